@@ -1,0 +1,81 @@
+// Package backend defines what a source of GPU readings provides, and the Snapshot that
+// one cycle takes of it. Only its subpackages touch a driver.
+package backend
+
+import "time"
+
+// A Backend reads GPUs. It runs inside the worker process, because any of its calls may
+// hang or crash. Identify and Read are called concurrently, for different slots. An error
+// that is a *Fault keeps its reason; any other counts as Unknown.
+type Backend interface {
+	Open() error
+	// Survey begins a cycle. The GPUs occupy the slots from 0 to Driver.Count-1.
+	Survey(req *Request) (Driver, error)
+	// Identify leaves empty what it cannot read, except the UUID.
+	Identify(slot int) (Identity, error)
+	// Read fills in what req needs. It fails only if the GPU as a whole cannot be read.
+	Read(slot int, req *Request, dev *Device) error
+	Close()
+}
+
+// A Need is a set of topics to read. What nobody needs costs no driver call.
+type Need uint16
+
+// The topics.
+const (
+	NeedDevice Need = 1 << iota
+	NeedClocks
+	NeedPCIe
+	NeedECC
+	NeedMemory
+	NeedEnergy
+	NeedProcesses
+	NeedSamples
+	NeedNVLink
+	NeedMIG
+	NeedProfiling
+)
+
+// Any reports whether n includes at least one of the topics.
+func (n Need) Any(topics Need) bool { return n&topics != 0 }
+
+// A Request says what one cycle wants.
+type Request struct {
+	Need Need
+	// Since holds, by UUID, the boot-clock time from which utilization samples are wanted.
+	Since map[string]time.Duration
+	// Interval is the time between cycles, or 0 for a single one.
+	Interval time.Duration
+}
+
+// Wants reports whether the request needs a field.
+func (r *Request) Wants(f Field) bool { return r.Need.Any(specs[f].need) }
+
+// Driver describes the driver as a whole.
+type Driver struct {
+	Version     string // empty if unreadable
+	CUDAVersion string // empty if unreadable
+	Count       int
+	// Warning names a condition that costs some readings on every GPU, and Advice its cure.
+	Warning, Advice string
+}
+
+// A Snapshot is everything that one cycle learnt from the driver.
+type Snapshot struct {
+	Driver Driver
+	// Fault is set if the driver did not answer. There are no readings then.
+	Fault   *Fault
+	Devices []Device
+	// Startup is how long it took to open the driver and identify the GPUs.
+	Startup time.Duration
+}
+
+// Degraded reports whether the driver or any GPU is down.
+func (s *Snapshot) Degraded() bool {
+	for i := range s.Devices {
+		if !s.Devices[i].Up() {
+			return true
+		}
+	}
+	return s.Fault != nil
+}

@@ -1,0 +1,96 @@
+package nvml
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"gpu-textfile-collector/backend"
+)
+
+// fieldIDs lists what is read in one nvmlDeviceGetFieldValues call.
+var fieldIDs = []struct {
+	field backend.Field
+	id    uint32
+}{
+	{backend.MemoryTemperature, nvml.FI_DEV_MEMORY_TEMP},
+	{backend.RecoveryAction, nvml.FI_DEV_GET_GPU_RECOVERY_ACTION},
+	{backend.PowerCapTime, nvml.FI_DEV_PERF_POLICY_POWER},
+	{backend.ThermalTime, nvml.FI_DEV_PERF_POLICY_THERMAL},
+	{backend.SyncBoostTime, nvml.FI_DEV_PERF_POLICY_SYNC_BOOST},
+	{backend.BoardLimitTime, nvml.FI_DEV_PERF_POLICY_BOARD_LIMIT},
+	{backend.LowUtilizationTime, nvml.FI_DEV_PERF_POLICY_LOW_UTILIZATION},
+	{backend.ReliabilityTime, nvml.FI_DEV_PERF_POLICY_RELIABILITY},
+	{backend.SoftwareThermalTime, nvml.FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN},
+	{backend.HardwareThermalTime, nvml.FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN},
+	{backend.PowerBrakeTime, nvml.FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN},
+	{backend.RetiredSingleBit, nvml.FI_DEV_RETIRED_SBE},
+	{backend.RetiredDoubleBit, nvml.FI_DEV_RETIRED_DBE},
+	{backend.RetirementPending, nvml.FI_DEV_RETIRED_PENDING},
+}
+
+func (g *gpu) readFieldValues() {
+	if !g.version.timesSlowdowns() {
+		for _, f := range []backend.Field{backend.SoftwareThermalTime, backend.HardwareThermalTime, backend.PowerBrakeTime} {
+			g.set(f, backend.Reading{Status: backend.Unsupported})
+		}
+	}
+	var fields []backend.Field
+	var query []nvml.FieldValue
+	for _, row := range fieldIDs {
+		if g.lacks(row.field) {
+			fields = append(fields, row.field)
+			query = append(query, nvml.FieldValue{FieldId: row.id})
+		}
+	}
+	for i, r := range g.fieldValues(query) {
+		g.set(fields[i], r)
+	}
+}
+
+// fieldValues returns one reading per entry of the query.
+func (g *gpu) fieldValues(query []nvml.FieldValue) []backend.Reading {
+	if len(query) == 0 {
+		return nil
+	}
+	for i := range query {
+		query[i].NvmlReturn = uint32(nvml.ERROR_UNKNOWN) // or an untouched entry would read as a good 0
+	}
+	status := g.call("nvmlDeviceGetFieldValues", func() nvml.Return { return g.handle.GetFieldValues(query) })
+	readings := make([]backend.Reading, len(query))
+	for i, v := range query {
+		switch ret := nvml.Return(v.NvmlReturn); {
+		case status != backend.OK:
+			readings[i].Status = status
+		case ret == nvml.ERROR_INVALID_ARGUMENT: // an id that is newer than the driver
+			readings[i].Status = backend.Unsupported
+		case ret != nvml.SUCCESS:
+			readings[i].Status = g.status(ret)
+		default:
+			readings[i] = decode(nvml.ValueType(v.ValueType), v.Value)
+		}
+	}
+	return readings
+}
+
+// decode reads NVML's value union.
+func decode(kind nvml.ValueType, raw [8]byte) backend.Reading {
+	order := binary.NativeEndian
+	switch kind {
+	case nvml.VALUE_TYPE_DOUBLE:
+		return backend.Value(math.Float64frombits(order.Uint64(raw[:])))
+	case nvml.VALUE_TYPE_UNSIGNED_INT:
+		return backend.Value(float64(order.Uint32(raw[:]))).Within(0, math.MaxUint32-1)
+	case nvml.VALUE_TYPE_UNSIGNED_LONG, nvml.VALUE_TYPE_UNSIGNED_LONG_LONG:
+		return backend.Value(float64(order.Uint64(raw[:])))
+	case nvml.VALUE_TYPE_SIGNED_LONG_LONG:
+		return backend.Value(float64(int64(order.Uint64(raw[:]))))
+	case nvml.VALUE_TYPE_SIGNED_INT:
+		return backend.Value(float64(int32(order.Uint32(raw[:]))))
+	case nvml.VALUE_TYPE_UNSIGNED_SHORT:
+		return backend.Value(float64(order.Uint16(raw[:])))
+	default:
+		return backend.Reading{Status: backend.Failed}
+	}
+}

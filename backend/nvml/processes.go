@@ -1,0 +1,101 @@
+package nvml
+
+import (
+	"math"
+	"slices"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"gpu-textfile-collector/backend"
+)
+
+const (
+	maxPID     = 1 << 22 // Linux's PID_MAX_LIMIT
+	noInstance = math.MaxUint32
+)
+
+func (g *gpu) readProcesses() {
+	if !g.req.Need.Any(backend.NeedProcesses) {
+		return
+	}
+	h := g.handle
+	compute, computeStatus := g.list("nvmlDeviceGetComputeRunningProcesses", h.GetComputeRunningProcesses)
+	mps, mpsStatus := g.list("nvmlDeviceGetMPSComputeRunningProcesses", h.GetMPSComputeRunningProcesses)
+	graphics, graphicsStatus := g.list("nvmlDeviceGetGraphicsRunningProcesses", h.GetGraphicsRunningProcesses)
+
+	if mpsStatus.Broken() {
+		computeStatus = mpsStatus // MPS clients count as compute processes
+	}
+	g.set(backend.ComputeProcesses, reading(countPIDs(compute, mps), computeStatus))
+	g.set(backend.GraphicsProcesses, reading(countPIDs(graphics), graphicsStatus))
+	g.dev.ProcessStatus = computeStatus
+	if graphicsStatus.Broken() || (computeStatus == backend.Unsupported && len(graphics) > 0) {
+		g.dev.ProcessStatus = graphicsStatus
+	}
+	g.dev.Processes = merge(compute, mps, graphics)
+	g.readUtilization()
+}
+
+// list reads one of the driver's three process lists.
+func (g *gpu) list(name string, f func() ([]nvml.ProcessInfo, nvml.Return)) ([]nvml.ProcessInfo, backend.Status) {
+	if !g.version.listsProcesses() {
+		return nil, backend.Failed
+	}
+	// The binding calls the newest version that the library has.
+	for _, suffix := range []string{"_v3", "_v2"} {
+		if g.has(name + suffix) {
+			name += suffix
+			break
+		}
+	}
+	infos, status := get(g, name, f)
+	if slices.ContainsFunc(infos, func(p nvml.ProcessInfo) bool { return p.Pid == 0 || p.Pid > maxPID }) {
+		return nil, backend.Failed
+	}
+	return infos, status
+}
+
+func countPIDs(lists ...[]nvml.ProcessInfo) int {
+	pids := map[uint32]bool{}
+	for _, p := range slices.Concat(lists...) {
+		pids[p.Pid] = true
+	}
+	return len(pids)
+}
+
+// merge makes one process of each PID. A PID in two lists reports the same memory twice,
+// whereas its memory on two MIG instances adds up.
+func merge(compute, mps, graphics []nvml.ProcessInfo) []backend.Process {
+	type place struct{ pid, gpuInstance, computeInstance uint32 }
+	var merged []backend.Process
+	position, held := map[uint32]int{}, map[place]float64{}
+	add := func(info nvml.ProcessInfo) *backend.Process {
+		if _, ok := position[info.Pid]; !ok {
+			position[info.Pid] = len(merged)
+			merged = append(merged, backend.Process{PID: int(info.Pid), Memory: backend.Reading{Status: backend.Unsupported}})
+		}
+		p := &merged[position[info.Pid]]
+		at := place{info.Pid, info.GpuInstanceId, info.ComputeInstanceId}
+		before, seen := held[at]
+		if !seen && info.GpuInstanceId != noInstance {
+			p.Placements = append(p.Placements, backend.Placement{GPUInstance: int(at.gpuInstance), ComputeInstance: int(at.computeInstance)})
+		}
+		held[at] = before
+		if info.UsedGpuMemory <= backend.MaxBytes { // all ones stands for unknown
+			held[at] = max(before, float64(info.UsedGpuMemory))
+			p.Memory = backend.Value(p.Memory.Value + held[at] - before)
+		}
+		return p
+	}
+	for _, info := range compute {
+		add(info).Compute = true
+	}
+	for _, info := range mps {
+		p := add(info)
+		p.Compute, p.MPSClient = true, true
+	}
+	for _, info := range graphics {
+		add(info)
+	}
+	return merged
+}

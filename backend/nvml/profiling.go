@@ -1,0 +1,95 @@
+package nvml
+
+import (
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"gpu-textfile-collector/backend"
+)
+
+// profilingSpan lies between the two samples of a GPM metric. NVML wants more than 100 ms.
+const profilingSpan = 110 * time.Millisecond
+
+var gpmMetrics = []struct {
+	field backend.Field
+	id    nvml.GpmMetricId
+}{
+	{backend.GraphicsActivity, nvml.GPM_METRIC_GRAPHICS_UTIL},
+	{backend.SMActivity, nvml.GPM_METRIC_SM_UTIL},
+	{backend.SMOccupancy, nvml.GPM_METRIC_SM_OCCUPANCY},
+	{backend.TensorActivity, nvml.GPM_METRIC_ANY_TENSOR_UTIL},
+	{backend.MemoryActivity, nvml.GPM_METRIC_DRAM_BW_UTIL},
+}
+
+// A probe measures the whole GPU or one MIG instance.
+type probe struct {
+	into    *backend.Readings
+	symbol  string
+	take    func(nvml.GpmSample) nvml.Return
+	samples []nvml.GpmSample
+	status  backend.Status
+}
+
+func (g *gpu) readProfiling() {
+	if !g.lacks(backend.SMActivity) {
+		return
+	}
+	support, status := get(g, "nvmlGpmQueryDeviceSupport", g.handle.GpmQueryDeviceSupport)
+	if status == backend.OK && support.IsSupportedDevice == 0 {
+		status = backend.Unsupported
+	}
+	probes := []probe{{into: &g.dev.Readings, symbol: "nvmlGpmSampleGet", take: g.handle.GpmSampleGet, status: status}}
+	if g.dev.MIG() {
+		probes[0].status = backend.Unsupported
+	}
+	for i := range g.dev.Instances {
+		in := &g.dev.Instances[i]
+		take := func(s nvml.GpmSample) nvml.Return { return g.handle.GpmMigSampleGet(in.ID, s) }
+		probes = append(probes, probe{into: &in.Readings, symbol: "nvmlGpmMigSampleGet", take: take, status: status})
+	}
+
+	for i := range probes {
+		g.sample(&probes[i])
+	}
+	if status == backend.OK {
+		time.Sleep(profilingSpan)
+	}
+	for i := range probes {
+		g.sample(&probes[i])
+		g.evaluate(&probes[i])
+	}
+}
+
+func (g *gpu) sample(p *probe) {
+	if p.status != backend.OK {
+		return
+	}
+	var s nvml.GpmSample
+	if s, p.status = get(g, "nvmlGpmSampleAlloc", g.lib.GpmSampleAlloc); p.status == backend.OK {
+		p.samples = append(p.samples, s)
+		p.status = g.call(p.symbol, func() nvml.Return { return p.take(s) })
+	}
+}
+
+// evaluate stores the probe's readings and frees its samples.
+func (g *gpu) evaluate(p *probe) {
+	query := &nvml.GpmMetricsGetType{NumMetrics: uint32(len(gpmMetrics))}
+	if p.status == backend.OK {
+		query.Sample1, query.Sample2 = p.samples[0], p.samples[1]
+		for i, m := range gpmMetrics {
+			query.Metrics[i] = nvml.GpmMetric{MetricId: uint32(m.id), NvmlReturn: uint32(nvml.ERROR_UNKNOWN)}
+		}
+		p.status = g.call("nvmlGpmMetricsGet", func() nvml.Return { return g.lib.GpmMetricsGet(query) })
+	}
+	for i, m := range gpmMetrics {
+		status := p.status
+		if status == backend.OK {
+			status = g.status(nvml.Return(query.Metrics[i].NvmlReturn))
+		}
+		p.into.Set(m.field, reading(query.Metrics[i].Value/100, status))
+	}
+	for _, s := range p.samples {
+		g.call("nvmlGpmSampleFree", s.Free)
+	}
+}

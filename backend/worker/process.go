@@ -1,0 +1,117 @@
+package worker
+
+import (
+	"encoding/gob"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// killWait is ample for a worker that can be killed at all.
+	killWait = 250 * time.Millisecond
+	// outputLimit bounds what is kept of a worker's own output.
+	outputLimit = 16 << 10
+)
+
+// A process is one running worker.
+type process struct {
+	record  Record
+	started time.Time
+	child   *os.Process
+	killed  bool
+
+	ordersPipe, reportsPipe *os.File
+	orders                  *gob.Encoder
+	reports                 *gob.Decoder
+
+	exited chan struct{}
+	status *os.ProcessState // valid once exited is closed
+	output chan string
+}
+
+func start() (*process, error) {
+	var ours, theirs [3]*os.File // orders, reports, output
+	closeAll := func(files *[3]*os.File) {
+		for _, f := range files {
+			f.Close() // a nil file only returns an error
+		}
+	}
+	defer closeAll(&theirs)
+	for i := range ours {
+		var err error
+		if ours[i], theirs[i], err = os.Pipe(); err != nil {
+			closeAll(&ours)
+			return nil, err
+		}
+	}
+	ours[0], theirs[0] = theirs[0], ours[0]
+
+	// /proc/self/exe is this very build, even after an upgrade has replaced the file.
+	child, err := os.StartProcess("/proc/self/exe", []string{os.Args[0], Command}, &os.ProcAttr{
+		Files: []*os.File{os.Stdin, theirs[2], theirs[2], ordersFD: theirs[0], reportsFD: theirs[1]},
+		// Its own group keeps Ctrl-C from reaching it first, which would look like a crash.
+		Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true},
+	})
+	if err != nil {
+		closeAll(&ours)
+		return nil, err
+	}
+	p := &process{
+		record: Record{PID: child.Pid}, started: time.Now(), child: child,
+		ordersPipe: ours[0], orders: gob.NewEncoder(ours[0]),
+		reportsPipe: ours[1], reports: gob.NewDecoder(ours[1]),
+		exited: make(chan struct{}), output: make(chan string, 1),
+	}
+	if stat, err := self.Stat(child.Pid); err == nil {
+		p.record.Start = stat.Start
+	}
+	go func() {
+		p.status, _ = child.Wait()
+		close(p.exited)
+	}()
+	go func() {
+		defer ours[2].Close()
+		var head strings.Builder
+		_, _ = io.CopyN(&head, ours[2], outputLimit)
+		p.output <- head.String()
+		_, _ = io.Copy(io.Discard, ours[2])
+	}()
+	return p, nil
+}
+
+// dismiss tells the worker to release the driver and exit.
+func (p *process) dismiss() {
+	p.ordersPipe.Close()
+	p.reportsPipe.Close()
+}
+
+// wait reports whether the worker exits within the time.
+func (p *process) wait(limit time.Duration) bool {
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+func (p *process) kill() {
+	p.killed = true
+	_ = p.child.Kill() // fails only if it has exited
+	p.wait(killWait)
+}
+
+// lastWords returns how a worker that broke off ended, and what it printed.
+func (p *process) lastWords() (status, output string) {
+	if !p.wait(killWait) {
+		return "stopped answering", ""
+	}
+	select {
+	case output = <-p.output:
+	case <-time.After(killWait):
+	}
+	return p.status.String(), output
+}

@@ -1,0 +1,42 @@
+// Package worker runs a Backend in a child process, so that a driver that hangs or crashes
+// cannot stop the process that publishes.
+package worker
+
+import "gpu-textfile-collector/backend"
+
+// Command is the argument that makes the program a worker.
+const Command = "__worker"
+
+// processName is what ps shows for a worker, in place of "exe".
+const processName = "gpu-textfile-wk"
+
+// The worker's descriptors. Standard output is no place for a protocol: libraries print to it.
+const (
+	ordersFD  = 3
+	reportsFD = 4
+)
+
+// A Source tells the worker which back end to open.
+type Source struct {
+	Name    string
+	Address string // of nv-hostengine
+	Root    string // prefix of host paths
+}
+
+// An order asks for one snapshot. The worker releases the driver and exits when no more come.
+type order struct {
+	Source  Source
+	Request backend.Request
+	Avoid   []Record
+}
+
+// A report is one step of a snapshot, sent as soon as it is known, so that whatever hangs
+// later costs nothing that came before. First comes Driver or Fault; then, for each slot,
+// Identity if it could be read, and Device.
+type report struct {
+	Driver   *backend.Driver
+	Fault    *backend.Fault
+	Slot     int
+	Identity *backend.Identity
+	Device   *backend.Device
+}

@@ -1,0 +1,160 @@
+// Package host reads the facts of this machine: files under a root prefix, processes and clocks.
+// Every read is bounded, because some of these files are written by others.
+package host
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// MiB is the unit of size limits.
+const MiB = 1 << 20
+
+// A Root is the prefix of host paths: "/", or where the host's file system is mounted.
+type Root string
+
+// Path returns the place of a host path under the root.
+func (r Root) Path(elem ...string) string {
+	return filepath.Join(append([]string{string(r)}, elem...)...)
+}
+
+// ReadFile returns a regular file, and refuses one that is larger than limit.
+func ReadFile(path string, limit int) ([]byte, error) { return read(path, limit, false) }
+
+// readHead returns no more than the first n bytes of a regular file.
+func readHead(path string, n int) ([]byte, error) { return read(path, n, true) }
+
+// read avoids os.File, whose poller set-up doubles the cost of the small files in /proc.
+func read(path string, limit int, cut bool) ([]byte, error) {
+	fail := func(err error) ([]byte, error) { return nil, &fs.PathError{Op: "read", Path: path, Err: err} }
+	tooLarge := func() ([]byte, error) { return fail(TooLarge(limit)) }
+
+	// O_NONBLOCK, or a FIFO in the file's place would hang the open.
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	if err != nil {
+		return fail(err)
+	}
+	defer unix.Close(fd)
+	var st unix.Stat_t
+	if err := unix.Fstat(fd, &st); err != nil {
+		return fail(err)
+	}
+	if st.Mode&unix.S_IFMT != unix.S_IFREG {
+		return fail(errors.New("not a regular file"))
+	}
+	if st.Size > int64(limit) && !cut {
+		return tooLarge()
+	}
+
+	data := make([]byte, 0, min(max(int(st.Size), 511), limit)+1)
+	for len(data) <= limit {
+		if len(data) == cap(data) {
+			data = slices.Grow(data, len(data))
+		}
+		n, err := unix.Read(fd, data[len(data):cap(data)])
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return fail(err)
+		case n == 0:
+			return data, nil
+		default:
+			data = data[:len(data)+n]
+		}
+	}
+	if !cut {
+		return tooLarge()
+	}
+	return data[:limit], nil
+}
+
+// TooLarge is the error for a file that exceeds its limit.
+func TooLarge(limit int) error {
+	if limit < MiB {
+		return fmt.Errorf("larger than the limit of %d KiB", limit>>10)
+	}
+	return fmt.Errorf("larger than the limit of %d MiB", limit/MiB)
+}
+
+// Absent reports whether an error only says that a file, or its process, is not there.
+func Absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH) || errors.Is(err, unix.ENOTDIR)
+}
+
+// Cause strips the operation and path from a file error, for messages that name them better.
+func Cause(err error) error {
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		return errno
+	}
+	return err
+}
+
+// Stamp returns a string that changes whenever the file is replaced or written.
+func Stamp(path string) (string, error) {
+	var st unix.Stat_t
+	if err := unix.Stat(path, &st); err != nil {
+		return "", &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return fmt.Sprintf("%d/%d/%d", st.Ino, st.Size, st.Ctim.Nano()), nil
+}
+
+// Uptime reads the boot clock, which setting the date does not move.
+func Uptime() time.Duration {
+	var ts unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &ts) // cannot fail with a valid clock and pointer
+	return time.Duration(ts.Nano())
+}
+
+// BootID returns the kernel's id of this boot. A root without one gets the running kernel's.
+func (r Root) BootID() string {
+	for _, root := range []Root{r, "/"} {
+		if id, err := readHead(root.Path("proc/sys/kernel/random/boot_id"), 64); err == nil {
+			return strings.ToValidUTF8(strings.TrimSpace(string(id)), "")
+		}
+	}
+	return ""
+}
+
+// BootTime returns the date of the boot in seconds since 1970, or 0 if it is unknown.
+func (r Root) BootTime() int64 {
+	data, err := ReadFile(r.Path("proc/stat"), 4*MiB)
+	if err != nil {
+		return 0
+	}
+	for line := range bytes.Lines(data) {
+		if value, ok := bytes.CutPrefix(line, []byte("btime ")); ok {
+			seconds, _ := strconv.ParseInt(string(bytes.TrimSpace(value)), 10, 64)
+			return seconds
+		}
+	}
+	return 0
+}
+
+// Names lists a folder, in no order, and refuses one with more than a million entries.
+func Names(dir string) ([]string, error) {
+	const limit = 1_000_000
+	f, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	names, err := f.Readdirnames(limit + 1)
+	if len(names) > limit {
+		return nil, fmt.Errorf("read %s: more than the limit of %d entries", dir, limit)
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return names, err
+}
