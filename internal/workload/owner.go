@@ -1,0 +1,52 @@
+package workload
+
+import "cmp"
+
+// updateOwner names the owner. A later try may add names, and never takes one away.
+func (p *pass) updateOwner(c Cgroup, id *Identity) {
+	owner, complete := p.owner(c)
+	if id.Kind != "" && !complete && (id.Pod != "" || owner.Pod == "") {
+		return
+	}
+	for _, name := range []*string{&owner.Workload, &owner.Pod, &owner.Namespace, &owner.Container, &owner.PodUID, &owner.ContainerID} {
+		*name = clean(*name)
+	}
+	if id.Owner = owner; complete {
+		id.Missing &^= partOwner
+	}
+}
+
+// owner returns the first kind of owner that fits, and whether it has all the names it can get.
+func (p *pass) owner(c Cgroup) (o Owner, complete bool) {
+	if pod, ok := p.findPod(c.HostPodUID, c.HostContainerID); ok || c.HostPodUID != "" {
+		o = Owner{
+			Kind: KindPod, Workload: cmp.Or(pod.name, c.HostPodUID),
+			Pod: pod.name, Namespace: pod.namespace, Container: pod.container,
+			PodUID: cmp.Or(pod.uid, c.HostPodUID), ContainerID: c.HostContainerID,
+		}
+		return o, ok && (o.Container != "" || o.ContainerID == "")
+	}
+
+	o.ContainerID, complete = c.ContainerID, true
+	if c.HostContainerID != "" {
+		// The host has no name for what runs inside its container, so the container stands for it.
+		o.PodUID, o.Container = c.PodUID, p.containerName(c.HostContainerID)
+		if complete = o.Container != ""; complete {
+			o.ContainerID = c.HostContainerID
+		}
+	}
+	switch {
+	case c.Job.found() && !c.Job.Nested:
+		job := p.jobID(c.Job)
+		o.Kind, o.Workload, complete = KindSlurmJob, cmp.Or(job, c.Job.SLUID), complete && job != ""
+	case c.LXC != "":
+		o.Kind, o.Workload, o.Container = KindContainer, c.LXC, c.LXC
+	case c.ContainerID != "":
+		o.Kind, o.Workload = KindContainer, cmp.Or(o.Container, c.HostContainerID, c.ContainerID)
+	case c.Service != "":
+		o.Kind, o.Workload = KindUnit, c.Service
+	default:
+		o.Kind = KindUser // named with the user
+	}
+	return o, complete
+}
