@@ -1,0 +1,28 @@
+package collector
+
+import "gpu-textfile-collector/backend"
+
+func eccCollector() Collector {
+	remapped := counter("nvidia_remapped_rows_total", "Memory rows replaced by spares, by the kind of error.", "minor", "cause")
+	retired := counter("nvidia_retired_pages_total", "Memory pages taken out of use, by the kind of error.", "minor", "cause")
+
+	return Collector{
+		Name: "ecc", Help: "memory errors, remapped rows and retired pages",
+		Need: backend.NeedECC, Uses: Driver,
+		rows: []row{
+			{field: backend.ECCCorrected, placeholder: true, metric: counter("nvidia_ecc_errors_corrected_total", "Corrected ECC errors in the card's lifetime.", "minor")},
+			{field: backend.ECCUncorrected, placeholder: true, metric: counter("nvidia_ecc_errors_uncorrected_total", "Uncorrected ECC errors in the card's lifetime.", "minor")},
+			counterRow(backend.ECCVolatileCorrected, "nvidia_ecc_volatile_errors_corrected_total", "Corrected ECC errors since the driver initialized the GPU."),
+			counterRow(backend.ECCVolatileUncorrected, "nvidia_ecc_volatile_errors_uncorrected_total", "Uncorrected ECC errors since the driver initialized the GPU."),
+			gaugeRow(backend.ECCMode, "nvidia_ecc_mode_enabled", "Whether ECC is on."),
+			gaugeRow(backend.ECCModePending, "nvidia_ecc_mode_pending_enabled", "Whether ECC will be on after the next reset."),
+			{field: backend.RemappedCorrectable, metric: remapped, label: "correctable"},
+			{field: backend.RemappedUncorrectable, metric: remapped, label: "uncorrectable"},
+			gaugeRow(backend.RemapPending, "nvidia_row_remap_pending", "Whether a row remap waits for a reset."),
+			gaugeRow(backend.RemapFailed, "nvidia_row_remap_failed", "Whether a row remap has ever failed."),
+			{field: backend.RetiredSingleBit, metric: retired, label: "single_bit"},
+			{field: backend.RetiredDoubleBit, metric: retired, label: "double_bit"},
+			gaugeRow(backend.RetirementPending, "nvidia_page_retirement_pending", "Whether a page retirement waits for a reset."),
+		},
+	}
+}

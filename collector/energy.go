@@ -1,0 +1,42 @@
+package collector
+
+import "gpu-textfile-collector/backend"
+
+const accountsNeed = backend.NeedProcesses | backend.NeedSamples | backend.NeedEnergy
+
+func joules(millijoules uint64) float64 { return float64(millijoules) / 1000 }
+
+func energyCollector() Collector {
+	energy := counter("my_gpu_process_energy_joules",
+		"The process's part of the GPU's hardware energy counter. No GPU meters a process: while it is alone it gets the whole rise, "+
+			"and on a shared GPU the rise is divided by utilization.", processLabels...)
+	apportioned := counter("my_gpu_process_energy_apportioned_joules_total",
+		"The part of my_gpu_process_energy_joules that was divided, not measured.", processLabels...)
+	unattributed := counter("nvidia_energy_unattributed_joules_total", "Energy of the GPU that no process was credited with.", "minor")
+
+	return Collector{
+		Name: "energy", Help: "energy per process",
+		Need: accountsNeed, Uses: Driver | Owners | Accounts | SavedState,
+		others: []*metric{energy, apportioned, unattributed},
+		collect: func(in *Input, s *sink) {
+			if in.Failed.Any(SavedState) {
+				return
+			}
+			for i := range in.Snapshot.Devices {
+				dev := &in.Snapshot.Devices[i]
+				s.noteBroken(energy, dev.Readings[backend.Energy].Status, dev.Minor)
+				if m := in.Ledger.Meters[dev.UUID]; m.CounterAt > 0 {
+					s.add(unattributed, joules(m.Unattributed), dev.Minor)
+				}
+			}
+			processes, _ := in.Ledger.Series()
+			for _, p := range processes {
+				if in.Ledger.Metered(p) {
+					labels := energy.ofProcess(p)
+					s.put(energy, joules(p.Energy), labels)
+					s.put(apportioned, joules(p.Apportioned), labels)
+				}
+			}
+		},
+	}
+}

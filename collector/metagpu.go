@@ -1,0 +1,122 @@
+package collector
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/ledger"
+	"gpu-textfile-collector/internal/workload"
+)
+
+// metagpu holds the metrics of the metagpu device plugin's exporter, and follows its
+// arithmetic: whole MiB, whole percent, and division that truncates.
+type metagpu struct {
+	total, free, used, shares, shareSize *metric
+
+	utilization, memory, requests *metric
+	allowedGPU, allowedMemory     *metric
+	currentGPU, currentMemory     *metric
+}
+
+func metagpuCollector() Collector {
+	device := func(name, help string) *metric {
+		return gauge("metagpu_device_"+name, help, "device_index", "device_uuid")
+	}
+	process := func(name, help string) *metric {
+		return gauge("metagpu_process_"+name, help, "pid", "cmdline", "pod_name", "pod_namespace", "user", "uuid")
+	}
+	m := metagpu{
+		total:     device("memory_total", "Installed memory in MiB."),
+		free:      device("memory_free", "Free memory in MiB."),
+		used:      device("memory_used", "Used memory in MiB, reserved memory included."),
+		shares:    device("shares", "The number of shares that the GPU is cut into."),
+		shareSize: device("memory_share_size", "MiB per share: total / shares."),
+
+		utilization:   process("gpu_utilization", "The process's SM utilization in the last interval, in percent."),
+		memory:        process("memory_usage", "GPU memory that the process holds, in MiB."),
+		requests:      process("metagpu_requests", "Shares of this GPU that the process's container holds."),
+		allowedGPU:    process("max_allowed_metagpu_gpu_utilization", "Percent of the GPU that the shares stand for: (100 / shares) * requests."),
+		allowedMemory: process("max_allowed_metagpu_memory", "MiB that the shares stand for: requests * share size."),
+		currentGPU:    process("metagpu_current_gpu_utilization", "Utilization in percent of what is allowed."),
+		currentMemory: process("metagpu_current_memory_utilization", "Memory in percent of what is allowed."),
+	}
+	return Collector{
+		Name: "metagpu", Help: "GPU shares from kubelet's device checkpoint; silent where no GPU is shared",
+		Need: backend.NeedMemory | backend.NeedProcesses | backend.NeedSamples, Uses: Driver | Owners | Checkpoint,
+		others: []*metric{
+			m.total, m.free, m.used, m.shares, m.shareSize,
+			m.utilization, m.memory, m.requests, m.allowedGPU, m.allowedMemory, m.currentGPU, m.currentMemory,
+		},
+		collect: m.collect,
+	}
+}
+
+func (m *metagpu) collect(in *Input, s *sink) {
+	processes, _ := in.Ledger.Series()
+	for dev := range in.up {
+		shares := cmp.Or(in.Shares.Count(dev.Identity), in.DefaultShares)
+		if shares == 0 {
+			continue
+		}
+		used := dev.Readings[backend.MemoryUsed]
+		reserved := dev.Readings[backend.MemoryReserved]
+		if used.Value += reserved.Value; reserved.Status.Broken() {
+			used = reserved
+		}
+		total := mebibytes(dev.Readings[backend.MemoryTotal])
+		shareSize := quotient(total, backend.Value(float64(shares)))
+
+		labels := m.total.with(strconv.Itoa(dev.Index), dev.UUID)
+		s.putReading(m.total, total, dev.Minor, labels)
+		s.putReading(m.free, mebibytes(dev.Readings[backend.MemoryFree]), dev.Minor, labels)
+		s.putReading(m.used, mebibytes(used), dev.Minor, labels)
+		s.putValue(m.shareSize, shareSize, labels)
+		s.put(m.shares, float64(shares), labels)
+		for _, p := range processes {
+			if p.GPU == dev.UUID && p.Now.Compute {
+				m.collectProcess(s, p, requests(in, dev, p), shares, shareSize)
+			}
+		}
+	}
+}
+
+// requests is 0 for a process outside Kubernetes, and absent for one whose grant is unknown.
+func requests(in *Input, dev *backend.Device, p *ledger.Process) backend.Reading {
+	if p.Kind != "" && p.Kind != workload.KindPod {
+		return backend.Value(0)
+	}
+	if count, known := in.Shares.Granted(dev.Identity, p.PodUID, p.Container); known {
+		return backend.Value(float64(count))
+	}
+	return backend.Reading{}
+}
+
+func (m *metagpu) collectProcess(s *sink, p *ledger.Process, requests backend.Reading, shares int, shareSize backend.Reading) {
+	labels := m.requests.with(strconv.Itoa(p.PID), p.Cmdline, p.Pod, p.Namespace, p.User, p.GPU)
+	utilization, memory := quotient(p.Now.SM, backend.Value(1)), mebibytes(p.Now.Memory)
+	allowedGPU := requests.Times(float64(100 / shares))
+	var allowedMemory backend.Reading
+	if shareSize.OK() {
+		allowedMemory = requests.Times(shareSize.Value)
+	}
+	s.putValue(m.utilization, utilization, labels)
+	s.putValue(m.memory, memory, labels)
+	s.putValue(m.requests, requests, labels)
+	s.putValue(m.allowedGPU, allowedGPU, labels)
+	s.putValue(m.allowedMemory, allowedMemory, labels)
+	s.putValue(m.currentGPU, quotient(utilization.Times(100), allowedGPU), labels)
+	s.putValue(m.currentMemory, quotient(memory.Times(100), allowedMemory), labels)
+}
+
+// quotient truncates, and is absent if either side is absent or the divisor is 0.
+func quotient(a, b backend.Reading) backend.Reading {
+	if !b.OK() || b.Value == 0 {
+		return backend.Reading{}
+	}
+	a.Value = math.Trunc(a.Value / b.Value)
+	return a
+}
+
+func mebibytes(bytes backend.Reading) backend.Reading { return quotient(bytes, backend.Value(1<<20)) }

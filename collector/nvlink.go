@@ -1,0 +1,44 @@
+package collector
+
+import (
+	"strconv"
+
+	"gpu-textfile-collector/backend"
+)
+
+func nvlinkCollector() Collector {
+	up := gauge("nvidia_nvlink_up", "Whether the link is active.", "minor", "link")
+	transmitted := counter("nvidia_nvlink_transmit_bytes_total", "Payload sent over the link.", "minor", "link")
+	received := counter("nvidia_nvlink_receive_bytes_total", "Payload received over the link.", "minor", "link")
+	errors := counter("nvidia_nvlink_errors_total", "Errors on the link. type is replay, recovery, crc or, from NVLink 5, packet.", "minor", "link", "type")
+
+	return Collector{
+		Name: "nvlink", Help: "state, traffic and errors of each NVLink, and the fabric's state",
+		Need: backend.NeedNVLink, Uses: Driver,
+		others: []*metric{up, transmitted, received, errors},
+		rows: []row{
+			gaugeRow(backend.FabricState, "nvidia_fabric_state", "Registration with the NVLink fabric: 1 not started, 2 in progress, 3 completed, 4 failed."),
+		},
+		collect: func(in *Input, s *sink) {
+			for dev := range in.up {
+				s.noteBroken(up, dev.LinkStatus, dev.Minor)
+				for i, link := range dev.Links {
+					number := strconv.Itoa(i)
+					labels := up.with(dev.Minor, number)
+					s.putReading(up, link.Up, dev.Minor, labels)
+					s.putReading(transmitted, link.Transmitted, dev.Minor, labels)
+					s.putReading(received, link.Received, dev.Minor, labels)
+					count := func(kind string, r backend.Reading) {
+						if s.noteBroken(errors, r.Status, dev.Minor); r.OK() {
+							s.add(errors, r.Value, dev.Minor, number, kind)
+						}
+					}
+					count("crc", link.CRCErrors)
+					count("packet", link.PacketErrors)
+					count("recovery", link.Recoveries)
+					count("replay", link.Replays)
+				}
+			}
+		},
+	}
+}

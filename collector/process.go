@@ -1,0 +1,71 @@
+package collector
+
+import (
+	"strconv"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/ledger"
+)
+
+var processLabels = []string{"pid", "gpu", "process_name", "pod", "namespace", "container", "pod_uid", "container_id"}
+
+// ofProcess returns the labels of a metric that has processLabels.
+func (m *metric) ofProcess(p *ledger.Process) labelSet {
+	return m.with(strconv.Itoa(p.PID), strconv.Itoa(p.Index), p.Name, p.Pod, p.Namespace, p.Container, p.PodUID, p.ContainerID)
+}
+
+func processCollector() Collector {
+	active := gauge("my_gpu_process_active", "1 while the process is on the GPU, then 0 for the retention.", processLabels...)
+	sm := gauge("my_gpu_process_sm_utilization_ratio", "The process's SM utilization in the last interval. Absent under MIG and MPS.", processLabels...)
+	bandwidth := gauge("my_gpu_process_memory_utilization_ratio",
+		"The process's memory bandwidth utilization in the last interval. Absent under MIG and MPS.", processLabels...)
+	memory := gauge("my_gpu_process_memory_used_bytes", "GPU memory that the process holds.", processLabels...)
+	start := gauge("my_gpu_process_start_time_seconds", "When the process started, in seconds since 1970.", processLabels...)
+	info := gauge("my_gpu_process_info", "The user and workload of a process.", "pid", "gpu", "user", "workload_kind", "workload")
+	droppedCount := gauge("gpu_textfile_processes_dropped", "Processes beyond the 4,096 that get series of their own.")
+
+	return Collector{
+		Name: "process", Help: "the processes on each GPU, and their owners",
+		Need: backend.NeedProcesses | backend.NeedSamples, Uses: Driver | Owners | SavedState,
+		others: []*metric{active, sm, bandwidth, memory, start, info, droppedCount},
+		rows: []row{
+			classic(backend.ComputeProcesses, "nvidia_compute_processes", "Compute processes on the GPU, MPS clients included."),
+			classic(backend.GraphicsProcesses, "nvidia_graphics_processes", "Graphics processes on the GPU."),
+		},
+		collect: func(in *Input, s *sink) {
+			for dev := range in.up {
+				s.noteBroken(active, dev.ProcessStatus, dev.Minor)
+				s.noteBroken(sm, dev.SampleStatus, dev.Minor)
+				s.noteBroken(bandwidth, dev.SampleStatus, dev.Minor)
+			}
+			processes, dropped := in.Ledger.Series()
+			s.add(droppedCount, float64(dropped))
+			for _, p := range processes {
+				if !p.Now.Listed && in.Failed.Any(SavedState) {
+					continue // without a saved end, it would be retained for ever
+				}
+				labels, now := active.ofProcess(p), p.Now
+				if !p.Live() {
+					now.Memory = backend.Value(0)
+					if !p.Blind {
+						now.SM, now.Bandwidth = backend.Value(0), backend.Value(0)
+					}
+				}
+				s.put(active, truth(p.Live()), labels)
+				s.putValue(memory, now.Memory, labels)
+				s.putValue(sm, ratio(now.SM), labels)
+				s.putValue(bandwidth, ratio(now.Bandwidth), labels)
+				if p.StartTime > 0 {
+					s.put(start, p.StartTime, labels)
+				}
+				s.add(info, 1, strconv.Itoa(p.PID), strconv.Itoa(p.Index), p.User, p.Kind, p.Workload)
+			}
+		},
+	}
+}
+
+// ratio converts from percent. A sum over processes can overshoot, since each is rounded.
+func ratio(percent backend.Reading) backend.Reading {
+	percent.Value = min(percent.Value, 100) / 100
+	return percent
+}

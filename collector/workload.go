@@ -1,0 +1,45 @@
+package collector
+
+func workloadCollector() Collector {
+	labels := []string{"minor", "workload_kind", "workload", "namespace", "user"}
+	energy := counter("nvidia_workload_energy_joules_total", "Energy credited to the workload's processes, measured or divided.", labels...)
+	seconds := counter("nvidia_workload_gpu_seconds_total", "Time in which any of the workload's processes was on the GPU, undivided.", labels...)
+	memory := gauge("nvidia_workload_memory_used_bytes", "GPU memory that the workload's processes hold.", labels...)
+	sm := gauge("nvidia_workload_sm_utilization_ratio", "SM utilization of the workload's processes in the last interval.", labels...)
+	tenantEnergy := counter("nvidia_tenant_energy_joules_total", "Energy credited to the namespace and user on all GPUs. It stays until reboot.", "namespace", "user")
+	tenantSeconds := counter("nvidia_tenant_gpu_seconds_total",
+		"Time in which the namespace and user had a process on a GPU, undivided and summed over GPUs. It stays until reboot.", "namespace", "user")
+
+	return Collector{
+		Name: "workload", Help: "energy, time and usage per pod, job, container, service, user and tenant",
+		Need: accountsNeed, Uses: Driver | Owners | Accounts | SavedState,
+		others: []*metric{energy, seconds, memory, sm, tenantEnergy, tenantSeconds},
+		collect: func(in *Input, s *sink) {
+			if in.Failed.Any(SavedState) {
+				return
+			}
+			devices := in.devices()
+			for i := range in.Ledger.Workloads {
+				w := &in.Ledger.Workloads[i]
+				dev := devices[w.GPU]
+				if dev == nil {
+					continue
+				}
+				labels := energy.with(dev.Minor, w.Kind, w.Name, w.Namespace, w.User)
+				if w.Metered {
+					s.put(energy, joules(w.Energy), labels)
+				}
+				s.put(seconds, float64(w.Time.Milliseconds())/1000, labels)
+				s.putValue(memory, w.Memory, labels)
+				s.putValue(sm, ratio(w.SM), labels)
+			}
+			for _, t := range in.Ledger.Tenants {
+				labels := tenantEnergy.with(t.Namespace, t.User)
+				if t.Metered {
+					s.put(tenantEnergy, joules(t.Energy), labels)
+				}
+				s.put(tenantSeconds, float64(t.Time.Milliseconds())/1000, labels)
+			}
+		},
+	}
+}

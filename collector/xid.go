@@ -1,0 +1,51 @@
+package collector
+
+import (
+	"strconv"
+	"strings"
+)
+
+func xidCollector() Collector {
+	labels := []string{"minor", "pci_bus_id", "xid", "class"}
+	gpuTotal := counter("nvidia_xid_errors_total",
+		"Xid errors in the kernel log since boot. class is application, hardware, informational or unknown.", labels...)
+	gpuLast := gauge("nvidia_xid_last_timestamp_seconds", "When the Xid was last logged, in seconds since 1970.", labels...)
+	switchTotal := counter("nvidia_sxid_errors_total",
+		"NVSwitch errors in the kernel log since boot. class is hardware if fatal, else informational; minor is empty.", labels...)
+	switchLast := gauge("nvidia_sxid_last_timestamp_seconds", "When the SXid was last logged, in seconds since 1970.", labels...)
+	lost := counter("gpu_textfile_kernel_log_records_lost_total", "Kernel log records that were overwritten before they were read. Any may have been an Xid.")
+
+	return Collector{
+		Name: "xid", Help: "Xid and SXid errors from the kernel log; needs the right to read it",
+		Uses:   KernelLog | SavedState,
+		others: []*metric{gpuTotal, gpuLast, switchTotal, switchLast, lost},
+		collect: func(in *Input, s *sink) {
+			if in.Failed.Any(SavedState) || (in.Failed.Any(KernelLog) && in.Xid.Next == 0) {
+				return
+			}
+			s.add(lost, float64(in.Xid.Lost))
+			for _, c := range in.Xid.Counts {
+				total, last, minor := switchTotal, switchLast, ""
+				if !c.Switch {
+					total, last, minor = gpuTotal, gpuLast, in.minorAt(c.Address)
+				}
+				labels := total.with(minor, c.Address, strconv.Itoa(c.Code), c.Class)
+				s.put(total, float64(c.Total), labels)
+				if c.Last > 0 {
+					s.put(last, c.Last, labels)
+				}
+			}
+		},
+	}
+}
+
+// minorAt returns the minor number of the GPU that is or was at a PCI address, or "".
+func (in *Input) minorAt(address string) string {
+	slot, _, _ := strings.Cut(address, ".") // the log leaves out the function
+	for i := range in.Snapshot.Devices {
+		if dev := &in.Snapshot.Devices[i]; strings.HasPrefix(strings.ToUpper(dev.PCIBusID), slot+".") {
+			return dev.Minor
+		}
+	}
+	return ""
+}

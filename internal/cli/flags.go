@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/promslog"
+	"github.com/prometheus/common/version"
+
+	"gpu-textfile-collector/collector"
+	"gpu-textfile-collector/internal/cycle"
+	"gpu-textfile-collector/internal/shares"
+	"gpu-textfile-collector/internal/state"
+	"gpu-textfile-collector/internal/web"
+)
+
+// options is the parsed command line.
+type options struct {
+	cycle.Config
+	command string
+	web     web.Config
+	// given holds the names of the flags that were on the command line.
+	given map[string]bool
+
+	logLevel  *promslog.Level
+	logFormat *promslog.Format
+
+	// What settle turns into Config.
+	rootfs, checkpoint, shared, unsupported string
+	stdout, disableDefaults                 bool
+	enabled                                 map[string]*bool
+}
+
+// parseFlags reads the arguments as they are. With lastWins, a flag may be repeated.
+func parseFlags(args []string, backends Backends, lastWins bool) (*options, error) {
+	o := &options{given: map[string]bool{}, enabled: map[string]*bool{}, logLevel: promslog.NewLevel(), logFormat: promslog.NewFormat()}
+	kingpin.EnableFileExpansion = false // --defaults-file does that, with a size limit
+	app := kingpin.New(program, "Publish NVIDIA GPU metrics through node_exporter's textfile collector.")
+	app.UsageWriter(os.Stdout).HelpFlag.Short('h')
+	app.Version(version.Print(program))
+
+	app.Command("collect", "Read the GPUs and publish their metrics, once or at an interval.").Default()
+	app.Command("doctor", "Check this host, and say how to fix what is wrong. It changes nothing.")
+	app.Command("metrics", "Print the catalogue of metrics.")
+	app.Command("where", "Print the folder that the metrics go to.")
+	app.Command("clean", "Remove this program's files from that folder.")
+	o.define(app, slices.Sorted(maps.Keys(backends)))
+
+	for _, f := range app.Model().Flags {
+		app.GetFlag(f.Name).SetValue(&namedValue{Value: f.Value, name: f.Name, isBool: f.IsBoolFlag(), repeatable: lastWins})
+	}
+	app.Action(func(parsed *kingpin.ParseContext) error {
+		for _, element := range parsed.Elements {
+			if f, ok := element.Clause.(*kingpin.FlagClause); ok {
+				o.given[f.Model().Name] = true
+			}
+		}
+		return nil
+	})
+	var err error
+	if o.command, err = app.Parse(args); err != nil {
+		return nil, fmt.Errorf("%w; see --help", err)
+	}
+	return o, nil
+}
+
+func (o *options) define(app *kingpin.Application, backends []string) {
+	text := func(into *string, name, placeholder, help string) {
+		app.Flag(name, help).PlaceHolder(placeholder).StringVar(into)
+	}
+	choice := func(into *string, name, help string, choices ...string) {
+		app.Flag(name, help).Default(choices[0]).HintOptions(choices...).EnumVar(into, choices...)
+	}
+
+	app.Flag("backend", "Where readings come from: "+strings.Join(backends, ", ")+". It never falls back to another.").
+		Default("nvml").HintOptions(backends...).EnumVar(&o.Source.Name, backends...)
+	app.Flag("backend.timeout", "Deadline for one cycle's driver work.").Default("30s").DurationVar(&o.Timeout)
+	app.Flag("backend.keep-open", "Keep the driver open between cycles. It is cheaper, and DCGM profiling needs it, but it blocks GPU reset and driver unload.").
+		BoolVar(&o.KeepOpen)
+	text(&o.Source.Address, "backend.dcgm.address", "ADDRESS", "host:port or socket path of nv-hostengine. Without it, DCGM runs embedded.")
+	app.Flag("interval", "Time between cycles. 0 runs one cycle.").Default("0").DurationVar(&o.Interval)
+
+	text(&o.Output.Directory, "output.directory", "FOLDER", "node_exporter's textfile folder. Without it, the folder is detected.")
+	app.Flag("output.split", "Write one gpu_textfile_<collector>.prom per collector beside gpu_textfile.prom.").BoolVar(&o.Output.Split)
+	app.Flag("output.stdout", "Print the metrics instead of writing them.").BoolVar(&o.stdout)
+	choice(&o.unsupported, "unsupported", "zero publishes a placeholder 0 for some metrics that a card lacks; omit leaves them out.", "zero", "omit")
+	o.StateDir = state.DefaultDir()
+	text(&o.StateDir, "state.directory", "FOLDER",
+		"Where the counters are kept between cycles: /run/"+program+" for root, else a folder under $XDG_RUNTIME_DIR or the user's cache.")
+	app.Flag("path.rootfs", "Prefix of the host paths that are read. The output and state folders do not get it.").Default("/").StringVar(&o.rootfs)
+
+	app.Flag("collector.disable-defaults", "Run only the collectors that are named.").BoolVar(&o.disableDefaults)
+	for _, c := range collector.All() {
+		preset := "on"
+		if c.OffByDefault {
+			preset = "off"
+		}
+		o.enabled[c.Name] = app.Flag("collector."+c.Name, fmt.Sprintf("Collect %s (default: %s).", c.Help, preset)).Bool()
+	}
+	app.Flag("collector.process.retention", "How long an ended process or workload stays.").Default("5m").DurationVar(&o.Ledger.Retention)
+	choice(&o.shared, "collector.energy.shared",
+		"apportion divides a shared GPU's energy by utilization; exclude credits only intervals that a process had to itself.", "apportion", "exclude")
+	text(&o.Shares.Resource, "collector.metagpu.resource", "NAME", "The Kubernetes resource whose devices are the shares. Without it, any that cuts up a GPU.")
+	app.Flag("collector.metagpu.shares", "Shares per GPU where kubelet does not say.").PlaceHolder("COUNT").IntVar(&o.DefaultShares)
+	text(&o.checkpoint, "collector.metagpu.checkpoint", "FILE", "kubelet's device checkpoint, if not "+shares.DefaultCheckpoint+" under the root prefix.")
+
+	o.web = web.Config{Address: "0.0.0.0:9445", Path: "/metrics"}
+	text(&o.web.Address, "web.listen-address", o.web.Address, "Serve the metrics over HTTP here. Any --web flag turns HTTP on, with an interval of 10s.")
+	text(&o.web.Path, "web.telemetry-path", o.web.Path, "The HTTP path of the metrics.")
+	text(&o.web.File, "web.config.file", "FILE", "TLS and basic authentication, in the format of Prometheus's exporter-toolkit.")
+	text(&o.web.Address, "web-listen-address", "ADDRESS", "The same as --web.listen-address.")
+	text(&o.web.Path, "web-telemetry-path", "PATH", "The same as --web.telemetry-path.")
+
+	text(new(string), defaultsFlag, "FILE", "Take the flags in the file's ARGS line as if they stood here. doctor, where and clean read "+defaultsPath+" unless this is given.")
+	app.Flag("log.level", "The least severity that is logged: debug, info, warn or error.").Default("info").HintOptions(promslog.LevelFlagOptions...).SetValue(o.logLevel)
+	app.Flag("log.format", "logfmt or json.").Default("logfmt").HintOptions(promslog.FormatFlagOptions...).SetValue(o.logFormat)
+}
+
+// A namedValue puts the flag's name into its errors, which kingpin does not.
+type namedValue struct {
+	kingpin.Value
+	name               string
+	isBool, repeatable bool
+}
+
+func (v *namedValue) Set(text string) error {
+	if err := v.Value.Set(text); err != nil {
+		return fmt.Errorf("--%s: %w", v.name, err)
+	}
+	return nil
+}
+
+func (v *namedValue) IsBoolFlag() bool { return v.isBool }
+
+func (v *namedValue) IsCumulative() bool { return v.repeatable }

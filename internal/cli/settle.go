@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"gpu-textfile-collector/collector"
+	"gpu-textfile-collector/internal/host"
+	"gpu-textfile-collector/internal/shares"
+)
+
+const webInterval = 10 * time.Second
+
+// parse reads the command line with its defaults file, and checks it.
+func parse(args []string, backends Backends) (*options, error) {
+	args, file, err := expandDefaults(args)
+	if err != nil {
+		return nil, err
+	}
+	o, err := parseFlags(args, backends, file != "")
+	// These commands speak of the installed service, so they take its flags.
+	if err == nil && !o.given[defaultsFlag] && o.Source.Name != "demo" && slices.Contains([]string{"doctor", "where", "clean"}, o.command) {
+		path := host.Root(o.rootfs).Path(defaultsPath)
+		if _, err := os.Stat(path); err == nil {
+			return parse(append([]string{"--" + defaultsFlag + "=" + path}, args...), backends)
+		}
+	}
+	if err == nil {
+		err = o.settle()
+	}
+	if err != nil && file != "" {
+		err = fmt.Errorf("%w (some flags come from %s)", err, file)
+	}
+	return o, err
+}
+
+func (o *options) serving() bool {
+	for name := range o.given {
+		if strings.HasPrefix(name, "web.") || strings.HasPrefix(name, "web-") {
+			return true
+		}
+	}
+	return false
+}
+
+// settle completes Config from the flags, and refuses what makes no sense.
+func (o *options) settle() error {
+	for _, c := range collector.All() {
+		on := !c.OffByDefault && !o.disableDefaults
+		if o.given["collector."+c.Name] {
+			on = *o.enabled[c.Name]
+		}
+		if on {
+			o.Collectors = append(o.Collectors, c)
+		}
+	}
+	if o.serving() && !o.given["interval"] {
+		o.Interval = webInterval
+	}
+	named := o.Output.Directory != ""
+	o.Output.Files = named || !o.stdout && !o.serving() && o.Source.Name != "demo"
+	if o.stdout || !o.Output.Files && !o.serving() {
+		o.Output.Print = os.Stdout
+	}
+	if named {
+		o.Output.Directory = filepath.Clean(o.Output.Directory)
+	}
+	o.Ledger.ExcludeShared, o.OmitUnsupported = o.shared == "exclude", o.unsupported == "omit"
+	o.Unattended = o.Interval > 0 || underSystemd()
+	o.setRoot(o.rootfs)
+	if err := o.check(); err != nil || !o.serving() {
+		return err
+	}
+	return o.checkWeb()
+}
+
+func (o *options) setRoot(path string) {
+	o.Root = host.Root(filepath.Clean(path))
+	o.Source.Root = string(o.Root)
+	if o.Shares.Path, o.Shares.Required = o.checkpoint, o.checkpoint != ""; !o.Shares.Required {
+		o.Shares.Path = o.Root.Path(shares.DefaultCheckpoint)
+	}
+}
+
+// underSystemd is false on a terminal, whose shell may have inherited the variable.
+func underSystemd() bool {
+	_, notTerminal := unix.IoctlGetTermios(unix.Stderr, unix.TCGETS)
+	return os.Getenv("INVOCATION_ID") != "" && notTerminal != nil
+}
+
+func (o *options) check() error {
+	dcgm := o.Source.Name == "dcgm"
+	root, rootErr := os.Stat(o.rootfs)
+	return firstBroken([]rule{
+		{o.Interval < 0, "--interval must not be negative"},
+		{o.Timeout <= 0, "--backend.timeout must be above 0"},
+		{o.Ledger.Retention < 0, "--collector.process.retention must not be negative"},
+		{o.given["collector.metagpu.shares"] && o.DefaultShares < 1, "--collector.metagpu.shares must be at least 1"},
+		{len(o.Collectors) == 0, "every collector is off: drop --collector.disable-defaults or a --no-collector flag, or name one, as in --collector.device"},
+		{o.given["output.directory"] && o.Output.Directory == "", "--output.directory is empty"},
+		{o.StateDir == "", "--state.directory is empty"},
+		{o.stdout && o.Output.Directory != "", "--output.stdout and --output.directory exclude each other"},
+		{o.Output.Split && !o.Output.Files, "--output.split needs files: pass --output.directory, and not --output.stdout"},
+		{rootErr != nil || !root.IsDir(), "--path.rootfs: " + strconv.Quote(o.rootfs) + " is not a folder"},
+		{o.given["path.rootfs"] && o.Source.Name == "demo", "--path.rootfs does not go with --backend=demo, which brings its own host"},
+		{o.Source.Address != "" && !dcgm, "--backend.dcgm.address needs --backend=dcgm"},
+		{dcgm && *o.enabled["profiling"] && (!o.KeepOpen || o.Interval == 0 && o.command == "collect"),
+			"--collector.profiling with --backend=dcgm needs --backend.keep-open and an --interval: DCGM gives those fields only to a lasting watch"},
+	})
+}
+
+func (o *options) checkWeb() error {
+	_, port, addressErr := net.SplitHostPort(o.web.Address)
+	_, portErr := strconv.ParseUint(port, 10, 16)
+	if err := o.web.CheckFile(); err != nil {
+		return fmt.Errorf("--web.config.file: %w", err)
+	}
+	return firstBroken([]rule{
+		{o.Interval == 0, "the --web flags need an --interval above 0; under systemd, use " + program + "-daemon.service in place of the timer"},
+		{addressErr != nil || portErr != nil, "--web.listen-address: " + strconv.Quote(o.web.Address) + " is not of the form host:port"},
+		{!strings.HasPrefix(o.web.Path, "/"), "--web.telemetry-path must start with /"},
+	})
+}
+
+type rule struct {
+	broken  bool
+	message string
+}
+
+func firstBroken(rules []rule) error {
+	for _, r := range rules {
+		if r.broken {
+			return errors.New(r.message)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package cycle
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+
+	"gpu-textfile-collector/internal/host"
+)
+
+// hostWorkLimit is far more than a cycle needs for everything but the driver.
+const hostWorkLimit = time.Minute
+
+// Loop runs a cycle every Interval until the context ends. Under systemd it reports that it
+// is ready, and feeds the watchdog for as long as cycles end on time.
+func (r *Runner) Loop(ctx context.Context) {
+	var due atomic.Int64
+	expectCycle := func() { due.Store(int64(host.Uptime() + r.Interval + r.Timeout + hostWorkLimit)) }
+	expectCycle()
+	notify(daemon.SdNotifyReady)
+	defer notify(daemon.SdNotifyStopping)
+	if limit, _ := daemon.SdWatchdogEnabled(false); limit > 0 {
+		go every(ctx, limit/3, func() {
+			if host.Uptime() < time.Duration(due.Load()) {
+				notify(daemon.SdNotifyWatchdog)
+			}
+		})
+	}
+	every(ctx, r.Interval, func() {
+		r.Run(ctx)
+		expectCycle()
+	})
+}
+
+// notify does nothing outside systemd. Inside, systemd's own time-outs deal with a lost message.
+func notify(message string) { _, _ = daemon.SdNotify(false, message) }
+
+// every calls f now and then at each tick. Ticks that pass during a call collapse into one.
+func every(ctx context.Context, period time.Duration, f func()) {
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		f()
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+}

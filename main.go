@@ -1,0 +1,21 @@
+// Command gpu-textfile-collector publishes NVIDIA GPU metrics through node_exporter's textfile collector.
+package main
+
+import (
+	"os"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/backend/dcgm"
+	"gpu-textfile-collector/backend/demo"
+	"gpu-textfile-collector/backend/nvml"
+	"gpu-textfile-collector/backend/worker"
+	"gpu-textfile-collector/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main(os.Args[1:], cli.Backends{
+		"nvml": func(worker.Source) backend.Backend { return nvml.New() },
+		"dcgm": func(s worker.Source) backend.Backend { return dcgm.New(s.Address) },
+		"demo": func(s worker.Source) backend.Backend { return demo.New(s.Root) },
+	}))
+}
