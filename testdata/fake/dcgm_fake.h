@@ -1,0 +1,33 @@
+/* Shared by the files of the fake libdcgm.so.4. */
+#pragma once
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dcgm_agent.h"
+#include "scenario.h"
+
+#pragma GCC visibility push(hidden)
+
+/* DCGM's ids are neither NVML's indexes nor minor numbers. */
+static inline unsigned id_of(int gpu) { return gpu + 7; }
+static inline unsigned instance_id_of(int gpu, unsigned gpu_instance) { return 100 * (gpu + 1) + gpu_instance; }
+static inline int gpu_of(dcgmGroupEntityPair_t e)
+{
+	return e.entityGroupId == DCGM_FE_GPU ? (int)e.entityId - 7 : e.entityGroupId == DCGM_FE_GPU_I ? (int)e.entityId / 100 - 1 : DRIVER;
+}
+
+static inline bool lost(int gpu) { return gpu != DRIVER && !strcmp(fault(gpu, "*"), "15"); }
+
+/* Positive codes are NVML's. */
+#define ENTER(gpu) do { \
+	int code = enter(gpu, __func__); \
+	if (code < 0) return code; \
+	if (connected && !strcmp(text(DRIVER, "hostengine") ?: "", "dropped")) return DCGM_ST_CONNECTION_NOT_VALID; \
+} while (0)
+
+extern bool connected;
+/* How many periods the watch on an entity has run, or -1 without one. */
+double periods_watched(dcgmGroupEntityPair_t entity);
+
+#pragma GCC visibility pop

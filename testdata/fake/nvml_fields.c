@@ -1,0 +1,151 @@
+/* The fake NVML: field values, NVLink, the fabric and GPM. */
+#include "nvml_fake.h"
+
+enum scope { CARD, LINK, LINK_4, LINK_5 };
+
+static const struct { unsigned id; const char *key; int since; enum scope scope; bool narrow; } fields[] = {
+	{ 29, "retired_single_bit", .narrow = true },
+	{ 30, "retired_double_bit", .narrow = true },
+	{ 31, "retired_pending", .narrow = true },
+	{ 74, "time_power_ns" }, { 75, "time_thermal_ns" }, { 76, "time_sync_ns" },
+	{ 77, "time_board_ns" }, { 78, "time_low_ns" }, { 79, "time_reliability_ns" },
+	{ 82, "temperature_memory", .narrow = true },
+	{ 91, "links", .narrow = true },
+	{ 138, "link_tx_kib", 0, LINK }, { 139, "link_rx_kib", 0, LINK },
+	{ 161, "link_replays", 520, LINK_4 }, { 162, "link_recoveries", 520, LINK_4 }, { 163, "link_crc", 520, LINK_4 },
+	{ 208, "link_packet_errors", 570, LINK_5 }, { 215, "link_recoveries", 570, LINK_5 },
+	{ 230, "recovery", 565, .narrow = true },
+	{ 269, "time_sw_thermal_ns", 575 }, { 270, "time_hw_thermal_ns", 575 }, { 271, "time_brake_ns", 575 },
+};
+
+/* Each link's figure is the key's plus the link's number, so that a mix-up shows. */
+static nvmlReturn_t link_value(int gpu, const char *key, unsigned link, unsigned long long *out)
+{
+	if (link >= number_or(gpu, "links", 0))
+		return NVML_ERROR_INVALID_ARGUMENT;
+	TRY(put64(gpu, key, 1, out));
+	*out += garbage ? 0 : link;
+	return NVML_SUCCESS;
+}
+
+static nvmlReturn_t field_value(int gpu, int major, bool nvlink5, nvmlFieldValue_t *v)
+{
+	for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+		if (fields[i].id != v->fieldId || major < fields[i].since)
+			continue;
+		v->valueType = fields[i].narrow ? NVML_VALUE_TYPE_UNSIGNED_INT : NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
+		v->value.ullVal = 0xdeadbeefdeadbeef; /* whoever ignores the type reads this */
+		if (v->fieldId >= 269 && before(580, 82)) {
+			v->value.ullVal = 424242; /* a power-smoothing setting */
+			return NVML_SUCCESS;
+		}
+		if (fields[i].scope == (nvlink5 ? LINK_4 : LINK_5))
+			return NVML_ERROR_NOT_SUPPORTED;
+		if (fields[i].scope != CARD)
+			return link_value(gpu, fields[i].key, v->scopeId, &v->value.ullVal);
+		return fields[i].narrow ? put32(gpu, fields[i].key, &v->value.uiVal) : put64(gpu, fields[i].key, 1, &v->value.ullVal);
+	}
+	return NVML_ERROR_INVALID_ARGUMENT;
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *values)
+{
+	ENTER(gpu_of(device));
+	const int major = number_or(DRIVER, "driver", 0);
+	const bool nvlink5 = text(gpu, "link_packet_errors");
+	for (int i = 0; i < count; i++)
+		values[i].nvmlReturn = field_value(gpu, major, nvlink5, &values[i]);
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEnableState_t *up)
+{
+	ENTER(gpu_of(device));
+	if (link >= number_or(gpu, "links", 0))
+		return NVML_ERROR_INVALID_ARGUMENT;
+	*up = garbage ? -1U : !((unsigned long long)number_or(gpu, "links_down", 0) >> link & 1);
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned link, nvmlNvLinkErrorCounter_t which, unsigned long long *out)
+{
+	static const char *const keys[] = { "link_replays", "link_recoveries", "link_crc" };
+	ENTER(gpu_of(device));
+	return which < 3 && !text(gpu, "link_packet_errors") ? link_value(gpu, keys[which], link, out) : NVML_ERROR_NOT_SUPPORTED;
+}
+
+/* The scenario has DCGM's states, where 4 is what NVML gives as completed with an error. */
+static nvmlReturn_t fabric(int gpu, nvmlGpuFabricState_t *state, nvmlReturn_t *status)
+{
+	unsigned value;
+	TRY(put32(gpu, "fabric", &value));
+	*state = value == 4 ? NVML_GPU_FABRIC_STATE_COMPLETED : value;
+	*status = value == 4 ? NVML_ERROR_UNKNOWN : NVML_SUCCESS;
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *out)
+{
+	ENTER(gpu_of(device));
+	return fabric(gpu, &out->state, &out->status);
+}
+
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *any)
+{
+	ENTER(gpu_of(device));
+	nvmlGpuFabricInfo_v2_t *out = (nvmlGpuFabricInfo_v2_t *)any;
+	return out->version == nvmlGpuFabricInfo_v2 ? fabric(gpu, &out->state, &out->status) : NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+}
+
+struct nvmlGpmSample_st { int gpu; unsigned divisor; long long at; };
+
+nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *out)
+{
+	ENTER(gpu_of(device));
+	out->isSupportedDevice = text(gpu, "activity_sm") != NULL;
+	return out->version == 1 ? NVML_SUCCESS : NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+}
+
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *sample)
+{
+	ENTER(DRIVER);
+	sample->handle = calloc(1, sizeof *sample->handle);
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample)
+{
+	ENTER(DRIVER);
+	free(sample.handle);
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample)
+{
+	ENTER(gpu_of(device));
+	*sample.handle = (struct nvmlGpmSample_st){ gpu, 1, now_us() };
+	return NVML_SUCCESS;
+}
+
+/* An instance's activity is the card's divided by its id. */
+nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned gpu_instance, nvmlGpmSample_t sample)
+{
+	ENTER(gpu_of(device));
+	*sample.handle = (struct nvmlGpmSample_st){ gpu, gpu_instance, now_us() };
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *query)
+{
+	static const char *const keys[] = {
+		[1] = "activity_graphics", [2] = "activity_sm", [3] = "activity_occupancy", [5] = "activity_tensor", [10] = "activity_memory",
+	};
+	ENTER(query->sample1.handle->gpu);
+	if (query->version != 1 || query->sample2.handle->at - query->sample1.handle->at <= 100000)
+		return NVML_ERROR_INVALID_ARGUMENT;
+	for (nvmlGpmMetric_t *m = query->metrics; m < query->metrics + query->numMetrics; m++) {
+		m->nvmlReturn = m->metricId <= 10 && keys[m->metricId] ? number(gpu, keys[m->metricId], &m->value) : MISSING;
+		m->value = garbage ? -1e300 : m->value / query->sample1.handle->divisor;
+	}
+	return NVML_SUCCESS;
+}
