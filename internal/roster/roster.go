@@ -62,15 +62,21 @@ func Reconcile(known []GPU, s *backend.Snapshot) []GPU {
 		}
 	}
 
-	// A GPU that cannot say who it is, is taken for the one that was in its slot, or else
-	// for any that is unaccounted for: slots shift when another GPU leaves.
-	for _, bySlot := range []bool{true, false} {
+	// A GPU that cannot say who it is, is taken for the one that was in its slot, or else for
+	// the nearest that is unaccounted for: slots shift when another GPU leaves or returns.
+	for distance := 0; distance <= maxGPUs && len(rest) > 0; distance++ {
 		for slot := range s.Devices {
-			if dev := &s.Devices[slot]; dev.UUID == "" {
-				if old, ok := claim(func(g GPU) bool { return !bySlot || g.Slot == slot }); ok {
-					dev.Identity, old.Slot = old.Identity, slot
-					next = append(next, old)
+			dev := &s.Devices[slot]
+			if dev.UUID != "" {
+				continue
+			}
+			near := func(g GPU) bool { return g.Slot != gone && max(g.Slot-slot, slot-g.Slot) == distance }
+			if old, ok := claim(func(g GPU) bool { return near(g) || distance == maxGPUs }); ok {
+				if old.Slot != slot {
+					old.Slot, old.Index = slot, slot
 				}
+				dev.Identity = old.Identity
+				next = append(next, old)
 			}
 		}
 	}
