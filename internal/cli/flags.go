@@ -39,6 +39,7 @@ type options struct {
 func parseFlags(args []string, backends Backends, lastWins bool) (*options, error) {
 	o := &options{given: map[string]bool{}, enabled: map[string]*bool{}, logLevel: promslog.NewLevel(), logFormat: promslog.NewFormat()}
 	kingpin.EnableFileExpansion = false // --defaults-file does that, with a size limit
+	kingpin.ManPageTemplate = manPage
 	app := kingpin.New(program, "Publish NVIDIA GPU metrics through node_exporter's textfile collector.")
 	app.UsageWriter(os.Stdout).HelpFlag.Short('h')
 	app.Version(version.Print(program))
@@ -62,10 +63,23 @@ func parseFlags(args []string, backends Backends, lastWins bool) (*options, erro
 		return nil
 	})
 	var err error
-	if o.command, err = app.Parse(args); err != nil {
+	if o.command, err = app.Parse(joinNegatives(args)); err != nil {
 		return nil, fmt.Errorf("%w; see --help", err)
 	}
 	return o, nil
+}
+
+// joinNegatives turns "--interval -5s" into "--interval=-5s", where kingpin would see a flag -5.
+func joinNegatives(args []string) (joined []string) {
+	for i, arg := range args {
+		negative := len(arg) > 1 && arg[0] == '-' && arg[1] >= '0' && arg[1] <= '9'
+		if negative && i > 0 && strings.HasPrefix(args[i-1], "--") && !strings.Contains(args[i-1], "=") {
+			joined[len(joined)-1] += "=" + arg
+		} else {
+			joined = append(joined, arg)
+		}
+	}
+	return joined
 }
 
 func (o *options) define(app *kingpin.Application, backends []string) {
