@@ -1,0 +1,134 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"gpu-textfile-collector/e2e/rig"
+)
+
+// joules sets the energy counter to that much above a starting value.
+func joules(n int) string { return fmt.Sprint("energy_mj ", 7_000_000_000+1000*n) }
+
+func energy(pid, all, apportioned int) []string {
+	return []string{
+		fmt.Sprintf(`my_gpu_process_energy_joules{pid="%d"} %d`, pid, all),
+		fmt.Sprintf(`my_gpu_process_energy_apportioned_joules_total{pid="%d"} %d`, pid, apportioned),
+	}
+}
+
+func TestEnergyIsTheSameFromTimerAndDaemon(t *testing.T) {
+	for _, mode := range []string{"timer", "timer --backend=dcgm", "daemon", "daemon --backend.keep-open"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			h := newHost(t, rig.H100s(1), joules(0))
+			var how, flag string
+			if n, _ := fmt.Sscan(mode, &how, &flag); n == 1 {
+				flag = "--backend=nvml"
+			}
+			if how == "daemon" {
+				defer h.daemon(flag).stop()
+			}
+			step := func(counter int, lines ...string) *output {
+				h.Scenario(append([]string{rig.H100s(1), joules(counter)}, lines...)...)
+				if how == "timer" {
+					return h.run(0, flag).says()
+				}
+				h.awaitCycles(2)
+				return h.parse(h.Text())
+			}
+			pod := rig.NewPod(1, "ml", "train-0", "main")
+			h.startIn(1, h.Add(pod))
+			h.startIn(2, "/system.slice/slurmstepd.scope/job_42/step_0")
+
+			step(0)
+			step(5).has("nvidia_energy_unattributed_joules_total 5")
+			step(5, onGPU(1))
+			step(105, onGPU(1), "sample 1 10 1").has(energy(1, 100, 0)...)
+			step(505, onGPU(1, 2), "sample 1 30 1", "sample 2 10 1").has(energy(1, 400, 300)...).has(energy(2, 100, 100)...)
+
+			h.End(1)
+			h.Remove(pod.LinkPath())
+			step(505, onGPU(2))
+			o := step(555, onGPU(2)).has(energy(2, 150, 100)...).has(
+				`my_gpu_process_active{pid="1",pod="train-0"} 0`, `my_gpu_process_energy_joules{pid="1",pod="train-0"} 400`,
+				`my_gpu_process_sm_utilization_ratio{pid="1"} 0`, `my_gpu_process_memory_used_bytes{pid="1"} 0`,
+				`nvidia_workload_energy_joules_total{workload="train-0"} 400`, `nvidia_workload_energy_joules_total{workload="42"} 150`,
+				`nvidia_tenant_energy_joules_total{namespace="ml",user="user1"} 400`, "nvidia_energy_unattributed_joules_total 5")
+			if o.Sum(`nvidia_workload_gpu_seconds_total{workload="42"}`) <= 0 {
+				t.Error("the job has no GPU seconds")
+			}
+		})
+	}
+}
+
+func TestEndedProcessGoesAfterTheRetentionAndItsTenantStays(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1), onGPU(1), joules(0))
+	h.startIn(1, h.Add(rig.NewPod(1, "ml", "train-0", "main")))
+	h.run(0)
+	h.Scenario(rig.H100s(1), onGPU(1), joules(9))
+	h.run(0)
+	h.Scenario(rig.H100s(1), joules(9))
+	const retention = "--collector.process.retention=500ms"
+	h.run(0, retention).has(`my_gpu_process_active{pod="train-0"} 0`, "my_gpu_process_energy_joules 9", "nvidia_workload_energy_joules_total 9")
+	var o *output
+	eventually(t, "the end of the retention", func() bool {
+		o = h.run(0, retention)
+		return len(o.Select("my_gpu_process_active")) == 0
+	})
+	o.lacks("my_gpu_process_", "nvidia_workload_").has(`nvidia_tenant_energy_joules_total{namespace="ml"} 9`)
+}
+
+func TestReusedPIDStartsFromZero(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1), onGPU(1), joules(0))
+	h.startIn(1, session)
+	h.run(0)
+	h.Scenario(rig.H100s(1), onGPU(1), joules(9))
+	h.run(0).has("my_gpu_process_energy_joules 9")
+	h.Start(rig.Process{PID: 1, UID: 1002, Start: 500, Name: "python3", Cgroup: session})
+	h.run(0).has("my_gpu_process_energy_joules 0", "my_gpu_process_active 1", `my_gpu_process_info{user="user2"} 1`,
+		`nvidia_tenant_energy_joules_total{user="user1"} 9`)
+}
+
+func TestWhereEnergyIsNotCredited(t *testing.T) {
+	for name, c := range map[string]struct{ card, processes, flag string }{
+		"exclude": {"h100", onGPU(1, 2) + "sample 1 50 5", "--collector.energy.shared=exclude"},
+		"MPS":     {"h100", onGPU(1) + "process mps 2 100\nsample 1 50 5", "--backend=nvml"},
+		"MIG":     {"h200-mig", "process compute 1 100 2 0", "--backend=nvml"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := newHost(t, rig.Card(c.card, 0), c.processes, joules(0))
+			h.run(0, c.flag)
+			h.Scenario(rig.Card(c.card, 0), c.processes, joules(70))
+			o := h.run(0, c.flag).has("nvidia_energy_unattributed_joules_total 70")
+			if name == "exclude" {
+				o.has(energy(1, 0, 0)...)
+			} else {
+				o.lacks("my_gpu_process_energy_joules", "nvidia_workload_energy_joules_total", "nvidia_tenant_energy_joules_total")
+			}
+		})
+	}
+}
+
+func TestCardWithoutACounterHasNoEnergySeries(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1), onGPU(1), "energy_mj !3")
+	h.run(0)
+	h.run(0).has("my_gpu_process_active 1").lacks("my_gpu_process_energy_", "my_gpu_process_energy_joules", "nvidia_energy_",
+		"nvidia_workload_energy_", "nvidia_tenant_energy_", "nvidia_read_failed")
+}
+
+func TestRunWithOtherCollectorsLeavesTheAccountsAlone(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1), onGPU(1), joules(0))
+	h.startIn(1, session)
+	h.run(0)
+	h.Scenario(rig.H100s(1), onGPU(1), joules(10))
+	h.run(0, "--collector.disable-defaults", "--collector.device").lacks("my_gpu_process_")
+	h.run(0, "--collector.disable-defaults", "--collector.process").lacks("my_gpu_process_energy_joules")
+	h.Scenario(rig.H100s(1), onGPU(1), joules(30))
+	h.run(0).has(energy(1, 30, 0)...)
+}
