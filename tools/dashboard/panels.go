@@ -1,0 +1,79 @@
+package main
+
+import (
+	"github.com/grafana/grafana-foundation-sdk/go/cog"
+	"github.com/grafana/grafana-foundation-sdk/go/common"
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/heatmap"
+	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
+	"github.com/grafana/grafana-foundation-sdk/go/stat"
+	"github.com/grafana/grafana-foundation-sdk/go/table"
+	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
+)
+
+type query struct{ expr, legend string }
+
+func source() common.DataSourceRef {
+	return common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
+}
+
+func target(n int, expr string) *prometheus.DataqueryBuilder {
+	return prometheus.NewDataqueryBuilder().RefId(string(rune('A' + n))).Datasource(source()).Expr(expr)
+}
+
+func figure(title, unit, expr string) dashboard.Panel {
+	return build(number(title, expr).Unit(unit).ColorMode(common.BigValueColorModeNone))
+}
+
+// alarm is a count that turns red above 0.
+func alarm(title, expr string) dashboard.Panel {
+	steps := []dashboard.Threshold{{Color: "green"}, {Color: "red", Value: new(1.0)}}
+	return build(number(title, expr).Unit("none").Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(steps)))
+}
+
+func number(title, expr string) *stat.PanelBuilder {
+	return stat.NewPanelBuilder().Title(title).Datasource(source()).Span(4).Height(4).WithTarget(target(0, expr).Instant()).
+		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"}))
+}
+
+func graph(title, unit string, queries ...query) dashboard.Panel {
+	panel := timeseries.NewPanelBuilder().Title(title).Datasource(source()).Span(8).Height(8).Unit(unit).Min(0).
+		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom))
+	for n, q := range queries {
+		panel.WithTarget(target(n, q.expr).Range().LegendFormat(q.legend))
+	}
+	return build(panel)
+}
+
+// list is a table with a column for each label, and the largest value first.
+func list(title, unit, expr string) dashboard.Panel {
+	return build(table.NewPanelBuilder().Title(title).Datasource(source()).Span(8).Height(8).
+		WithTarget(target(0, expr).Instant().Format(prometheus.PromQueryFormatTable)).
+		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: map[string]any{"excludeByName": map[string]bool{"Time": true}}}).
+		OverrideByName("Value", []dashboard.DynamicConfigValue{{Id: "unit", Value: unit}}).
+		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName("Value").Desc(true)}))
+}
+
+func distribution(title, unit, expr string) dashboard.Panel {
+	return build(heatmap.NewPanelBuilder().Title(title).Datasource(source()).Span(8).Height(8).Calculate(true).
+		YAxis(heatmap.NewYAxisConfigBuilder().Unit(unit).AxisPlacement(common.AxisPlacementLeft)).WithTarget(target(0, expr).Range()))
+}
+
+func wide(panel dashboard.Panel) dashboard.Panel {
+	panel.GridPos.W = 12
+	return panel
+}
+
+// A built panel can be added to a dashboard again.
+type built dashboard.Panel
+
+func (b built) Build() (dashboard.Panel, error) { return dashboard.Panel(b), nil }
+
+// build panics on what the SDK's validation refuses.
+func build[T any](builder cog.Builder[T]) T {
+	value, err := builder.Build()
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
