@@ -22,9 +22,12 @@ conda_env() {
 	echo "$prefix"
 }
 
-# cross_toolchain prints the prefix of compilers for amd64 and arm64 that link against glibc 2.17.
-cross_toolchain() {
-	conda_env cc gcc_linux-64=14 gcc_linux-aarch64=14 sysroot_linux-64=2.17 sysroot_linux-aarch64=2.17
+# cross_compiler ARCH prints the path of a compiler for amd64 or arm64 that links against glibc 2.17.
+cross_compiler() {
+	local prefix cpu=x86_64
+	[ "$1" = amd64 ] || cpu=aarch64
+	prefix=$(conda_env cc gcc_linux-64=14 gcc_linux-aarch64=14 sysroot_linux-64=2.17 sysroot_linux-aarch64=2.17) || exit
+	echo "$prefix/bin/$cpu-conda-linux-gnu-gcc"
 }
 
 # apt_install PACKAGE... installs those of the Debian packages that are missing.

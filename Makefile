@@ -1,0 +1,94 @@
+NAME := gpu-textfile-collector
+BINARY ?= build/$(NAME)
+PREFIX ?= /usr/local
+FUZZ_TIME ?= 5m
+export DIST ?= dist
+ifndef VERSION
+VERSION := $(shell scripts/version.sh)
+endif
+export VERSION
+
+export CGO_ENABLED := 1
+# NVML's header marks calls as deprecated that old drivers still need.
+export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
+
+STAMP := -X github.com/prometheus/common/version.Version=$(VERSION) \
+	-X github.com/prometheus/common/version.Revision=$(shell git rev-parse --short HEAD 2>/dev/null)
+
+.PHONY: build demo test lint generate e2e bench soak fuzz gpu-test gpu-test-kit packages deb rpm install install-files clean
+.NOTPARALLEL:
+
+# Lazy binding, whatever the compiler's default: the driver's symbols only exist after dlopen.
+build:
+	go build -trimpath -buildmode=pie -ldflags "-s -w $(STAMP) -extldflags '-Wl,-z,lazy $(LINK_FLAGS)'" -o $(BINARY) .
+
+demo: build
+	rm -rf build/demo && mkdir -p build/demo
+	for pause in 0 0.7 0.7 0.7; do sleep $$pause; \
+		$(BINARY) --backend=demo --collector.profiling --state.directory=build/demo/state --output.directory=build/demo || exit; done
+	@grep -v '^#' build/demo/gpu_textfile.prom
+	@echo; echo 'Joules so far, from build/demo/gpu_textfile.prom:'
+	@grep '^nvidia_workload_energy_joules_total' build/demo/gpu_textfile.prom
+
+test:
+	go test -race -count=1 -timeout=30m ./...
+
+lint:
+	scripts/lint.sh
+
+generate: build
+	$(BINARY) metrics >docs/metrics.md
+	go -C tools/dashboard run . >packaging/grafana/dashboard.json
+
+e2e:
+	scripts/e2e.sh
+
+bench: build
+	go run ./e2e/bench $(BINARY)
+
+soak:
+	go test -count=1 -timeout=3h -v ./e2e -run Campaign -soak -seed=$(or $(SEED),$(shell date +%s))
+
+fuzz:
+	go test ./internal/workload -run '^$$' -fuzz FuzzParseCgroup -fuzztime $(FUZZ_TIME)
+	go test ./internal/workload -run '^$$' -fuzz FuzzParseLink -fuzztime $(FUZZ_TIME)
+	go test ./internal/shares -run '^$$' -fuzz FuzzCheckpoint -fuzztime $(FUZZ_TIME)
+	go test ./internal/xid -run '^$$' -fuzz FuzzLog -fuzztime $(FUZZ_TIME)
+
+# Where there is no Go, it runs the kit that was built elsewhere.
+gpu-test: $(if $(shell command -v go),gpu-test-kit)
+	build/gpu-test/gpu-check
+
+gpu-test-kit:
+	$(MAKE) --no-print-directory build BINARY=build/gpu-test/$(NAME)
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o build/gpu-test/gpu-check ./e2e/gpucheck
+
+packages:
+	rm -f $(DIST)/$(NAME)*.deb $(DIST)/$(NAME)*.rpm
+	scripts/package.sh amd64 deb rpm
+	scripts/package.sh arm64 deb rpm
+	cd $(DIST) && sha256sum $(NAME)*.deb $(NAME)*.rpm >SHA256SUMS
+
+deb rpm:
+	scripts/package.sh host $@
+
+# `make && sudo make install` must work where root has no Go.
+install: $(if $(shell command -v go),build) install-files
+
+SHARE = $(DESTDIR)$(PREFIX)/share
+# The man page and the completions come from the flags, so a cross build needs a native binary too.
+NATIVE = $(if $(filter build/$(NAME),$(BINARY)),$(BINARY),go run .)
+
+install-files:
+	install -D -m 755 $(BINARY) $(DESTDIR)$(PREFIX)/bin/$(NAME)
+	test -e $(DESTDIR)/etc/default/$(NAME) || install -D -m 644 packaging/default $(DESTDIR)/etc/default/$(NAME)
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/systemd/system systemd/*
+	sed -i 's|=/usr/bin/|=$(PREFIX)/bin/|' $(DESTDIR)$(PREFIX)/lib/systemd/system/$(NAME)*.service
+	install -D -m 644 -t $(SHARE)/$(NAME) packaging/prometheus/alerts.yml packaging/prometheus/records.yml packaging/grafana/dashboard.json
+	install -d $(SHARE)/man/man8 $(SHARE)/bash-completion/completions $(SHARE)/zsh/site-functions
+	umask 022 && $(NATIVE) --help-man >$(SHARE)/man/man8/$(NAME).8 && gzip -9nf $(SHARE)/man/man8/$(NAME).8
+	umask 022 && $(NATIVE) --completion-script-bash >$(SHARE)/bash-completion/completions/$(NAME)
+	umask 022 && $(NATIVE) --completion-script-zsh >$(SHARE)/zsh/site-functions/_$(NAME)
+
+clean:
+	rm -rf build dist

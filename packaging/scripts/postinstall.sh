@@ -1,0 +1,40 @@
+#!/bin/sh
+# dpkg and rpm both run this after an install or an upgrade.
+set -e
+
+name=gpu-textfile-collector
+# Exists from install to removal. dpkg's arguments cannot tell an upgrade from an install after a removal.
+installed=/var/lib/$name/installed
+
+case "$1" in
+configure | [0-9]*) ;;
+*) exit 0 ;;
+esac
+
+# A failure to start is no reason to fail the package: doctor explains it.
+control() {
+	[ -d /run/systemd/system ] || return 0
+	if [ "$1" != daemon-reload ] && command -v deb-systemd-invoke >/dev/null; then
+		deb-systemd-invoke "$@" || true # obeys policy-rc.d
+	else
+		systemctl "$@" || true
+	fi
+}
+
+control daemon-reload
+if [ -e $installed ]; then
+	control try-restart $name-daemon.service
+	exit 0
+fi
+
+mkdir -p "${installed%/*}"
+touch $installed
+if command -v systemctl >/dev/null; then
+	systemctl --quiet enable $name.timer || true
+fi
+control start $name.timer
+
+if ! problem=$(/usr/bin/$name where 2>&1); then
+	echo "$problem"
+	echo "To name the folder, set ARGS=\"--output.directory=FOLDER\" in /etc/default/$name."
+fi

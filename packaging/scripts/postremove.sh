@@ -1,0 +1,11 @@
+#!/bin/sh
+# dpkg and rpm both run this after a removal or an upgrade. rpm has no purge: its removal is 0.
+set -e
+
+case "$1" in
+purge | 0) rm -rf /run/gpu-textfile-collector ;;
+esac
+
+if [ -d /run/systemd/system ]; then
+	systemctl daemon-reload || true
+fi
