@@ -39,6 +39,9 @@ func (g *gpu) readProfiling() {
 	if status == backend.OK && support.IsSupportedDevice == 0 {
 		status = backend.Unsupported
 	}
+	if mode := g.dev.Readings[backend.MIGMode].Status; mode.Broken() {
+		status = mode // a sample of the whole card means nothing if it is partitioned
+	}
 	probes := []probe{{into: &g.dev.Readings, symbol: "nvmlGpmSampleGet", take: g.handle.GpmSampleGet, status: status}}
 	if g.dev.MIG() {
 		probes[0].status = backend.Unsupported

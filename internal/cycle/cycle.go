@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"gpu-textfile-collector/backend/worker"
@@ -145,7 +146,8 @@ func (r *Runner) Run(ctx context.Context) Outcome {
 		st.Logged = logged
 		_ = r.save(st) // at worst, the fault is logged again
 	}
-	r.journal.log.Debug("cycle done", "duration", time.Since(begin), "gpus", len(in.Snapshot.Devices), "processes", len(in.Ledger.Processes))
+	r.journal.log.Debug("cycle done", "duration", time.Since(begin), "gpus", len(in.Snapshot.Devices), "processes", len(in.Ledger.Processes),
+		"goroutines", runtime.NumGoroutine())
 	return outcome
 }
 

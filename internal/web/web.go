@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,11 +18,12 @@ import (
 
 	"github.com/prometheus/common/version"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"go.yaml.in/yaml/v2"
 
 	"gpu-textfile-collector/internal/host"
 )
 
-const configLimit = host.MiB
+const configLimit = 4 * host.MiB
 
 // Config is what the command line decides.
 type Config struct {
@@ -35,8 +37,19 @@ func (c Config) CheckFile() error {
 	if c.File == "" {
 		return nil
 	}
-	if _, err := host.ReadFile(c.File, configLimit); err != nil {
+	data, err := host.ReadFile(c.File, configLimit)
+	if err != nil {
 		return err
+	}
+	// The toolkit would read a key or certificate of any size. It reports all other faults.
+	var config toolkit.Config
+	_ = yaml.Unmarshal(data, &config)
+	tls := &config.TLSConfig
+	tls.SetDirectory(filepath.Dir(c.File))
+	for _, path := range []string{tls.TLSCertPath, tls.TLSKeyPath, tls.ClientCAs} {
+		if _, err := host.ReadFile(path, configLimit); err != nil && !host.Absent(err) {
+			return err
+		}
 	}
 	return toolkit.Validate(c.File)
 }

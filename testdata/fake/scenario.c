@@ -79,7 +79,7 @@ void scenario_load(void)
 	fclose(file);
 
 	int gpu = DRIVER;
-	char *next;
+	char *next = NULL;
 	for (char *line = strtok_r(contents, "\n", &next); line; line = strtok_r(NULL, "\n", &next)) {
 		line += strspn(line, " \t");
 		if (!strcmp(line, "[driver]"))
