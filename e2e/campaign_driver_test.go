@@ -165,10 +165,11 @@ var moving = append([]string{"nvidia_workload_gpu_seconds", "nvidia_tenant_gpu_s
 
 // answers are return codes that are no failure but a statement, with the metrics that follow from it.
 var answers = map[string]string{
-	`^fault nvml\w+ (3|13|26)$`:                   "^nvidia_unsupported",                                // the card lacks it
-	`nvmlDeviceGetMemoryInfo_v2 (3|13|26)$`:       "memory_used",                                        // the older call includes reserved memory
-	`(MPSCompute|Graphics)RunningP\w+ (3|13|26)$`: "^(my_gpu|nvidia_workload|nvidia_compute_processes)", // there are none such
-	`nvmlDeviceGetProcessUtilization (6|7)$`:      "utilization",                                        // nothing was active
+	`^fault nvml\w+ (3|13|26)$`:              "^nvidia_unsupported",                                // the card lacks it
+	`nvmlDeviceGetMemoryInfo_v2 (3|13|26)$`:  "memory_used",                                        // the older call includes reserved memory
+	`RunningP\w+ (3|13|26)$`:                 "^(my_gpu|nvidia_workload|nvidia_compute_processes)", // there are none such
+	`nvmlDeviceGetMigMode (3|13|26)$`:        "^nvidia_profiling_",                                 // it is not partitioned
+	`nvmlDeviceGetProcessUtilization (6|7)$`: "utilization",                                        // nothing was active
 }
 
 // untrue returns the series that neither have their healthy value nor tell of the fault.

@@ -218,3 +218,11 @@ func (h *host) preload(name string) {
 	rig.Output(rig.Repo("testdata/fake"), "gcc", "-shared", "-fPIC", "-Wall", "-Werror", "-o", library, name+".c", "-ldl")
 	h.Env = append(h.Env, "LD_PRELOAD="+library)
 }
+
+func TestListThatNeverFitsCostsOnlyTheList(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1), onGPU(7), "fault nvmlDeviceGetComputeRunningProcesses_v3 7")
+	h.logCalls()
+	h.run(0).has("nvidia_temperatures 59", `nvidia_read_failed{metric="nvidia_compute_processes"} 1`).lacks("nvidia_compute_processes")
+	same(t, 1, h.countCalls("nvmlDeviceGetComputeRunningProcesses_v3"))
+}

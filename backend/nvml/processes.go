@@ -48,7 +48,7 @@ func (g *gpu) list(name string, f func() ([]nvml.ProcessInfo, nvml.Return)) ([]n
 			break
 		}
 	}
-	infos, status := get(g, name, f)
+	infos, status := get(g, name, func() ([]nvml.ProcessInfo, nvml.Return) { return bounded(name, g.handle, f) })
 	if slices.ContainsFunc(infos, func(p nvml.ProcessInfo) bool { return p.Pid == 0 || p.Pid > maxPID }) {
 		return nil, backend.Failed
 	}

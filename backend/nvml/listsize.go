@@ -1,0 +1,40 @@
+package nvml
+
+/*
+#cgo LDFLAGS: -ldl
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdlib.h>
+
+static int list_size(const char *symbol, void *device, unsigned *count) {
+	int (*list)(void *, unsigned *, void *) = dlsym(RTLD_DEFAULT, symbol);
+	return list ? list(device, count, NULL) : 13; // NVML_ERROR_FUNCTION_NOT_FOUND
+}
+*/
+import "C"
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+)
+
+// maxListed is far more processes than a GPU has contexts for.
+const maxListed = 1 << 17
+
+// bounded asks for the size of a process list before the binding fetches it. The binding
+// doubles its buffer for as long as the driver calls it too small, up to all the host's memory.
+func bounded(symbol string, device nvml.Device, fetch func() ([]nvml.ProcessInfo, nvml.Return)) ([]nvml.ProcessInfo, nvml.Return) {
+	name := C.CString(symbol)
+	defer C.free(unsafe.Pointer(name))
+	var count C.unsigned
+	ret := nvml.Return(C.list_size(name, reflect.ValueOf(device).FieldByName("Handle").UnsafePointer(), &count))
+	if (ret == nvml.ERROR_INSUFFICIENT_SIZE || ret == nvml.SUCCESS) && count > 0 {
+		if count > maxListed {
+			return nil, nvml.ERROR_INSUFFICIENT_SIZE
+		}
+		return fetch()
+	}
+	return nil, ret
+}
