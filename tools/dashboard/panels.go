@@ -33,11 +33,12 @@ func alarm(title, expr string) dashboard.Panel {
 
 func number(title, expr string) *stat.PanelBuilder {
 	return stat.NewPanelBuilder().Title(title).Datasource(source()).Span(4).Height(4).WithTarget(target(0, expr).Instant()).
-		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"}))
+		Orientation(common.VizOrientationAuto).ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"}))
 }
 
 func graph(title, unit string, queries ...query) dashboard.Panel {
 	panel := timeseries.NewPanelBuilder().Title(title).Datasource(source()).Span(8).Height(8).Unit(unit).Min(0).
+		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending)).
 		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom))
 	for n, q := range queries {
 		panel.WithTarget(target(n, q.expr).Range().LegendFormat(q.legend))
@@ -50,12 +51,14 @@ func list(title, unit, expr string) dashboard.Panel {
 	return build(table.NewPanelBuilder().Title(title).Datasource(source()).Span(8).Height(8).
 		WithTarget(target(0, expr).Instant().Format(prometheus.PromQueryFormatTable)).
 		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: map[string]any{"excludeByName": map[string]bool{"Time": true}}}).
+		Footer(common.NewTableFooterOptionsBuilder().Reducer([]string{"sum"})).
 		OverrideByName("Value", []dashboard.DynamicConfigValue{{Id: "unit", Value: unit}}).
 		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName("Value").Desc(true)}))
 }
 
 func distribution(title, unit, expr string) dashboard.Panel {
 	return build(heatmap.NewPanelBuilder().Title(title).Datasource(source()).Span(8).Height(8).Calculate(true).
+		Tooltip(heatmap.NewHeatmapTooltipBuilder().Mode(common.TooltipDisplayModeSingle)).
 		YAxis(heatmap.NewYAxisConfigBuilder().Unit(unit).AxisPlacement(common.AxisPlacementLeft)).WithTarget(target(0, expr).Range()))
 }
 
