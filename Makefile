@@ -47,7 +47,7 @@ bench: build
 	go run ./e2e/bench $(BINARY)
 
 soak:
-	go test -count=1 -timeout=3h -v ./e2e -run Campaign -soak -seed=$(or $(SEED),$(shell date +%s))
+	go test -count=1 -timeout=3h -parallel=4 -v ./e2e -run Campaign -soak -seed=$(or $(SEED),$(shell date +%s))
 
 fuzz:
 	go test ./internal/workload -run '^$$' -fuzz FuzzParseCgroup -fuzztime $(FUZZ_TIME)

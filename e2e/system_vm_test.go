@@ -1,0 +1,66 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"gpu-textfile-collector/e2e/rig"
+)
+
+// prepared returns a path that scripts/e2e.sh has set up.
+func prepared(t *testing.T, variable string) string {
+	if os.Getenv(variable) == "" {
+		t.Fatalf("%s is not set; run make e2e", variable)
+	}
+	return os.Getenv(variable)
+}
+
+func TestSystemVM(t *testing.T) {
+	for _, script := range []string{"deb.sh", "rpm.sh"} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			share := fillShare(t, script)
+			boot(t, share)
+			t.Log("\n" + rig.ReadFile(share+"/log"))
+			if status := strings.TrimSpace(rig.ReadFile(share + "/status")); status != "0" {
+				t.Errorf("the script ended with status %q; the console said:\n%s", status, rig.ReadFile(share+"/console"))
+			}
+		})
+	}
+}
+
+// fillShare returns the folder that the guest sees as /share.
+func fillShare(t *testing.T, script string) string {
+	share, compiler := t.TempDir(), prepared(t, "E2E_ARM64_CC")
+	rig.Output(rig.Repo(), "sh", "-ec", `
+		cp -r e2e/vm/*.sh build/e2e/dist build/e2e/later "$1"/* "$2"
+		cp "e2e/vm/$3" "$2/test.sh"
+		mkdir -p "$2/arm64/lib64" && ln -s lib64 "$2/arm64/lib"
+		cd "$("$4" -print-sysroot)/lib64"
+		cp -L ld-linux-aarch64.so.1 libc.so.6 libdl.so.2 libpthread.so.0 libresolv.so.2 libnss_files.so.2 "$2/arm64/lib64"`,
+		"sh", buildDir+"/"+rig.Current, share, script, compiler)
+	rig.BuildLibrary(compiler, "nvml", share+"/arm64/lib64/libnvidia-ml.so.1")
+	rig.WriteFile(share+"/scenario", rig.ScenarioText(rig.Card("h100", 0), "energy_watts 300", rig.Card("h100", 1), "energy_watts 300"))
+	return share
+}
+
+// boot runs a throw-away VM, without a network, until it powers off.
+func boot(t *testing.T, share string) {
+	ctx, cancel := context.WithTimeout(t.Context(), 25*time.Minute)
+	defer cancel()
+	image := prepared(t, "E2E_IMAGE")
+	out, err := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "2048", "-nic", "none",
+		"-display", "none", "-monitor", "none", "-no-reboot", "-serial", "file:"+share+"/console",
+		"-kernel", image+"/kernel", "-initrd", image+"/initrd", "-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1",
+		"-drive", "file="+image+"/disk,format=raw,if=virtio,snapshot=on",
+		"-virtfs", "local,path="+share+",mount_tag=share,security_model=none").CombinedOutput()
+	if err != nil {
+		t.Errorf("qemu: %v\n%s", err, out)
+	}
+}

@@ -1,0 +1,70 @@
+#!/bin/bash
+# In the VM: the rpm, the units' sandbox, a real pod, and the arm64 binary.
+# shellcheck source=e2e/vm/guest.sh
+. /share/guest.sh
+
+step "without a textfile folder, the install says what to set"
+install_driver
+systemctl stop prometheus-node-exporter
+mv /var/lib/prometheus/node-exporter /var/lib/prometheus/away
+# Debian's rpm database knows neither glibc nor /bin/sh.
+rpm -i --nodeps /share/dist/*.x86_64.rpm 2>&1 | tee /tmp/said
+grep -q 'output.directory=FOLDER.*/etc/default/gpu-textfile-collector' /tmp/said
+is "$(rpm -V --nodeps $name)" ""
+mv /var/lib/prometheus/away /var/lib/prometheus/node-exporter
+systemctl start prometheus-node-exporter
+await serves 'nvidia_up 1'
+
+step "systemd accepts the units, and finds them tight"
+is "$(systemd-analyze verify --man=no $name.service $name.timer $name-daemon.service 2>&1)" ""
+for unit in $name.service $name-daemon.service; do
+	systemd-analyze security --threshold=35 $unit | tail -1
+done
+
+step "the sandbox reaches a device node, a TCP port and a Unix socket, and a folder in /home"
+mknod /dev/nvidiactl c 4 5 # a console, since device filters let the likes of /dev/null pass
+install -d -o prometheus -m 700 /home/metrics
+mkdir /run/systemd/system/$name.service.d
+cat >/run/systemd/system/$name.service.d/probe.conf <<'UNIT'
+[Service]
+ExecStartPost=bash -c ': <>/dev/nvidiactl && : <>/dev/tcp/127.0.0.1/9100 && logger --socket-errors=on -u /dev/log probe && touch /home/metrics/reached'
+UNIT
+systemctl daemon-reload
+await test -e /home/metrics/reached
+rm -r /run/systemd/system/$name.service.d
+systemctl daemon-reload
+
+step "a real kubelet runs a pod"
+bash /share/pod.sh
+pod_process() { pgrep -f '^/busybox sleep 4242$' >/tmp/pid; }
+await pod_process
+scenario "process compute $(cat /tmp/pid) 2048"
+await serves 'my_gpu_process_active.*pod="train-rig"'
+id=$(ctr -n k8s.io containers list -q 'labels."io.kubernetes.container.name"==worker')
+uid=$(basename /var/log/pods/ml-team_train-rig_* | cut -d_ -f3)
+labels="container=\"worker\",container_id=\"$id\",gpu=\"1\",namespace=\"ml-team\",pid=\"$(cat /tmp/pid)\",pod=\"train-rig\",pod_uid=\"$uid\",process_name=\"busybox\""
+is "$(scrape | grep ^my_gpu_process_active)" "my_gpu_process_active{$labels} 1"
+await exceeds 'nvidia_tenant_energy_joules_total\{namespace="ml-team"' 0
+systemctl stop kubelet
+
+step "an upgrade keeps the timer, the flags and the counters"
+before=$(value nvidia_tenant_energy_joules_total)
+flags --no-collector.nvlink
+rpm -U --nodeps /share/later/*.x86_64.rpm
+await serves 'gpu_textfile_build_info.*version="999.0.0"'
+is "$(units)" "active enabled inactive disabled"
+is "$(scrape | grep -c ^nvidia_nvlink || true)" 0
+exceeds nvidia_tenant_energy_joules_total "$before"
+
+step "remove"
+rpm -e $name
+rm /etc/default/$name.rpmsave # rpm keeps an edited file
+nothing_is_left
+
+step "the arm64 binary runs a cycle under qemu-user, on glibc 2.17"
+dpkg-deb -x /share/dist/*_arm64.deb /tmp/arm64
+mountpoint -q /proc/sys/fs/binfmt_misc || mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
+echo ':arm64:M:18:\xb7\x00::/usr/bin/qemu-aarch64:' >/proc/sys/fs/binfmt_misc/register # for the worker
+QEMU_LD_PREFIX=/share/arm64 /tmp/arm64/usr/bin/$name --output.stdout --state.directory=/tmp/state --backend.timeout=5m >/tmp/metrics
+grep -x 'nvidia_temperatures{minor="1"} 59' /tmp/metrics
+grep '^my_gpu_process_memory_used_bytes.*pod="train-rig".* 2.147483648e+09$' /tmp/metrics

@@ -1,0 +1,18 @@
+#!/bin/bash
+# Tests the packages, the units, the rules and the dashboard, after installing what that takes.
+# Arguments go to go test, as in: scripts/e2e.sh -run SystemPrometheus
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/lib.sh
+. scripts/lib.sh
+
+apt_install qemu-system-x86 lintian rpmlint rpm
+E2E_IMAGE=$(bash e2e/vm/image.sh)
+E2E_PROMETHEUS=$(apt_unpack prometheus)/usr/bin
+E2E_ARM64_CC=$(cross_compiler arm64)
+export E2E_IMAGE E2E_PROMETHEUS E2E_ARM64_CC
+
+rm -rf build/e2e
+make -s packages DIST=build/e2e/dist
+make -s deb rpm DIST=build/e2e/later VERSION=999.0.0 # to upgrade to
+go test -tags e2e -count=1 -timeout=45m -v -run System ./e2e "$@"
