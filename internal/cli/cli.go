@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/prometheus/common/promslog"
@@ -35,6 +36,9 @@ type Backends map[string]func(worker.Source) backend.Backend
 
 // Main runs the program and returns its exit status.
 func Main(args []string, backends Backends) int {
+	// A cycle mostly waits, and calls that block get threads of their own. More processors
+	// would only spin and collect garbage, on cores that belong to the GPUs' jobs.
+	runtime.GOMAXPROCS(1)
 	if len(args) == 1 && args[0] == worker.Command {
 		return report(worker.Serve(func(s worker.Source) backend.Backend { return backends[s.Name](s) }), exitFailed)
 	}
