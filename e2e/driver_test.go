@@ -246,10 +246,10 @@ func (h *host) release(tracers []call) {
 }
 
 // wedge runs a cycle that leaves an unkillable worker behind, and returns what holds it.
-func (h *host) wedge(args ...string) (*output, []call) {
+func (h *host) wedge() (*output, []call) {
 	h.t.Helper()
 	h.forgetCalls()
-	o := h.run(3, append(args, shortDeadline)...)
+	o := h.run(3, shortDeadline)
 	tracers := slices.DeleteFunc(h.calls(), func(c call) bool { return c.name != "tracer" })
 	h.t.Cleanup(func() { h.release(tracers) })
 	if len(tracers) != 1 || gone(tracers[0].gpu) {

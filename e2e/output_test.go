@@ -80,8 +80,8 @@ func TestOutputFolderThatIsMissing(t *testing.T) {
 }
 
 // unprivileged makes a command run without root's right to ignore file modes.
-func (h *host) unprivileged(args ...string) *exec.Cmd {
-	cmd := h.Command(args...)
+func (h *host) unprivileged() *exec.Cmd {
+	cmd := h.Command()
 	if os.Getuid() == 0 {
 		const nobody = 65534
 		rig.Output("/", "chown", "-hR", fmt.Sprint(nobody), h.Dir+"/..")

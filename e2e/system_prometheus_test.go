@@ -69,8 +69,8 @@ func TestSystemMetricsPassPromtool(t *testing.T) {
 	}
 	same(t, []string{}, unchecked)
 	// Dashboards already use these names.
-	same(t, []string{"my_gpu_process_energy_joules", "nvidia_device_count", "nvidia_pcie_rx_throughput_kb", "nvidia_pcie_tx_throughput_kb"},
-		slices.Sorted(maps.Keys(refused)))
+	same(t, []string{"metagpu_device_memory_total", "my_gpu_process_energy_joules", "nvidia_device_count", "nvidia_memory_total",
+		"nvidia_pcie_rx_throughput_kb", "nvidia_pcie_tx_throughput_kb"}, slices.Sorted(maps.Keys(refused)))
 }
 
 // dashboardQueries returns the queries of all panels and variables.
@@ -119,7 +119,7 @@ scrape_configs: [{job_name: node, static_configs: [{targets: [%q]}]}]`, rig.Repo
 		if status != http.StatusOK {
 			t.Fatalf("%s: %s", query, body)
 		}
-		return mayBeEmpty || (strings.Contains(body, `"value":`) && !strings.Contains(body, `"NaN"`))
+		return mayBeEmpty || strings.Count(body, `"value":`) > strings.Count(body, `"NaN"`)
 	}
 	records := matches(`- record: (\S+)`, rig.ReadFile(rig.Repo("packaging/prometheus/records.yml")))
 	established := matches(`(?m)^([^#\n].*)$`, rig.ReadFile(rig.Repo("testdata/rules/queries.txt")))

@@ -29,7 +29,8 @@ func TestHTTPServesTheSameSeriesAsTheFile(t *testing.T) {
 			awaitStatus(t, http.DefaultClient, url+"/gpu", http.StatusOK)
 			for _, gzip := range []bool{true, false} {
 				client := &http.Client{Transport: &http.Transport{DisableCompression: !gzip}}
-				response := rig.Get(client.Get(url + "/gpu"))
+				response, err := client.Get(url + "/gpu")
+				rig.Must(err)
 				response.Body.Close()
 				same(t, gzip, response.Uncompressed)
 				_, body := fetch(client, url+"/gpu")

@@ -17,4 +17,4 @@ for module in . tools/dashboard; do
 	go -C $module vet -tags e2e ./...
 	(cd $module && "$tools/golangci-lint" run ./...)
 done
-"$tools/shellcheck" --external-sources .ci/run scripts/*.sh packaging/scripts/*.sh e2e/vm/*.sh
+"$tools/shellcheck" --external-sources .ci/run scripts/*.sh packaging/scripts/*.sh e2e/vm/*.sh testdata/fake/{nvidia-smi,systemctl}

@@ -95,16 +95,16 @@ func (b *Backend) Open() error {
 
 // advance brings the running processes up to a time.
 func (b *Backend) advance(now time.Duration) error {
-	n, stay := (now-b.born)/visitEvery, laterStay
+	n, stay := int((now-b.born)/visitEvery), laterStay
 	if n == 0 {
 		stay = firstStay
 	}
 	b.running = residents
-	if arrival := b.born + n*visitEvery; now-arrival < stay {
-		b.running = append(slices.Clone(residents), visitor(int(n)))
-		return b.start(visitor(int(n)), arrival)
+	if arrival := b.born + time.Duration(n)*visitEvery; now-arrival < stay {
+		b.running = append(slices.Clone(residents), visitor(n))
+		return b.start(visitor(n), arrival)
 	}
-	return os.RemoveAll(b.root.Path("proc", fmt.Sprint(visitor(int(n)).pid)))
+	return os.RemoveAll(b.root.Path("proc", fmt.Sprint(visitor(n).pid)))
 }
 
 // start writes a process's files in /proc and, for a pod, kubelet's link to its log.

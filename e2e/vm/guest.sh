@@ -39,7 +39,7 @@ scenario() {
 
 install_driver() {
 	cp /share/libnvidia-ml.so.1 /share/libdcgm.so.4 /usr/lib/x86_64-linux-gnu/
-	scenario
+	cp /share/scenario /etc/fake-gpu-scenario
 }
 
 flags() { echo "ARGS=\"$*\"" >/etc/default/$name; }
@@ -64,8 +64,8 @@ cycles() {
 # units prints whether the timer, and then the daemon, is active and enabled.
 units() {
 	for unit in $name.timer $name-daemon.service; do
-		systemctl is-active $unit || true
-		systemctl is-enabled $unit || true
+		systemctl is-active "$unit" || true
+		systemctl is-enabled "$unit" || true
 	done | xargs
 }
 

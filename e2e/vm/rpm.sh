@@ -18,7 +18,7 @@ await serves 'nvidia_up 1'
 step "systemd accepts the units, and finds them tight"
 is "$(systemd-analyze verify --man=no $name.service $name.timer $name-daemon.service 2>&1)" ""
 for unit in $name.service $name-daemon.service; do
-	systemd-analyze security --threshold=35 $unit | tail -1
+	systemd-analyze security --threshold=35 "$unit" | tail -1
 done
 
 step "the sandbox reaches a device node, a TCP port and a Unix socket, and a folder in /home"
@@ -64,7 +64,7 @@ nothing_is_left
 step "the arm64 binary runs a cycle under qemu-user, on glibc 2.17"
 dpkg-deb -x /share/dist/*_arm64.deb /tmp/arm64
 mountpoint -q /proc/sys/fs/binfmt_misc || mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
-echo ':arm64:M:18:\xb7\x00::/usr/bin/qemu-aarch64:' >/proc/sys/fs/binfmt_misc/register # for the worker
+printf %s ':arm64:M:18:\xb7\x00::/usr/bin/qemu-aarch64:' >/proc/sys/fs/binfmt_misc/register # for the worker
 QEMU_LD_PREFIX=/share/arm64 /tmp/arm64/usr/bin/$name --output.stdout --state.directory=/tmp/state --backend.timeout=5m >/tmp/metrics
 grep -x 'nvidia_temperatures{minor="1"} 59' /tmp/metrics
 grep '^my_gpu_process_memory_used_bytes.*pod="train-rig".* 2.147483648e+09$' /tmp/metrics

@@ -37,24 +37,23 @@ func readHead(path string, n int) ([]byte, error) { return read(path, n, true) }
 
 // read avoids os.File, whose poller set-up doubles the cost of the small files in /proc.
 func read(path string, limit int, cut bool) ([]byte, error) {
-	fail := func(err error) ([]byte, error) { return nil, &fs.PathError{Op: "read", Path: path, Err: err} }
-	tooLarge := func() ([]byte, error) { return fail(TooLarge(limit)) }
+	failed := func(err error) error { return &fs.PathError{Op: "read", Path: path, Err: err} }
 
 	// O_NONBLOCK, or a FIFO in the file's place would hang the open.
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
 	if err != nil {
-		return fail(err)
+		return nil, failed(err)
 	}
 	defer unix.Close(fd)
 	var st unix.Stat_t
 	if err := unix.Fstat(fd, &st); err != nil {
-		return fail(err)
+		return nil, failed(err)
 	}
 	if st.Mode&unix.S_IFMT != unix.S_IFREG {
-		return fail(errors.New("not a regular file"))
+		return nil, failed(errors.New("not a regular file"))
 	}
 	if st.Size > int64(limit) && !cut {
-		return tooLarge()
+		return nil, failed(TooLarge(limit))
 	}
 
 	data := make([]byte, 0, min(max(int(st.Size), 511), limit)+1)
@@ -66,7 +65,7 @@ func read(path string, limit int, cut bool) ([]byte, error) {
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case err != nil:
-			return fail(err)
+			return nil, failed(err)
 		case n == 0:
 			return data, nil
 		default:
@@ -74,7 +73,7 @@ func read(path string, limit int, cut bool) ([]byte, error) {
 		}
 	}
 	if !cut {
-		return tooLarge()
+		return nil, failed(TooLarge(limit))
 	}
 	return data[:limit], nil
 }

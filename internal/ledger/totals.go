@@ -23,7 +23,7 @@ type TenantKey struct {
 	User      string `json:"user,omitempty"`
 }
 
-// A Tenant's totals stay until reboot.
+// A Tenant has totals that stay until reboot.
 type Tenant struct {
 	TenantKey
 	Totals
@@ -37,7 +37,7 @@ type WorkloadKey struct {
 	TenantKey
 }
 
-// A Workload's totals stay for the retention after its last process.
+// A Workload has totals that stay for the retention after its last process.
 type Workload struct {
 	WorkloadKey
 	Totals

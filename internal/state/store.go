@@ -54,8 +54,13 @@ func (s *Store) Lock(ctx context.Context) (unsaved bool, err error) {
 	if s.lockErr != nil {
 		return true, nil //nolint:nilerr // Save reports it
 	}
-	info, statErr := s.lock.Stat()
-	return s.lock.Truncate(1) != nil || statErr != nil || info.Size() > 0, nil
+	return s.markUnsaved(), nil
+}
+
+// markUnsaved reports whether the mark was there already, or may have been.
+func (s *Store) markUnsaved() bool {
+	info, err := s.lock.Stat()
+	return s.lock.Truncate(1) != nil || err != nil || info.Size() > 0
 }
 
 // Unlock lets the next run in.

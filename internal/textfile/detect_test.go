@@ -31,7 +31,7 @@ func TestKnownPlaces(t *testing.T) {
 			}
 		}
 		found, err := Detect(host.Root(dir), known, Folder{}, 0)
-		if err == nil && found.Path != dir+c.want || err != nil && !(strings.HasPrefix(err.Error(), c.want) && strings.Contains(err.Error(), "--output.directory")) {
+		if err == nil && found.Path != dir+c.want || err != nil && (!strings.HasPrefix(err.Error(), c.want) || !strings.Contains(err.Error(), "--output.directory")) {
 			t.Errorf("with %v: got %q, %v; want %s", c.existing, found.Path, err, c.want)
 		}
 	}
