@@ -91,7 +91,7 @@ func (r route) publish(h *host, fault string) *output {
 	d := h.daemon(args...)
 	h.awaitCycles(2)
 	if !strings.HasSuffix(fault, "hang") {
-		h.awaitCycles(3) // a watch needs two periods
+		h.awaitCycles(5) // a watch needs two periods
 	}
 	same(h.t, 0, strings.Count(d.stop(), "panic"))
 	return h.parse(h.Text())

@@ -7,18 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/e2e/rig"
 )
-
-func same[T any](t *testing.T, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
-}
 
 // captured holds the processes that ran on each card when its figures were taken.
 var captured = map[string]string{
