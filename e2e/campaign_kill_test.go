@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -49,11 +50,14 @@ func (h *host) processes() (count int) {
 	return count
 }
 
-// killRun starts a run, and kills it or its worker after a delay. It reports whether that was in time.
-func (h *host) killRun(delay time.Duration, worker bool) (hit bool) {
-	cmd := h.Command()
+// killRun starts a run, and kills it or its worker after a delay. It reports whether that was in
+// time. A write is too brief to be hit by chance, so the delay also ends with a new file in watched.
+func (h *host) killRun(delay time.Duration, worker bool, watched string) (hit bool) {
+	cmd, files := h.Command(), len(names(watched))
 	rig.Must(cmd.Start())
-	time.Sleep(delay)
+	for begin := time.Now(); time.Since(begin) < delay && len(names(watched)) <= files; {
+		runtime.Gosched()
+	}
 	if worker {
 		for _, pid := range rig.Children(cmd.Process.Pid) {
 			hit = !gone(pid) && syscall.Kill(pid, syscall.SIGKILL) == nil
@@ -84,7 +88,7 @@ func TestCampaignSIGKILL(t *testing.T) {
 			fault = "fault nvmlShutdown hang" // so that an orphan would stay
 		}
 		h.meter(total, fault)
-		if h.killRun(time.Duration(rng.Int64N(int64(span))), worker) {
+		if h.killRun(time.Duration(rng.Int64N(int64(span))), worker, []string{h.Out, h.State, h.Root, h.Root}[rng.IntN(4)]) {
 			kills, span = kills+1, span*21/20
 		} else {
 			span = max(span*9/10, time.Millisecond)
