@@ -106,7 +106,8 @@ func (f *footprint) String() string {
 	return fmt.Sprintf("%.1f MiB, %.0f descriptors, %.0f goroutines, %.0f KiB of state", median(f[0]), median(f[1]), median(f[2]), median(f[3]))
 }
 
-// endurance compares the last thousand of 10,000 cycles with the second, while a pod is replaced every ten.
+// endurance compares the last thousand of 10,000 cycles with the fifth, by when the 20 s of saved
+// energy readings have filled up. A pod is replaced every ten cycles.
 func (b *bench) endurance() {
 	for _, mode := range []string{"--no-backend.keep-open", "--backend.keep-open"} {
 		h := b.newHost(16)
@@ -130,12 +131,12 @@ func (b *bench) endurance() {
 		d.stop()
 		h.check()
 
-		early, late, flat := &thousands[1], &thousands[9], zombies == 0
+		early, late, flat := &thousands[4], &thousands[9], zombies == 0
 		for i := range late {
-			flat = flat && median(late[i]) <= 1.1*median(early[i])+1
+			flat = flat && median(late[i]) <= 1.05*median(early[i])+1
 		}
 		row("10,000 cycles with `"+mode+"`, pods coming and going", fmt.Sprintf("%v, %d zombies", late, zombies),
-			fmt.Sprint(early, " after 1,000"), "flat", flat)
+			fmt.Sprint(early, " at half-time"), "flat", flat)
 	}
 }
 
