@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"gpu-textfile-collector/e2e/rig"
 )
@@ -50,14 +51,23 @@ func (h *host) processes() (count int) {
 	return count
 }
 
-// killRun starts a run, and kills it or its worker after a delay. It reports whether that was in
-// time. A write is too brief to be hit by chance, so the delay also ends with a new file in watched.
-func (h *host) killRun(delay time.Duration, worker bool, watched string) (hit bool) {
-	cmd, files := h.Command(), len(names(watched))
-	rig.Must(cmd.Start())
-	for begin := time.Now(); time.Since(begin) < delay && len(names(watched)) <= files; {
-		runtime.Gosched()
+// nextFile returns a function that waits until a file is made in the folder.
+func nextFile(dir string) func() {
+	fd := rig.Get(unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK))
+	rig.Get(unix.InotifyAddWatch(fd, dir, unix.IN_CREATE))
+	events := os.NewFile(uintptr(fd), dir)
+	return func() {
+		defer events.Close()
+		rig.Must(events.SetDeadline(time.Now().Add(patience)))
+		rig.Get(events.Read(make([]byte, 4096)))
 	}
+}
+
+// killRun starts a run, waits, and kills it or its worker. It reports whether that was in time.
+func (h *host) killRun(wait func(), worker bool) (hit bool) {
+	cmd := h.Command()
+	rig.Must(cmd.Start())
+	wait()
 	if worker {
 		for _, pid := range rig.Children(cmd.Process.Pid) {
 			hit = !gone(pid) && syscall.Kill(pid, syscall.SIGKILL) == nil
@@ -88,7 +98,12 @@ func TestCampaignSIGKILL(t *testing.T) {
 			fault = "fault nvmlShutdown hang" // so that an orphan would stay
 		}
 		h.meter(total, fault)
-		if h.killRun(time.Duration(rng.Int64N(int64(span))), worker, []string{h.Out, h.State, h.Root, h.Root}[rng.IntN(4)]) {
+		delay := time.Duration(rng.Int64N(int64(span)))
+		wait := func() { time.Sleep(delay) }
+		if !worker && rng.IntN(3) == 0 {
+			wait = nextFile([]string{h.Out, h.State}[rng.IntN(2)]) // a write is too brief to be hit by chance
+		}
+		if h.killRun(wait, worker) {
 			kills, span = kills+1, span*21/20
 		} else {
 			span = max(span*9/10, time.Millisecond)
