@@ -178,13 +178,22 @@ func TestProcessesBeyondTheCapStillReachTheirWorkload(t *testing.T) {
 // onRealRoot reads the machine's own /proc and user names, and nothing of its kernel log or kubelet.
 var onRealRoot = []string{"--path.rootfs=/", "--collector.disable-defaults", "--collector.process"}
 
+// ownUser returns the test's user name, or the number where it has none, as in some containers.
+func ownUser() string {
+	uid := fmt.Sprint(os.Getuid())
+	if u, err := user.LookupId(uid); err == nil {
+		return u.Username
+	}
+	return uid
+}
+
 func TestRealChildIsResolvedFromTheRealProc(t *testing.T) {
 	t.Parallel()
 	child := startProcess(t, exec.Command("sleep", "600"))
 	started := float64(time.Now().Unix())
 	h := newHost(t, rig.H100s(1), onGPU(child.Process.Pid))
 	o := h.run(0, onRealRoot...).has(fmt.Sprintf(`my_gpu_process_active{pid="%d",process_name="sleep"} 1`, child.Process.Pid),
-		fmt.Sprintf(`my_gpu_process_info{user=%q} 1`, rig.Get(user.Current()).Username))
+		fmt.Sprintf(`my_gpu_process_info{user=%q} 1`, ownUser()))
 	if got := o.Sum("my_gpu_process_start_time_seconds"); math.Abs(got-started) > 30 {
 		t.Errorf("it started at %v, not at %v", started, got)
 	}
@@ -208,7 +217,7 @@ func TestDeadDirectoryServiceStallsNoCycle(t *testing.T) {
 	h.awaitCycles(2)
 	h.parse(h.Text()).has(number)
 	rig.WriteFile(gate, "")
-	h.await(fmt.Sprintf(`my_gpu_process_info{user=%q} 1`, rig.Get(user.Current()).Username))
+	h.await(fmt.Sprintf(`my_gpu_process_info{user=%q} 1`, ownUser()))
 	d.stop()
 }
 
