@@ -32,10 +32,7 @@ type HungGPU struct {
 
 // alive returns the records whose workers still exist.
 func alive(records []Record) []Record {
-	return slices.DeleteFunc(slices.Clone(records), func(r Record) bool {
-		stat, err := self.Stat(r.PID)
-		return err != nil || stat.Start != r.Start || stat.Exited()
-	})
+	return slices.DeleteFunc(slices.Clone(records), func(r Record) bool { return !self.Running(r.PID, r.Start) })
 }
 
 // WithStrays adds the stuck workers that /proc shows and the records lack. It is for when

@@ -62,6 +62,12 @@ func (r Root) Stat(pid int) (Stat, error) {
 	return Stat{}, fmt.Errorf("read %s: not in the kernel's format", path)
 }
 
+// Running reports whether the process that had this PID and start time still does.
+func (r Root) Running(pid int, start uint64) bool {
+	stat, err := r.Stat(pid)
+	return err == nil && stat.Start == start && !stat.Exited()
+}
+
 // Status returns the first value of a line of /proc/PID/status. For "Uid" that is the real uid.
 func (r Root) Status(pid int, key string) (string, error) {
 	path := r.procPath(pid, "status")

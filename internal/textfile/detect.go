@@ -34,7 +34,7 @@ type Folder struct {
 // the only one of the known places that exists.
 func Detect(root host.Root, known []string, before Folder, now time.Duration) (Folder, error) {
 	if before.PID != 0 {
-		if stat, err := root.Stat(before.PID); err == nil && stat.Start == before.Start && !stat.Exited() {
+		if root.Running(before.PID, before.Start) {
 			return before, nil
 		}
 	} else if before.Path != "" && (now-before.SearchedAt).Abs() < searchEvery {

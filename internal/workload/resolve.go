@@ -23,7 +23,7 @@ type Resolver struct {
 func NewResolver(root host.Root) *Resolver {
 	r := &Resolver{root: root}
 	if root == "/" {
-		r.directory = newDirectory(systemUser)
+		r.directory = newDirectory()
 	}
 	return r
 }
@@ -105,8 +105,7 @@ func (p *pass) identify(pid int, id Identity) (Identity, bool) {
 	}
 
 	// The PID may have gone to another process while its files were read.
-	again, err := p.root.Stat(pid)
-	return id, err == nil && again.Start == stat.Start && !again.Exited()
+	return id, p.root.Running(pid, stat.Start)
 }
 
 func (p *pass) readCmdline(pid int, id *Identity) {

@@ -80,7 +80,6 @@ func (p *pass) passwdNames(uids []string) map[string]string {
 // A directory asks for user names in the background, because NSS cannot be cancelled and
 // may wait on a dead LDAP server. An answer that comes late serves a later cycle.
 type directory struct {
-	lookup  func(uid string) (string, error)
 	asked   map[string]bool
 	answers chan answer
 }
@@ -90,8 +89,8 @@ type answer struct {
 	err       error
 }
 
-func newDirectory(lookup func(uid string) (string, error)) *directory {
-	return &directory{lookup: lookup, asked: map[string]bool{}, answers: make(chan answer, maxLookups)}
+func newDirectory() *directory {
+	return &directory{asked: map[string]bool{}, answers: make(chan answer, maxLookups)}
 }
 
 // systemUser returns "" for a uid that has no name.
@@ -115,7 +114,7 @@ func (d *directory) names(uids []string, budget time.Duration) map[string]string
 			if !d.asked[uid] && len(d.asked) < maxLookups {
 				d.asked[uid] = true
 				go func() {
-					name, err := d.lookup(uid)
+					name, err := systemUser(uid)
 					d.answers <- answer{uid, name, err}
 				}()
 			}
