@@ -108,7 +108,8 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 	app.Flag("path.rootfs", "Prefix of the host paths that are read. The output and state folders do not get it.").Default("/").StringVar(&o.rootfs)
 
 	app.Flag("collector.disable-defaults", "Run only the collectors that are named.").BoolVar(&o.disableDefaults)
-	for _, c := range collector.All() {
+	o.Collectors = collector.All() // settle drops those that are off
+	for _, c := range o.Collectors {
 		preset := "on"
 		if c.OffByDefault {
 			preset = "off"

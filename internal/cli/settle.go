@@ -54,15 +54,12 @@ func (o *options) serving() bool {
 
 // settle completes Config from the flags, and refuses what makes no sense.
 func (o *options) settle() error {
-	for _, c := range collector.All() {
-		on := !c.OffByDefault && !o.disableDefaults
+	o.Collectors = slices.DeleteFunc(o.Collectors, func(c collector.Collector) bool {
 		if o.given["collector."+c.Name] {
-			on = *o.enabled[c.Name]
+			return !*o.enabled[c.Name]
 		}
-		if on {
-			o.Collectors = append(o.Collectors, c)
-		}
-	}
+		return c.OffByDefault || o.disableDefaults
+	})
 	if o.serving() && !o.given["interval"] {
 		o.Interval = webInterval
 	}

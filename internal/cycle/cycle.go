@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"maps"
 	"runtime"
 	"time"
 
@@ -142,8 +143,10 @@ func (r *Runner) Run(ctx context.Context) Outcome {
 		faults = append(faults, failure("output", err))
 	}
 
-	if logged, changed := r.journal.update(faults, in.Snapshot.Fault != nil); changed && saveErr == nil {
-		st.Logged = logged
+	r.journal.update(faults, in.Snapshot.Fault != nil)
+	// A run by hand leaves the record of what was logged to the timer.
+	if r.Unattended && saveErr == nil && !maps.Equal(r.journal.logged, st.Logged) {
+		st.Logged = maps.Clone(r.journal.logged)
 		_ = r.save(st) // at worst, the fault is logged again
 	}
 	r.journal.log.Debug("cycle done", "duration", time.Since(begin), "gpus", len(in.Snapshot.Devices), "processes", len(in.Ledger.Processes),

@@ -29,14 +29,14 @@ func failure(key string, err error) Fault { return Fault{Key: key, Problem: err.
 type journal struct {
 	log         *slog.Logger
 	changesOnly bool
-	// logged holds the problems that have started, by key. saved is the state's copy.
-	logged, saved map[string]string
+	// logged holds the problems that have started, by key.
+	logged map[string]string
 }
 
 // resume takes over what earlier runs have logged. A loop goes by its own memory after that,
 // which also holds while the state cannot be saved.
 func (j *journal) resume(saved map[string]string) {
-	if j.saved = saved; j.logged == nil && j.changesOnly {
+	if j.logged == nil && j.changesOnly {
 		j.logged = maps.Clone(saved)
 	}
 }
@@ -65,9 +65,8 @@ func (j *journal) add(f Fault) {
 	}
 }
 
-// update logs a cycle's faults and the end of any others. It returns what the state should
-// hold, and whether that has changed. A run by hand leaves it to the timer.
-func (j *journal) update(faults []Fault, driverDown bool) (logged map[string]string, changed bool) {
+// update logs a cycle's faults and the end of any others.
+func (j *journal) update(faults []Fault, driverDown bool) {
 	for _, key := range slices.Sorted(maps.Keys(j.logged)) {
 		unseen := driverDown && strings.HasPrefix(key, gpuKey)
 		if !unseen && !slices.ContainsFunc(faults, func(f Fault) bool { return f.Key == key }) {
@@ -78,5 +77,4 @@ func (j *journal) update(faults []Fault, driverDown bool) (logged map[string]str
 	for _, f := range faults {
 		j.add(f)
 	}
-	return maps.Clone(j.logged), j.changesOnly && !maps.Equal(j.logged, j.saved)
 }
