@@ -140,7 +140,11 @@ func actions(t *testing.T, function string) []string {
 	if *soak {
 		return append(all, "garbage", "crash", "hang")
 	}
-	return append([]string{all[rng.IntN(len(all))], "garbage", "crash"}, []string{"hang"}[min(rng.IntN(10), 1):]...)
+	few := []string{all[rng.IntN(len(all))], "garbage", "crash"}
+	if rng.IntN(10) == 0 {
+		few = append(few, "hang")
+	}
+	return few
 }
 
 func (r route) tryFaults(t *testing.T, function string, healthy *output) {

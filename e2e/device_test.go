@@ -24,7 +24,7 @@ func TestGoldenFilesAreServedByNodeExporter(t *testing.T) {
 			t.Parallel()
 			h := newHost(t, rig.Card(card, 0), processes)
 			for _, pid := range []int{1720, 4556, 11327, 11328, 11345, 12249, 12250, 12267, 28511, 28512} {
-				h.Start(rig.Process{PID: pid, UID: 1001, Start: pid, Name: "work", Cgroup: "/user.slice/user-1001.slice/session-1.scope"})
+				h.Start(rig.Process{PID: pid, UID: 1001, Start: pid, Name: "work", Cgroup: session})
 			}
 			h.run(0, "--collector.profiling").says()
 			got := regexp.MustCompile(`(?m)^(`+strings.Join(varying, "|")+`).*\n`).ReplaceAllString(h.Text(), "")
@@ -40,7 +40,7 @@ func TestGoldenFilesAreServedByNodeExporter(t *testing.T) {
 
 // The cards have many equal figures, which would hide two swapped fields. Here all differ.
 func TestEachReadingReachesItsOwnMetric(t *testing.T) {
-	for _, backend := range []string{"nvml", "dcgm"} {
+	for _, backend := range backends {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
 			scenario := []string{rig.Card("h100", 0), "minor 5", "process compute 1 1", "process compute 2 1", "process graphics 3 1"}
@@ -114,13 +114,13 @@ func TestEachReadingReachesItsOwnMetric(t *testing.T) {
 			} {
 				scenario, want = append(scenario, key), append(want, line)
 			}
-			newHost(t, scenario...).run(0, "--backend="+backend).has(want...).lacks("nvidia_unsupported", "nvidia_read_failed")
+			newHost(t, scenario...).run(0, backend).has(want...).lacks("nvidia_unsupported", "nvidia_read_failed")
 		})
 	}
 }
 
 func TestUnsupportedIsAPlaceholderAndFailedIsAbsent(t *testing.T) {
-	for _, backend := range []string{"--backend=nvml", "--backend=dcgm"} {
+	for _, backend := range backends {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
 			h := newHost(t, rig.Card("h100", 0), "temperature !999", "power_mw !4", "pstate 32", "utilization 101", "temperature_memory 0", "memory_used 99999")
@@ -210,7 +210,7 @@ func TestACollectorThatIsOffMakesNoDriverCall(t *testing.T) {
 			h.logCalls()
 			h.run(0, "--collector.disable-defaults", "--collector."+c.Name).
 				has("nvidia_up 1", `gpu_textfile_collector_success{collector="`+c.Name+`"} 1`).count("gpu_textfile_collector_success", 1)
-			own := regexp.MustCompile("^" + "$|" + allowed[c.Name] + "|^$")
+			own := regexp.MustCompile(allowed[c.Name])
 			for _, call := range h.calls() {
 				if allowed[c.Name] == "" || (!slices.Contains(identity, call.name) && !own.MatchString(call.name)) {
 					t.Errorf("needless call of %s", call.name)

@@ -17,7 +17,7 @@ var gpuCheck = sync.OnceValue(func() string { return rig.BuildBinary(buildDir+"/
 // checkGPU runs gpu-check on a card, against what the real nvidia-smi printed for that card.
 func checkGPU(t *testing.T, card, smiChanges string, driverChanges ...string) *output {
 	smi := rig.ReadFile(rig.Repo("testdata/cards", card+".smi"))
-	watts := regexp.MustCompile(`power.draw=(\S+)`).FindStringSubmatch(smi)[1]
+	watts := matches(`power.draw=(\S+)`, smi)[0]
 	for _, p := range regexp.MustCompile(`process compute (\d+) (\d+)`).FindAllStringSubmatch(captured[card], -1) {
 		smi += fmt.Sprintf("app=%s, %s, %s MiB\n", rig.UUID(0), p[1], p[2])
 	}
@@ -26,13 +26,6 @@ func checkGPU(t *testing.T, card, smiChanges string, driverChanges ...string) *o
 	cmd := exec.Command(gpuCheck(), "-binary="+plain, "-span=5s", "--", "--path.rootfs="+h.Root)
 	cmd.Env = append(h.Environ(), "FAKE_SMI="+h.Dir+"/smi", "PATH="+rig.Repo("testdata/fake")+":"+os.Getenv("PATH"))
 	return h.finish(cmd)
-}
-
-func failures(report string) (what []string) {
-	for _, line := range regexp.MustCompile(`(?m)^FAIL +\S+ +(.*?)  `).FindAllStringSubmatch(report, -1) {
-		what = append(what, line[1])
-	}
-	return what
 }
 
 func TestGPUCheckAgreesWithTheCapturesOfNvidiaSMI(t *testing.T) {
@@ -53,5 +46,6 @@ func TestGPUCheckFindsEachKindOfDisagreement(t *testing.T) {
 	o := checkGPU(t, "h100", "name=Other\nfan.speed=30 %\npstate=[N/A]\napp="+rig.UUID(0)+", 77, 5 MiB\n",
 		"temperature 70", "pcie_replays !999", "energy_watts 100")
 	same(t, 1, o.code)
-	same(t, []string{"name", "temperature.gpu", "fan.speed", "pstate", "nvidia_pcie_replays_total", "memory of PID 77", "energy against power"}, failures(o.stdout))
+	same(t, []string{"name", "temperature.gpu", "fan.speed", "pstate", "nvidia_pcie_replays_total", "memory of PID 77", "energy against power"},
+		matches(`(?m)^FAIL +\S+ +(.*?)  `, o.stdout))
 }

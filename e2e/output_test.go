@@ -177,7 +177,7 @@ func TestFolderIsDetectedRememberedAndFollowed(t *testing.T) {
 	first, second, trap := h.Out, t.TempDir(), t.TempDir()
 	h.Out = ""
 	h.Start(exporterProcess(50, first))
-	for pid, cgroup := range []string{"/user.slice/user-1001.slice/session-1.scope", "/system.slice/cron.service", rig.NewPod(1, "a", "b", "c").Cgroup()} {
+	for pid, cgroup := range []string{session, "/system.slice/cron.service", rig.NewPod(1, "a", "b", "c").Cgroup()} {
 		impostor := exporterProcess(10+pid, trap)
 		impostor.UID, impostor.Cgroup = 1001, cgroup
 		h.Start(impostor)

@@ -49,7 +49,7 @@ func TestSystemPackages(t *testing.T) {
 	for _, deb := range packages(t, "*.deb") {
 		contains(t, succeeds(t, "dpkg-deb", "--contents", deb), payload...)
 		same(t, "/etc/default/"+product+"\n", succeeds(t, "dpkg-deb", "--info", deb, "conffiles"))
-		same(t, "libc6", strings.Fields(regexp.MustCompile(`\(.*?\)`).ReplaceAllString(succeeds(t, "dpkg-deb", "--field", deb, "Depends"), ""))[0])
+		same(t, "libc6", strings.Fields(succeeds(t, "dpkg-deb", "--field", deb, "Depends"))[0])
 		same(t, 0, strings.Count(succeeds(t, "dpkg-deb", "--field", deb, "Depends", "Pre-Depends", "Recommends"), "nvidia"))
 		succeeds(t, "lintian", "--fail-on=error,warning", deb)
 	}

@@ -20,13 +20,6 @@ import (
 	"gpu-textfile-collector/e2e/rig"
 )
 
-func matches(pattern, text string) (found []string) {
-	for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
-		found = append(found, m[1])
-	}
-	return found
-}
-
 func TestSystemRules(t *testing.T) {
 	contains(t, succeeds(t, prepared(t, "E2E_PROMETHEUS")+"/promtool", "test", "rules", "testdata/rules/alerts.yml", "testdata/rules/records.yml"), "SUCCESS")
 

@@ -33,9 +33,7 @@ await serves 'nvidia_xid_errors_total\{class="hardware",minor="1",.*xid="48"\} 1
 
 step "energy grows from run to run, in a folder that is not root's"
 chown prometheus: $folder
-for _ in 1 2; do
-	await exceeds $energy "$(value $energy)"
-done
+grows $energy 2
 is "$(value nvidia_xid_errors_total)" 1.000
 is "$(journal)" ""
 $name doctor
@@ -46,8 +44,7 @@ balance() { scrape | awk '/^nvidia_energy_joules_total/ { n += $NF } /^nvidia_(t
 before="$(balance) $(value my_gpu_process_start_time) $(value nvidia_xid_last)"
 for shift in '+1 day' '-2 days'; do
 	date -s "$shift"
-	await exceeds $energy "$(value $energy)"
-	await exceeds $energy "$(value $energy)"
+	grows $energy 2
 	is "$(balance) $(value my_gpu_process_start_time) $(value nvidia_xid_last)" "$before"
 	is "$(exceeds nvidia_tenant_gpu_seconds_total "$(booted)" && echo too many)" ""
 done

@@ -54,12 +54,15 @@ value() { scrape | grep -E "^$1" | awk '{ sum += $NF } END { printf "%.3f\n", su
 
 exceeds() { awk -v a="$(value "$1")" -v b="$2" 'BEGIN { exit !(a > b) }'; }
 
-# cycles N returns once node_exporter has served that many new files.
-cycles() {
-	for _ in $(seq "$1"); do
-		await exceeds gpu_textfile_last_run "$(value gpu_textfile_last_run)"
+# grows PATTERN N returns once the sum of those series has risen that many times.
+grows() {
+	for _ in $(seq "$2"); do
+		await exceeds "$1" "$(value "$1")"
 	done
 }
+
+# cycles N returns once node_exporter has served that many new files.
+cycles() { grows gpu_textfile_last_run "$1"; }
 
 # units prints whether the timer, and then the daemon, is active and enabled.
 units() {
