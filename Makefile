@@ -50,10 +50,10 @@ soak:
 	go test -count=1 -timeout=3h -parallel=4 -v ./e2e -run Campaign -soak -seed=$(or $(SEED),$(shell date +%s))
 
 fuzz:
-	go test ./internal/workload -run '^$$' -fuzz FuzzParseCgroup -fuzztime $(FUZZ_TIME)
-	go test ./internal/workload -run '^$$' -fuzz FuzzParseLink -fuzztime $(FUZZ_TIME)
-	go test ./internal/shares -run '^$$' -fuzz FuzzCheckpoint -fuzztime $(FUZZ_TIME)
-	go test ./internal/xid -run '^$$' -fuzz FuzzLog -fuzztime $(FUZZ_TIME)
+	go test ./internal/read/workload -run '^$$' -fuzz FuzzParseCgroup -fuzztime $(FUZZ_TIME)
+	go test ./internal/read/workload -run '^$$' -fuzz FuzzParseLink -fuzztime $(FUZZ_TIME)
+	go test ./internal/fold/shares -run '^$$' -fuzz FuzzCheckpoint -fuzztime $(FUZZ_TIME)
+	go test ./internal/fold/xid -run '^$$' -fuzz FuzzLog -fuzztime $(FUZZ_TIME)
 
 # Where there is no Go, it runs the kit that was built elsewhere.
 gpu-test: $(if $(shell command -v go),gpu-test-kit)

@@ -7,9 +7,9 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/ledger"
-	"gpu-textfile-collector/internal/shares"
-	"gpu-textfile-collector/internal/xid"
+	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/fold/shares"
+	"gpu-textfile-collector/internal/fold/xid"
 )
 
 // All returns the collectors in the order in which they run.

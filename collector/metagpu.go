@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/ledger"
-	"gpu-textfile-collector/internal/workload"
+	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/read/workload"
 )
 
 // metagpu holds the metrics of the metagpu device plugin's exporter, and follows its

@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/ledger"
+	"gpu-textfile-collector/internal/fold/ledger"
 )
 
 var processLabels = []string{"pid", "gpu", "process_name", "pod", "namespace", "container", "pod_uid", "container_id"}

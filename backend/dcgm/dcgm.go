@@ -10,7 +10,7 @@ import (
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/backend/nvml"
-	"gpu-textfile-collector/internal/host"
+	"gpu-textfile-collector/internal/read/host"
 )
 
 // Backend implements backend.Backend.

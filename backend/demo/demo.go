@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/host"
+	"gpu-textfile-collector/internal/read/host"
 )
 
 const (

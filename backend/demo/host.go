@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"gpu-textfile-collector/internal/host"
-	"gpu-textfile-collector/internal/shares"
+	"gpu-textfile-collector/internal/fold/shares"
+	"gpu-textfile-collector/internal/read/host"
 )
 
 // A process is one simulated user of a GPU.

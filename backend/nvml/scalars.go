@@ -4,7 +4,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/host"
+	"gpu-textfile-collector/internal/read/host"
 )
 
 func (g *gpu) readEnergy() {

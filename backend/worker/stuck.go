@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/host"
+	"gpu-textfile-collector/internal/read/host"
 )
 
 // maxStuck is how many workers may be stuck in the kernel before no other is started.

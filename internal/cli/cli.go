@@ -18,7 +18,7 @@ import (
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/backend/worker"
 	"gpu-textfile-collector/collector"
-	"gpu-textfile-collector/internal/doctor"
+	"gpu-textfile-collector/internal/report/doctor"
 )
 
 const program = "gpu-textfile-collector"

@@ -7,9 +7,9 @@ import (
 	"log/slog"
 
 	"gpu-textfile-collector/internal/cycle"
-	"gpu-textfile-collector/internal/state"
-	"gpu-textfile-collector/internal/textfile"
-	"gpu-textfile-collector/internal/web"
+	"gpu-textfile-collector/internal/write/state"
+	"gpu-textfile-collector/internal/write/textfile"
+	"gpu-textfile-collector/internal/write/web"
 )
 
 // collect runs one cycle or the loop.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/shlex"
 
-	"gpu-textfile-collector/internal/host"
+	"gpu-textfile-collector/internal/read/host"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/internal/cycle"
-	"gpu-textfile-collector/internal/shares"
-	"gpu-textfile-collector/internal/state"
-	"gpu-textfile-collector/internal/web"
+	"gpu-textfile-collector/internal/fold/shares"
+	"gpu-textfile-collector/internal/write/state"
+	"gpu-textfile-collector/internal/write/web"
 )
 
 // options is the parsed command line.

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gpu-textfile-collector/collector"
-	"gpu-textfile-collector/internal/host"
-	"gpu-textfile-collector/internal/shares"
+	"gpu-textfile-collector/internal/fold/shares"
+	"gpu-textfile-collector/internal/read/host"
 )
 
 const webInterval = 10 * time.Second

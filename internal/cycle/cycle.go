@@ -12,12 +12,12 @@ import (
 
 	"gpu-textfile-collector/backend/worker"
 	"gpu-textfile-collector/collector"
-	"gpu-textfile-collector/internal/host"
-	"gpu-textfile-collector/internal/ledger"
-	"gpu-textfile-collector/internal/shares"
-	"gpu-textfile-collector/internal/state"
-	"gpu-textfile-collector/internal/workload"
-	"gpu-textfile-collector/internal/xid"
+	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/fold/shares"
+	"gpu-textfile-collector/internal/fold/xid"
+	"gpu-textfile-collector/internal/read/host"
+	"gpu-textfile-collector/internal/read/workload"
+	"gpu-textfile-collector/internal/write/state"
 )
 
 // Config is what the command line decides.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
-	"gpu-textfile-collector/internal/host"
+	"gpu-textfile-collector/internal/read/host"
 )
 
 // hostWorkLimit is far more than a cycle needs for everything but the driver.

@@ -12,11 +12,11 @@ import (
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/collector"
-	"gpu-textfile-collector/internal/host"
-	"gpu-textfile-collector/internal/ledger"
-	"gpu-textfile-collector/internal/roster"
-	"gpu-textfile-collector/internal/shares"
-	"gpu-textfile-collector/internal/state"
+	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/fold/shares"
+	"gpu-textfile-collector/internal/read/host"
+	"gpu-textfile-collector/internal/write/state"
 )
 
 // slowStartup is a start-up time that only the initialization of an idle GPU explains.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 
 	"gpu-textfile-collector/collector"
-	"gpu-textfile-collector/internal/atomicfile"
-	"gpu-textfile-collector/internal/host"
-	"gpu-textfile-collector/internal/state"
-	"gpu-textfile-collector/internal/textfile"
+	"gpu-textfile-collector/internal/read/host"
+	"gpu-textfile-collector/internal/write/atomicfile"
+	"gpu-textfile-collector/internal/write/state"
+	"gpu-textfile-collector/internal/write/textfile"
 )
 
 // Folder returns the output folder, and notes a detected one in the state.
