@@ -1,6 +1,8 @@
 module gpu-textfile-collector
 
-go 1.26.8
+go 1.26.0
+
+toolchain go1.26.8
 
 require (
 	github.com/NVIDIA/go-dcgm v1.4601.1

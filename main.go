@@ -14,8 +14,8 @@ import (
 
 func main() {
 	os.Exit(cli.Main(os.Args[1:], cli.Backends{
-		"nvml": func(worker.Source) backend.Backend { return nvml.New() },
-		"dcgm": func(s worker.Source) backend.Backend { return dcgm.New(s.Address) },
-		"demo": func(s worker.Source) backend.Backend { return demo.New(s.Root) },
+		"nvml": func(worker.Target) backend.Backend { return nvml.New() },
+		"dcgm": func(s worker.Target) backend.Backend { return dcgm.New(s.Address) },
+		"demo": func(s worker.Target) backend.Backend { return demo.New(s.Root) },
 	}))
 }

@@ -46,6 +46,8 @@ type Request struct {
 	Since map[string]time.Duration
 	// Interval is the time between cycles, or 0 for a single one.
 	Interval time.Duration
+	// LeaveAsleep holds the PCI bus ids, as in Identity, of the GPUs that must get no call.
+	LeaveAsleep []string
 }
 
 // Wants reports whether the request needs a field.
@@ -56,6 +58,8 @@ type Driver struct {
 	Version     string // empty if unreadable
 	CUDAVersion string // empty if unreadable
 	Count       int
+	// Library is the path of the library that was loaded, if known.
+	Library string
 	// Warning names a condition that costs some readings on every GPU, and Advice its cure.
 	Warning, Advice string
 }

@@ -27,8 +27,12 @@ func (id *Identity) SetMinor(r Reading) {
 // A Device is one GPU in a Snapshot.
 type Device struct {
 	Identity
-	// Fault is set if the GPU is down. There are no readings then.
+	// Fault is set if the GPU is down. What it still said of its health may be in Readings.
 	Fault *Fault
+	// Asleep is set if the GPU was left alone so that it can sleep. It is up, without readings.
+	Asleep bool
+	// FailedCalls lists the driver calls behind the readings that failed or were forbidden.
+	FailedCalls []FailedCall
 
 	Serial, VBIOS string
 	Readings      Readings
@@ -47,6 +51,14 @@ type Device struct {
 
 	Instances      []Instance
 	InstanceStatus Status
+	// Slices is the number of compute slices of a partitioned card, or 0 if unknown.
+	Slices int
+}
+
+// A FailedCall is a function of the driver's library, and the code that it returned.
+type FailedCall struct {
+	Name string
+	Code int
 }
 
 // Up reports whether the GPU was read.
@@ -73,6 +85,8 @@ type Placement struct {
 type Sample struct {
 	PID        int
 	SM, Memory float64
+	// A video job may show in these alone.
+	Encoder, Decoder float64
 }
 
 // A Link is one NVLink. Its number is its position in Device.Links.
@@ -89,4 +103,10 @@ type Instance struct {
 	ID       int
 	Profile  string
 	Readings Readings
+	// Slices is the number of its compute slices, or 0 if unknown.
+	Slices int
+	// UUIDs are those of its MIG devices, one per compute instance, by which schedulers name it.
+	UUIDs []string
+	// ProfileID and Start, its first memory slice, are how Kubernetes' DRA driver names it.
+	ProfileID, Start Reading
 }

@@ -19,7 +19,7 @@ var (
 	seed   = flag.Uint64("seed", 1, "seed of the fault campaigns")
 
 	buildDir string
-	// checked is built with the race detector. plain starts faster, for tests of many runs.
+	// checked is built with the race detector, unless -short is given. plain starts faster, for tests of many runs.
 	checked, plain string
 	nodeExporter   = sync.OnceValue(func() string {
 		return rig.Output(rig.Repo("tools/node_exporter"), "go", "tool", "-n", "node_exporter")
@@ -27,12 +27,15 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	flag.Parse()
 	buildDir = rig.Get(os.MkdirTemp("", "gpu-textfile-e2e"))
 	defer os.RemoveAll(buildDir)
 	rig.Must(os.Chmod(buildDir, 0o755))
 	rig.BuildLibraries(buildDir)
 	plain = rig.BuildBinary(filepath.Join(buildDir, "plain/gpu-textfile-collector"), ".")
-	checked = rig.BuildBinary(filepath.Join(buildDir, "race/gpu-textfile-collector"), ".", "-race")
+	if checked = plain; !testing.Short() {
+		checked = rig.BuildBinary(filepath.Join(buildDir, "race/gpu-textfile-collector"), ".", "-race")
+	}
 	m.Run()
 }
 

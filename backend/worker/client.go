@@ -22,10 +22,12 @@ const (
 
 // A Client takes snapshots through workers.
 type Client struct {
-	Source  Source
+	Source  Target
 	Timeout time.Duration
 	// KeepOpen keeps a healthy worker for the next snapshot.
 	KeepOpen bool
+	// Cautious starts no worker that might stick beside one that is stuck already.
+	Cautious bool
 	Log      *slog.Logger
 
 	current, leaving *process
@@ -51,7 +53,7 @@ func (c *Client) Read(ctx context.Context, req backend.Request, records []Record
 	}
 
 	p := c.current
-	snapshot, err := c.exchange(ctx, p, order{Source: c.Source, Request: req, Avoid: records})
+	snapshot, err := c.exchange(ctx, p, order{Target: c.Source, Request: req, Avoid: records})
 	if err != nil {
 		snapshot = c.brokenOff(p, snapshot, err)
 		p.kill()

@@ -16,16 +16,21 @@ const (
 	reportsFD = 4
 )
 
-// A Source tells the worker which back end to open.
-type Source struct {
+// Source is the released name of Target.
+type Source = Target
+
+// A Target tells the worker which back end to open.
+type Target struct {
 	Name    string
 	Address string // of nv-hostengine
 	Root    string // prefix of host paths
+	// LibraryPath is the folder of the driver's library, or empty to search for it.
+	LibraryPath string
 }
 
 // An order asks for one snapshot. The worker releases the driver and exits when no more come.
 type order struct {
-	Source  Source
+	Target  Target
 	Request backend.Request
 	Avoid   []Record
 }

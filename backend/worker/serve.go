@@ -17,7 +17,7 @@ import (
 const maxGPUs = 256
 
 // Serve is the worker's main function. It answers orders until the parent stops sending them.
-func Serve(create func(Source) backend.Backend) error {
+func Serve(create func(Target) backend.Backend) error {
 	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0) // only a courtesy
 	syscall.CloseOnExec(ordersFD)                               // NVML may start nvidia-modprobe
 	syscall.CloseOnExec(reportsFD)
@@ -31,13 +31,13 @@ func Serve(create func(Source) backend.Backend) error {
 		} else if err != nil {
 			return fmt.Errorf("%s is for the program's own use: %w", Command, err)
 		}
-		if s.source == nil {
-			s.source = create(o.Source)
-			if err := s.source.Open(); err != nil {
+		if s.backend == nil {
+			s.backend = create(o.Target)
+			if err := s.backend.Open(); err != nil {
 				s.send(report{Fault: backend.AsFault(err)})
 				return nil
 			}
-			defer s.source.Close()
+			defer s.backend.Close()
 		}
 		s.snapshot(&o)
 	}
@@ -45,7 +45,7 @@ func Serve(create func(Source) backend.Backend) error {
 }
 
 type server struct {
-	source  backend.Backend
+	backend backend.Backend
 	reports *gob.Encoder // safe for concurrent use
 }
 
@@ -53,7 +53,7 @@ type server struct {
 func (s *server) send(r report) { _ = s.reports.Encode(r) }
 
 func (s *server) snapshot(o *order) {
-	driver, err := s.source.Survey(&o.Request)
+	driver, err := s.backend.Survey(&o.Request)
 	if err == nil && (driver.Count < 0 || driver.Count > maxGPUs) {
 		err = fmt.Errorf("the driver counts %d GPUs", driver.Count)
 	}
@@ -81,7 +81,7 @@ func (s *server) read(o *order, slot, count int, dev *backend.Device) error {
 	if err := avoided(o.Avoid, func(r Record, g HungGPU) bool { return r.Count == count && g.Slot == slot }); err != nil {
 		return err
 	}
-	id, err := s.source.Identify(slot)
+	id, err := s.backend.Identify(slot)
 	if !strings.HasPrefix(id.UUID, "GPU-") {
 		if err == nil {
 			err = errors.New("the driver gave no valid UUID")
@@ -95,7 +95,7 @@ func (s *server) read(o *order, slot, count int, dev *backend.Device) error {
 	if err := avoided(o.Avoid, func(_ Record, g HungGPU) bool { return g.UUID == id.UUID }); err != nil {
 		return err
 	}
-	if err := s.source.Read(slot, &o.Request, dev); err != nil {
+	if err := s.backend.Read(slot, &o.Request, dev); err != nil {
 		return err
 	}
 	return answered(dev)

@@ -4,6 +4,7 @@ package rig
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,6 +47,20 @@ func BuildBinary(out, pkg string, flags ...string) string {
 	Output(Repo(), "go", append(append([]string{"build", "-o", out}, flags...), pkg)...)
 	return out
 }
+
+// DependOnSources makes `go test` run again after any change to the product. Its cache knows the
+// files that a test opens, but not those that a compiler which the test starts does. It must
+// be called from a test: what TestMain opens is not noted.
+var DependOnSources = sync.OnceFunc(func() {
+	for _, top := range []string{"main.go", "go.mod", "backend", "collector", "internal", "testdata"} {
+		Must(filepath.WalkDir(Repo(top), func(path string, _ fs.DirEntry, err error) error {
+			if err == nil {
+				_, err = os.Stat(path)
+			}
+			return err
+		}))
+	}
+})
 
 // The sets of libraries that BuildLibraries makes, each in a folder of that name.
 const (

@@ -24,6 +24,7 @@ type Host struct {
 
 // NewHost makes a host with no GPUs, no processes and an empty kernel log.
 func NewHost(dir, binary, libraries string) *Host {
+	DependOnSources()
 	h := &Host{Dir: dir, Root: dir + "/root", Out: dir + "/out", State: dir + "/state", Binary: binary, Libraries: libraries, Set: Current}
 	Must(os.MkdirAll(h.Out, 0o755))
 	h.Write("proc/stat", fmt.Sprintf("cpu 1 2 3\nbtime %d\n", BootTime))

@@ -32,7 +32,7 @@ const (
 )
 
 // Backends holds the constructor of each back end, by name.
-type Backends map[string]func(worker.Source) backend.Backend
+type Backends map[string]func(worker.Target) backend.Backend
 
 // Main runs the program and returns its exit status.
 func Main(args []string, backends Backends) int {
@@ -40,7 +40,7 @@ func Main(args []string, backends Backends) int {
 	// would only spin and collect garbage, on cores that belong to the GPUs' jobs.
 	runtime.GOMAXPROCS(1)
 	if len(args) == 1 && args[0] == worker.Command {
-		return report(worker.Serve(func(s worker.Source) backend.Backend { return backends[s.Name](s) }), exitFailed)
+		return report(worker.Serve(func(s worker.Target) backend.Backend { return backends[s.Name](s) }), exitFailed)
 	}
 	version.Version = cmp.Or(version.Version, "devel")
 	o, err := parse(args, backends)

@@ -22,7 +22,7 @@ import (
 
 // Config is what the command line decides.
 type Config struct {
-	Source   worker.Source
+	Source   worker.Target
 	Timeout  time.Duration
 	KeepOpen bool
 	Interval time.Duration
