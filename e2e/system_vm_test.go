@@ -21,17 +21,17 @@ func prepared(t *testing.T, variable string) string {
 	return os.Getenv(variable)
 }
 
-func TestSystemVM(t *testing.T) {
-	for _, script := range []string{"deb.sh", "rpm.sh"} {
-		t.Run(script, func(t *testing.T) {
-			t.Parallel()
-			share := fillShare(t, script)
-			boot(t, share)
-			t.Log("\n" + rig.ReadFile(share+"/log"))
-			if status := strings.TrimSpace(rig.ReadFile(share + "/status")); status != "0" {
-				t.Errorf("the script ended with status %q; the console said:\n%s", status, rig.ReadFile(share+"/console"))
-			}
-		})
+func TestSystemDeb(t *testing.T) { runVM(t, fillShare(t, "deb.sh")) }
+
+func TestSystemRPM(t *testing.T) { runVM(t, fillShare(t, "rpm.sh")) }
+
+// runVM runs the script of a share from fillShare, beside other tests.
+func runVM(t *testing.T, share string) {
+	t.Parallel()
+	boot(t, share)
+	t.Log("\n" + rig.ReadFile(share+"/log"))
+	if status := strings.TrimSpace(rig.ReadFile(share + "/status")); status != "0" {
+		t.Errorf("the script ended with status %q; the console said:\n%s", status, rig.ReadFile(share+"/console"))
 	}
 }
 
@@ -56,7 +56,7 @@ func boot(t *testing.T, share string) {
 	defer cancel()
 	image := prepared(t, "E2E_IMAGE")
 	out, err := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "2048", "-nic", "none",
-		"-display", "none", "-monitor", "none", "-no-reboot", "-serial", "file:"+share+"/console",
+		"-display", "none", "-monitor", "none", "-serial", "file:"+share+"/console",
 		"-kernel", image+"/kernel", "-initrd", image+"/initrd", "-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1",
 		"-drive", "file="+image+"/disk,format=raw,if=virtio,snapshot=on",
 		"-virtfs", "local,path="+share+",mount_tag=share,security_model=none").CombinedOutput()

@@ -17,6 +17,21 @@ booted() { cut -d. -f1 /proc/uptime; }
 
 step() { echo "[$(booted) s] $*"; }
 
+# boot_number is 1, and rises each time that the script starts over after restart or power_cut.
+boot_number() { wc -l </share/boots; }
+
+restart() {
+	touch /share/expect-boot
+	exit 0
+}
+
+# power_cut loses all that is not on the disk yet.
+power_cut() {
+	touch /share/expect-boot && sync -f /share
+	echo b >/proc/sysrq-trigger
+	sleep infinity
+}
+
 # is GOT WANT
 is() {
 	[ "$1" = "$2" ] || { echo "got '$1', want '$2'" && false; }

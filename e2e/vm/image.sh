@@ -1,6 +1,6 @@
 #!/bin/bash
 # Builds the Debian 12 test VM once and prints the folder with its disk, kernel and initrd.
-# At boot the guest mounts the host's share, runs /share/test.sh, and powers off.
+# At boot the guest mounts the host's share and runs /share/boot.sh.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/../../scripts/lib.sh"
@@ -18,6 +18,7 @@ sources=/etc/apt/sources.list.d/debian.sources
 [ -e $sources ] || sources=/etc/apt/sources.list
 packages=systemd,systemd-sysv,udev,dbus,kmod,linux-image-amd64,prometheus-node-exporter,curl,procps
 packages+=,busybox-static,containerd,runc,rpm,iproute2,nftables,qemu-user
+packages+=,slurmd,slurmctld,slurm-client,munge,jq
 
 root=$image/root
 rm -rf "$image" && mkdir -p "$image"
@@ -27,18 +28,17 @@ install "$kubernetes/bin/kubelet" "$root/usr/local/bin/"
 echo rig >"$root/etc/hostname"
 echo '127.0.0.1 localhost rig' >"$root/etc/hosts"
 echo '/dev/vda / ext4 defaults 0 0' >"$root/etc/fstab"
-rm -f "$root"/etc/systemd/system/{timers.target.wants/*,multi-user.target.wants/containerd.service}
+rm -f "$root"/etc/systemd/system/{timers.target.wants/*,multi-user.target.wants/{containerd,slurmd,slurmctld,munge}.service}
 mkdir -p "$root/share" "$root/etc/systemd/system/graphical.target.wants"
 cat >"$root/etc/systemd/system/rig.service" <<'UNIT'
 [Unit]
 After=multi-user.target
-SuccessAction=poweroff-force
 FailureAction=poweroff-force
 
 [Service]
 Type=oneshot
 ExecStart=mount -t 9p -o trans=virtio,version=9p2000.L,msize=524288 share /share
-ExecStart=sh -c 'bash /share/test.sh >/share/log 2>&1; echo $$? >/share/status; sync'
+ExecStart=bash /share/boot.sh
 UNIT
 ln -s ../rig.service "$root/etc/systemd/system/graphical.target.wants/"
 

@@ -1,0 +1,16 @@
+#!/bin/bash
+# In the VM: runs the test's script at each boot, and then restarts or powers off.
+[ "$(cat /etc/hostname)" = rig ] && [ -e /share/test.sh ] || exit 99 # never on a real host
+
+status="an unexpected boot"
+if [ ! -e /share/boots ] || rm /share/expect-boot; then
+	echo >>/share/boots
+	bash /share/test.sh >>/share/log 2>&1
+	status=$?
+fi
+if [ -e /share/expect-boot ]; then
+	exec systemctl --no-block reboot
+fi
+echo "$status" >/share/status
+sync
+systemctl poweroff --force
