@@ -55,23 +55,24 @@ func (r *Request) Wants(f Field) bool { return r.Need.Any(specs[f].need) }
 
 // Driver describes the driver as a whole.
 type Driver struct {
-	Version     string // empty if unreadable
-	CUDAVersion string // empty if unreadable
-	Count       int
+	Version     string `json:"version,omitzero" anonymize:"no"`      // empty if unreadable
+	CUDAVersion string `json:"cuda_version,omitzero" anonymize:"no"` // empty if unreadable
+	Count       int    `json:"count,omitzero"`
 	// Library is the path of the library that was loaded, if known.
-	Library string
+	Library string `json:"library,omitzero"`
 	// Warning names a condition that costs some readings on every GPU, and Advice its cure.
-	Warning, Advice string
+	Warning string `json:"warning,omitzero" anonymize:"no"`
+	Advice  string `json:"advice,omitzero" anonymize:"no"`
 }
 
 // A Snapshot is everything that one cycle learnt from the driver.
 type Snapshot struct {
-	Driver Driver
+	Driver Driver `json:"driver,omitzero"`
 	// Fault is set if the driver did not answer. There are no readings then.
-	Fault   *Fault
-	Devices []Device
+	Fault   *Fault   `json:"fault,omitzero"`
+	Devices []Device `json:"devices,omitzero"`
 	// Startup is how long it took to open the driver and identify the GPUs.
-	Startup time.Duration
+	Startup time.Duration `json:"startup_ns,omitzero"`
 }
 
 // Degraded reports whether the driver or any GPU is down.

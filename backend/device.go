@@ -9,9 +9,9 @@ import (
 type Identity struct {
 	UUID     string `json:"uuid"`
 	Index    int    `json:"index"`
-	Minor    string `json:"minor"` // the index, on a platform without minor numbers
-	Name     string `json:"name"`
-	PCIBusID string `json:"pci_bus_id"` // as nvidia-smi prints it
+	Minor    string `json:"minor" anonymize:"no"` // the index, on a platform without minor numbers
+	Name     string `json:"name" anonymize:"no"`
+	PCIBusID string `json:"pci_bus_id" anonymize:"no"` // as nvidia-smi prints it
 }
 
 // SetMinor sets the minor number from a reading, and leaves it empty if that failed.
@@ -28,37 +28,38 @@ func (id *Identity) SetMinor(r Reading) {
 type Device struct {
 	Identity
 	// Fault is set if the GPU is down. What it still said of its health may be in Readings.
-	Fault *Fault
+	Fault *Fault `json:"fault,omitzero"`
 	// Asleep is set if the GPU was left alone so that it can sleep. It is up, without readings.
-	Asleep bool
+	Asleep bool `json:"asleep,omitzero"`
 	// FailedCalls lists the driver calls behind the readings that failed or were forbidden.
-	FailedCalls []FailedCall
+	FailedCalls []FailedCall `json:"failed_calls,omitzero"`
 
-	Serial, VBIOS string
-	Readings      Readings
+	Serial   string   `json:"serial,omitzero"`
+	VBIOS    string   `json:"vbios,omitzero" anonymize:"no"`
+	Readings Readings `json:"readings,omitzero"`
 	// ReadAt is the boot-clock time of the energy reading and the process lists.
-	ReadAt time.Duration
+	ReadAt time.Duration `json:"read_at_ns,omitzero"`
 
 	// Processes holds one entry per PID. It may lack some unless ProcessStatus is OK.
-	Processes     []Process
-	ProcessStatus Status
+	Processes     []Process `json:"processes,omitzero"`
+	ProcessStatus Status    `json:"process_status,omitzero"`
 	// Samples holds one entry per PID that was active. Any other was idle.
-	Samples      []Sample
-	SampleStatus Status
+	Samples      []Sample `json:"samples,omitzero"`
+	SampleStatus Status   `json:"sample_status,omitzero"`
 
-	Links      []Link
-	LinkStatus Status
+	Links      []Link `json:"links,omitzero"`
+	LinkStatus Status `json:"link_status,omitzero"`
 
-	Instances      []Instance
-	InstanceStatus Status
+	Instances      []Instance `json:"instances,omitzero"`
+	InstanceStatus Status     `json:"instance_status,omitzero"`
 	// Slices is the number of compute slices of a partitioned card, or 0 if unknown.
-	Slices int
+	Slices int `json:"slices,omitzero"`
 }
 
 // A FailedCall is a function of the driver's library, and the code that it returned.
 type FailedCall struct {
-	Name string
-	Code int
+	Name string `json:"name,omitzero" anonymize:"no"`
+	Code int    `json:"code,omitzero"`
 }
 
 // Up reports whether the GPU was read.
@@ -69,44 +70,51 @@ func (d *Device) MIG() bool { return d.Readings[MIGMode] == Value(1) }
 
 // A Process is a PID that the driver lists on a GPU.
 type Process struct {
-	PID        int
-	Compute    bool
-	MPSClient  bool
-	Memory     Reading // bytes
-	Placements []Placement
+	PID        int         `json:"pid,omitzero"`
+	Compute    bool        `json:"compute,omitzero"`
+	MPSClient  bool        `json:"mps_client,omitzero"`
+	Memory     Reading     `json:"memory,omitzero"` // bytes
+	Placements []Placement `json:"placements,omitzero"`
 }
 
 // A Placement is the MIG instance that a process runs on.
 type Placement struct {
-	GPUInstance, ComputeInstance int
+	GPUInstance     int `json:"gpu_instance,omitzero"`
+	ComputeInstance int `json:"compute_instance,omitzero"`
 }
 
 // A Sample is the mean utilization of a PID, in percent, over the requested time.
 type Sample struct {
-	PID        int
-	SM, Memory float64
+	PID    int     `json:"pid,omitzero"`
+	SM     float64 `json:"sm,omitzero"`
+	Memory float64 `json:"memory,omitzero"`
 	// A video job may show in these alone.
-	Encoder, Decoder float64
+	Encoder float64 `json:"encoder,omitzero"`
+	Decoder float64 `json:"decoder,omitzero"`
 }
 
 // A Link is one NVLink. Its number is its position in Device.Links.
 type Link struct {
-	Up                      Reading
-	Transmitted, Received   Reading // bytes
-	Replays, Recoveries     Reading
-	CRCErrors, PacketErrors Reading
+	Up           Reading `json:"up,omitzero"`
+	Transmitted  Reading `json:"transmitted,omitzero"` // bytes
+	Received     Reading `json:"received,omitzero"`    // bytes
+	Replays      Reading `json:"replays,omitzero"`
+	Recoveries   Reading `json:"recoveries,omitzero"`
+	CRCErrors    Reading `json:"crc_errors,omitzero"`
+	PacketErrors Reading `json:"packet_errors,omitzero"`
 }
 
 // An Instance is a MIG GPU instance. It has memory and profiling readings. Its compute
 // instances share that memory, so they are not listed.
 type Instance struct {
-	ID       int
-	Profile  string
-	Readings Readings
+	ID       int      `json:"id,omitzero"`
+	Profile  string   `json:"profile,omitzero" anonymize:"no"`
+	Readings Readings `json:"readings,omitzero"`
 	// Slices is the number of its compute slices, or 0 if unknown.
-	Slices int
+	Slices int `json:"slices,omitzero"`
 	// UUIDs are those of its MIG devices, one per compute instance, by which schedulers name it.
-	UUIDs []string
+	UUIDs []string `json:"uuids,omitzero"`
 	// ProfileID and Start, its first memory slice, are how Kubernetes' DRA driver names it.
-	ProfileID, Start Reading
+	ProfileID Reading `json:"profile_id,omitzero"`
+	Start     Reading `json:"start,omitzero"`
 }

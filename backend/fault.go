@@ -25,8 +25,8 @@ const (
 
 // A Fault is why the driver or a GPU could not be read.
 type Fault struct {
-	Reason Reason
-	Detail string
+	Reason Reason `json:"reason,omitzero"`
+	Detail string `json:"detail,omitzero"`
 }
 
 // Faultf returns a Fault with a formatted detail.

@@ -7,7 +7,7 @@ import (
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/ledger"
-	"gpu-textfile-collector/internal/read/workload"
+	"gpu-textfile-collector/internal/observed"
 )
 
 // metagpu holds the metrics of the metagpu device plugin's exporter, and follows its
@@ -84,7 +84,7 @@ func (m *metagpu) collect(in *Input, s *sink) {
 
 // requests is 0 for a process outside Kubernetes, and absent for one whose grant is unknown.
 func requests(in *Input, dev *backend.Device, p *ledger.Process) backend.Reading {
-	if p.Kind != "" && p.Kind != workload.KindPod {
+	if p.Kind != "" && p.Kind != observed.KindPod {
 		return backend.Value(0)
 	}
 	if count, known := in.Shares.Granted(dev.Identity, p.PodUID, p.Container); known {

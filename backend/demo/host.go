@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/internal/fold/shares"
+	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
 
@@ -118,7 +119,7 @@ func (b *Backend) start(p process, at time.Duration) error {
 	}
 	dir := fmt.Sprintf("proc/%d/", p.pid)
 	return errors.Join(linkErr,
-		b.write(dir+"stat", fmt.Sprintf("%d (%s) S%s 1 0 %d\n", p.pid, p.name, strings.Repeat(" 0", 16), at/host.Tick)),
+		b.write(dir+"stat", fmt.Sprintf("%d (%s) S%s 1 0 %d\n", p.pid, p.name, strings.Repeat(" 0", 16), at/observed.Tick)),
 		b.write(dir+"status", fmt.Sprintf("Uid:\t%d\n", p.uid)),
 		b.write(dir+"cmdline", "/usr/bin/"+p.name+"\x00"),
 		b.write(dir+"cgroup", "0::"+p.cgroup+"\n"))

@@ -61,7 +61,7 @@ func (r *Runner) Observe(ctx context.Context, st *state.State) (*collector.Input
 		}
 		options := r.Ledger
 		options.Account = uses.Any(collector.Accounts)
-		st.Ledger = ledger.Fold(st.Ledger, ledger.Input{Now: host.Uptime(), Devices: in.Snapshot.Devices, Shown: shown}, options)
+		st.Ledger = ledger.Fold(st.Ledger, ledger.Input{Now: host.Uptime(), Devices: in.Snapshot.Devices, Visible: shown}, options)
 	}
 	var err error
 	if uses.Any(collector.Checkpoint) {

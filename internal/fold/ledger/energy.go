@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/read/host"
+	"gpu-textfile-collector/internal/observed"
 )
 
 // longInterval is where the driver's 10 s of samples stop saying anything about the whole.
@@ -131,7 +131,7 @@ func (iv *interval) byMemory() (weights []float64, total float64) {
 // ceiling is the most that a process can have drawn, if it began in the interval.
 func (iv *interval) ceiling(p *Process) (millijoules float64) {
 	age := p.age(iv.dev.ReadAt)
-	if p.AtBaseline || !p.Shown || age >= iv.length {
+	if p.AtBaseline || !p.Visible || age >= iv.length {
 		return float64(iv.rise)
 	}
 	milliwatts := float64(backend.MaxWatts * 1000)
@@ -143,8 +143,8 @@ func (iv *interval) ceiling(p *Process) (millijoules float64) {
 
 // age is 0 for a process whose start is unknown.
 func (p *Process) age(now time.Duration) time.Duration {
-	if !p.Shown {
+	if !p.Visible {
 		return 0
 	}
-	return max(now-time.Duration(p.Start)*host.Tick, 0)
+	return max(now-time.Duration(p.Start)*observed.Tick, 0)
 }

@@ -17,8 +17,7 @@ import (
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/e2e/rig"
 	"gpu-textfile-collector/internal/fold/ledger"
-	"gpu-textfile-collector/internal/read/host"
-	"gpu-textfile-collector/internal/read/workload"
+	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/write/textfile"
 )
 
@@ -46,7 +45,7 @@ type simGPU struct {
 type world struct {
 	now       time.Duration
 	gpus      [2]simGPU
-	processes map[int]workload.Identity
+	processes map[int]observed.Identity
 
 	ledger   ledger.Ledger
 	options  ledger.Options
@@ -58,10 +57,10 @@ type world struct {
 func (w *world) start(t *rapid.T) {
 	pid, gpu := rapid.IntRange(1, maxPID).Draw(t, "pid"), &w.gpus[rapid.IntRange(0, 1).Draw(t, "gpu")]
 	if _, running := w.processes[pid]; !running {
-		w.now += host.Tick
+		w.now += observed.Tick
 		owner := rapid.SampledFrom([]string{"a", "b"}).Draw(t, "owner")
-		w.processes[pid] = workload.Identity{Shown: true, Start: uint64(w.now / host.Tick), StartTime: w.now.Seconds(), Name: "python", User: owner,
-			Owner: workload.Owner{Kind: workload.KindPod, Workload: owner, Pod: owner, Namespace: owner}}
+		w.processes[pid] = observed.Identity{Visible: true, Start: uint64(w.now / observed.Tick), StartTime: w.now.Seconds(), Name: "python", User: owner,
+			Owner: observed.Owner{Kind: observed.KindPod, Workload: owner, Pod: owner, Namespace: owner}}
 	}
 	if !slices.Contains(gpu.pids, pid) {
 		gpu.pids = append(gpu.pids, pid)
@@ -124,14 +123,14 @@ func (w *world) read(t *rapid.T, n int) backend.Device {
 func (w *world) cycle(t *rapid.T) {
 	pause := rapid.SampledFrom([]time.Duration{10 * time.Second, time.Second, 40 * time.Second, 3 * time.Minute}).Draw(t, "pause")
 	w.now += pause
-	in := ledger.Input{Now: w.now, Shown: map[int]workload.Identity{}}
+	in := ledger.Input{Now: w.now, Visible: map[int]observed.Identity{}}
 	for n := range w.gpus {
 		w.gpus[n].counter += uint64(rapid.IntRange(0, 700_001).Draw(t, "mW")) * uint64(pause/time.Second)
 		in.Devices = append(in.Devices, w.read(t, n))
 	}
 	for _, pid := range w.ledger.PIDs(in.Devices) {
 		if id, running := w.processes[pid]; running && !rarely(t, "hidden") {
-			in.Shown[pid] = id
+			in.Visible[pid] = id
 		}
 	}
 	old, before := w.ledger, string(rig.Get(json.Marshal(w.ledger)))
@@ -181,7 +180,7 @@ func (w *world) check(t *rapid.T, in ledger.Input) {
 
 func TestRandomHistories(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := &world{now: time.Hour, processes: map[int]workload.Identity{},
+		w := &world{now: time.Hour, processes: map[int]observed.Identity{},
 			options: ledger.Options{Account: true, Retention: retention, ExcludeShared: rarely(t, "exclude")}}
 		then := func(step func(*rapid.T)) func(*rapid.T) {
 			return func(t *rapid.T) {

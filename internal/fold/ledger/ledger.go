@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/read/workload"
+	"gpu-textfile-collector/internal/observed"
 )
 
 // Bounds of the ledger.
@@ -55,7 +55,7 @@ type Process struct {
 	// Index is the GPU's index at first sight: a series does not change under its process.
 	Index int `json:"index"`
 	PID   int `json:"pid"`
-	workload.Identity
+	observed.Identity
 	// EndedAt is 0 while it lives.
 	EndedAt time.Duration `json:"ended_at,omitempty"`
 
@@ -90,8 +90,8 @@ func (p *Process) Live() bool { return p.EndedAt == 0 }
 type Input struct {
 	Now     time.Duration
 	Devices []backend.Device
-	// Shown holds those of the PIDs that /proc shows.
-	Shown map[int]workload.Identity
+	// Visible holds those of the PIDs that /proc shows.
+	Visible map[int]observed.Identity
 }
 
 // Options are the operator's choices.
@@ -139,10 +139,10 @@ func (l *Ledger) PIDs(devices []backend.Device) []int {
 }
 
 // Known returns the latest identity of each PID.
-func (l *Ledger) Known() map[int]workload.Identity {
-	known := make(map[int]workload.Identity, len(l.Processes))
+func (l *Ledger) Known() map[int]observed.Identity {
+	known := make(map[int]observed.Identity, len(l.Processes))
 	for i := range l.Processes {
-		if p := &l.Processes[i]; p.Shown && (p.Live() || p.Start >= known[p.PID].Start) {
+		if p := &l.Processes[i]; p.Visible && (p.Live() || p.Start >= known[p.PID].Start) {
 			known[p.PID] = p.Identity
 		}
 	}

@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/read/host"
-	"gpu-textfile-collector/internal/read/workload"
+	"gpu-textfile-collector/internal/observed"
 )
 
 // input reads one cycle of one GPU with a 500 W limit: "SECONDS JOULES WORD...". A word is
@@ -19,7 +18,7 @@ import (
 func input(line string) Input {
 	words := strings.Fields(line)
 	number := func(s string) int { n, _ := strconv.Atoi(s); return n }
-	in := Input{Now: time.Duration(number(words[0])) * time.Second, Shown: map[int]workload.Identity{}}
+	in := Input{Now: time.Duration(number(words[0])) * time.Second, Visible: map[int]observed.Identity{}}
 	dev := backend.Device{Identity: backend.Identity{UUID: "GPU-a"}, ReadAt: in.Now, ProcessStatus: backend.OK, SampleStatus: backend.OK}
 	dev.Readings.Set(backend.Energy, backend.Value(1000*float64(number(words[1]))))
 	dev.Readings.Set(backend.PowerLimit, backend.Value(500_000))
@@ -37,7 +36,7 @@ func input(line string) Input {
 			dev.Samples = append(dev.Samples, backend.Sample{PID: number(pid), SM: float64(number(sm))})
 		default:
 			dev.Processes = append(dev.Processes, backend.Process{PID: number(pid), Memory: backend.Value(float64(number(pid) << 20))})
-			in.Shown[number(pid)] = workload.Identity{Shown: true, Start: uint64(time.Duration(number(start)) * time.Second / host.Tick), User: "u"}
+			in.Visible[number(pid)] = observed.Identity{Visible: true, Start: uint64(time.Duration(number(start)) * time.Second / observed.Tick), User: "u"}
 		}
 	}
 	in.Devices = []backend.Device{dev}
@@ -120,7 +119,7 @@ func TestBoundsHoldAndLoseNoJoule(t *testing.T) {
 		for pid := cycle * count; pid < (cycle+1)*count; pid++ {
 			dev := &in.Devices[0]
 			dev.Processes, dev.Samples = append(dev.Processes, backend.Process{PID: pid}), append(dev.Samples, backend.Sample{PID: pid, SM: 1})
-			in.Shown[pid] = workload.Identity{Shown: true, User: strconv.Itoa(pid)}
+			in.Visible[pid] = observed.Identity{Visible: true, User: strconv.Itoa(pid)}
 		}
 		l = Fold(l, in, Options{Account: true, Retention: time.Hour})
 		if cycle == 0 {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/read/workload"
+	"gpu-textfile-collector/internal/observed"
 )
 
 // mpsServer is the name of nvidia-cuda-mps-server, as the kernel cuts it.
@@ -42,7 +42,7 @@ func (l *Ledger) track(in Input) {
 		dev := &in.Devices[i]
 		observe := observer(dev)
 		for _, listed := range dev.Processes {
-			id := in.Shown[listed.PID]
+			id := in.Visible[listed.PID]
 			at, ok := latest[processKey{dev.UUID, listed.PID}]
 			ok = ok && l.Processes[at].is(id)
 			if !ok || !l.Processes[at].Live() {
@@ -58,7 +58,7 @@ func (l *Ledger) track(in Input) {
 				l.Processes = append(l.Processes, Process{GPU: dev.UUID, Index: dev.Index, PID: listed.PID, Held: -1})
 			}
 			p := &l.Processes[at]
-			if id.Shown {
+			if id.Visible {
 				p.Identity = id
 			}
 			observe(p, listed)
@@ -71,7 +71,7 @@ func (l *Ledger) track(in Input) {
 		if !p.Live() || p.Now.Listed {
 			continue
 		}
-		if id := in.Shown[p.PID]; complete[p.GPU] || !id.Shown || !p.is(id) {
+		if id := in.Visible[p.PID]; complete[p.GPU] || !id.Visible || !p.is(id) {
 			p.EndedAt, p.AtBaseline, p.Timed = max(in.Now, 1), false, false
 		}
 	}
@@ -79,11 +79,11 @@ func (l *Ledger) track(in Input) {
 
 // is reports whether a PID with this identity is still the process. One that /proc does
 // not show keeps the identity that it had.
-func (p *Process) is(id workload.Identity) bool {
-	if !id.Shown {
+func (p *Process) is(id observed.Identity) bool {
+	if !id.Visible {
 		return true
 	}
-	if !p.Shown {
+	if !p.Visible {
 		return p.Live()
 	}
 	return p.Start == id.Start
@@ -104,7 +104,7 @@ func observer(dev *backend.Device) func(*Process, backend.Process) {
 			p.Held = int64(listed.Memory.Value)
 		}
 		// The samples of MPS clients carry the server's PID, so the server is blind too.
-		maybeServer := mps && (p.Name == mpsServer || !p.Shown)
+		maybeServer := mps && (p.Name == mpsServer || !p.Visible)
 		p.Blind = dev.MIG() || len(listed.Placements) > 0 || listed.MPSClient || maybeServer
 		if dev.SampleStatus == backend.OK && !p.Blind {
 			p.Now.SM, p.Now.Bandwidth = backend.Value(samples[p.PID].SM), backend.Value(samples[p.PID].Memory)

@@ -5,11 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 )
-
-// Tick is the unit of process start times. Linux fixes it at 100 a second for user space.
-const Tick = 10 * time.Millisecond
 
 const (
 	procFileLimit = 64 << 10

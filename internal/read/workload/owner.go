@@ -1,9 +1,13 @@
 package workload
 
-import "cmp"
+import (
+	"cmp"
+
+	"gpu-textfile-collector/internal/observed"
+)
 
 // updateOwner names the owner. A later try may add names, and never takes one away.
-func (p *pass) updateOwner(c Cgroup, id *Identity) {
+func (p *pass) updateOwner(c Cgroup, id *observed.Identity) {
 	owner, complete := p.owner(c)
 	if id.Kind != "" && !complete && (id.Pod != "" || owner.Pod == "") {
 		return
@@ -12,15 +16,15 @@ func (p *pass) updateOwner(c Cgroup, id *Identity) {
 		*name = clean(*name)
 	}
 	if id.Owner = owner; complete {
-		id.Missing &^= partOwner
+		id.Missing &^= observed.PartOwner
 	}
 }
 
 // owner returns the first kind of owner that fits, and whether it has all the names it can get.
-func (p *pass) owner(c Cgroup) (o Owner, complete bool) {
+func (p *pass) owner(c Cgroup) (o observed.Owner, complete bool) {
 	if pod, ok := p.findPod(c.HostPodUID, c.HostContainerID); ok || c.HostPodUID != "" {
-		o = Owner{
-			Kind: KindPod, Workload: cmp.Or(pod.name, c.HostPodUID),
+		o = observed.Owner{
+			Kind: observed.KindPod, Workload: cmp.Or(pod.name, c.HostPodUID),
 			Pod: pod.name, Namespace: pod.namespace, Container: pod.container,
 			PodUID: cmp.Or(pod.uid, c.HostPodUID), ContainerID: c.HostContainerID,
 		}
@@ -38,15 +42,15 @@ func (p *pass) owner(c Cgroup) (o Owner, complete bool) {
 	switch {
 	case c.Job.found() && !c.Job.Nested:
 		job := p.jobID(c.Job)
-		o.Kind, o.Workload, complete = KindSlurmJob, cmp.Or(job, c.Job.SLUID), complete && job != ""
+		o.Kind, o.Workload, complete = observed.KindSlurmJob, cmp.Or(job, c.Job.SLUID), complete && job != ""
 	case c.LXC != "":
-		o.Kind, o.Workload, o.Container = KindContainer, c.LXC, c.LXC
+		o.Kind, o.Workload, o.Container = observed.KindContainer, c.LXC, c.LXC
 	case c.ContainerID != "":
-		o.Kind, o.Workload = KindContainer, cmp.Or(o.Container, c.HostContainerID, c.ContainerID)
+		o.Kind, o.Workload = observed.KindContainer, cmp.Or(o.Container, c.HostContainerID, c.ContainerID)
 	case c.Service != "":
-		o.Kind, o.Workload = KindUnit, c.Service
+		o.Kind, o.Workload = observed.KindUnit, c.Service
 	default:
-		o.Kind = KindUser // named with the user
+		o.Kind = observed.KindUser // named with the user
 	}
 	return o, complete
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
 
@@ -31,23 +32,23 @@ func NewResolver(root host.Root) *Resolver {
 // Resolve returns the identity of each PID that /proc shows. For a process in known it
 // only checks the start time, and tries again what was missing. The faults, by topic, are
 // files that exist but could not be used.
-func (r *Resolver) Resolve(pids []int, known map[int]Identity) (shown map[int]Identity, faults map[string]error) {
+func (r *Resolver) Resolve(pids []int, known map[int]observed.Identity) (visible map[int]observed.Identity, faults map[string]error) {
 	p := &pass{root: r.root, faults: map[string]error{}, jobs: map[string]string{}, dockerNames: map[string]string{}}
 	p.bootTime = sync.OnceValue(r.root.BootTime)
 	p.links, p.podFolders = sync.OnceValue(p.readLinks), sync.OnceValue(p.readPodFolders)
 	p.dockerRoot, p.podmanNames = sync.OnceValue(p.readDockerRoot), sync.OnceValue(p.readPodmanNames)
 
-	shown = make(map[int]Identity, len(pids))
+	visible = make(map[int]observed.Identity, len(pids))
 	for _, pid := range pids {
-		if _, done := shown[pid]; done {
+		if _, done := visible[pid]; done {
 			continue
 		}
 		if id, ok := p.identify(pid, known[pid]); ok {
-			shown[pid] = id
+			visible[pid] = id
 		}
 	}
-	r.nameUsers(p, shown, known)
-	return shown, p.faults
+	r.nameUsers(p, visible, known)
+	return visible, p.faults
 }
 
 // A pass is one cycle's look-ups. It reads each host file at most once, and only on demand.
@@ -73,32 +74,32 @@ func (p *pass) check(topic string, err error) bool {
 	return err == nil
 }
 
-func (p *pass) identify(pid int, id Identity) (Identity, bool) {
+func (p *pass) identify(pid int, id observed.Identity) (observed.Identity, bool) {
 	stat, err := p.root.Stat(pid)
 	if !p.check("process details", err) || stat.Exited() {
 		return id, false
 	}
-	if !id.Shown || id.Start != stat.Start {
-		id = Identity{Shown: true, Start: stat.Start, Name: clean(stat.Comm), Missing: allParts}
+	if !id.Visible || id.Start != stat.Start {
+		id = observed.Identity{Visible: true, Start: stat.Start, Name: clean(stat.Comm), Missing: observed.AllParts}
 	}
 	if id.Missing == 0 {
 		return id, true
 	}
 
-	if id.Missing&partStartTime != 0 && p.bootTime() > 0 {
-		const ticksPerSecond = float64(time.Second / host.Tick)
+	if id.Missing&observed.PartStartTime != 0 && p.bootTime() > 0 {
+		const ticksPerSecond = float64(time.Second / observed.Tick)
 		id.StartTime = (float64(p.bootTime())*ticksPerSecond + float64(id.Start)) / ticksPerSecond
-		id.Missing &^= partStartTime
+		id.Missing &^= observed.PartStartTime
 	}
 	if id.UID == "" {
 		if uid, err := p.root.Status(pid, "Uid"); p.check("process details", err) {
 			id.UID = clean(uid)
 		}
 	}
-	if id.Missing&partCmdline != 0 {
+	if id.Missing&observed.PartCmdline != 0 {
 		p.readCmdline(pid, &id)
 	}
-	if id.Missing&partOwner != 0 {
+	if id.Missing&observed.PartOwner != 0 {
 		if text, err := p.root.Cgroup(pid); p.check("process details", err) {
 			p.updateOwner(ParseCgroup(text), &id)
 		}
@@ -108,7 +109,7 @@ func (p *pass) identify(pid int, id Identity) (Identity, bool) {
 	return id, p.root.Running(pid, stat.Start)
 }
 
-func (p *pass) readCmdline(pid int, id *Identity) {
+func (p *pass) readCmdline(pid int, id *observed.Identity) {
 	if p.cmdlineHung {
 		return
 	}
@@ -119,7 +120,7 @@ func (p *pass) readCmdline(pid int, id *Identity) {
 	} else if !p.cmdlineHung {
 		return
 	}
-	id.Missing &^= partCmdline // a read that hung is not repeated
+	id.Missing &^= observed.PartCmdline // a read that hung is not repeated
 }
 
 // args reads a command line within cmdlineWait. After one read has hung, none is started this cycle.

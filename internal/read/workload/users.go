@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
 
@@ -21,17 +22,17 @@ const (
 )
 
 // nameUsers names the users of the processes that lack one. Until then the number stands in.
-func (r *Resolver) nameUsers(p *pass, shown, known map[int]Identity) {
+func (r *Resolver) nameUsers(p *pass, visible, known map[int]observed.Identity) {
 	wanted := map[string]bool{}
-	for _, id := range shown {
-		if id.Missing&partUser != 0 && id.UID != "" {
+	for _, id := range visible {
+		if id.Missing&observed.PartUser != 0 && id.UID != "" {
 			wanted[id.UID] = true
 		}
 	}
 	names := map[string]string{}
 	if len(wanted) > 0 {
 		for _, id := range known {
-			if id.Missing&partUser == 0 && id.User != id.UID && wanted[id.UID] {
+			if id.Missing&observed.PartUser == 0 && id.User != id.UID && wanted[id.UID] {
 				names[id.UID] = id.User
 				delete(wanted, id.UID)
 			}
@@ -43,17 +44,17 @@ func (r *Resolver) nameUsers(p *pass, shown, known map[int]Identity) {
 		maps.Copy(names, p.passwdNames(uids))
 	}
 
-	for pid, id := range shown {
-		if id.Missing&partUser != 0 {
+	for pid, id := range visible {
+		if id.Missing&observed.PartUser != 0 {
 			name, answered := names[id.UID]
 			if id.User = cmp.Or(clean(name), id.UID); answered {
-				id.Missing &^= partUser
+				id.Missing &^= observed.PartUser
 			}
 		}
-		if id.Kind == KindUser {
+		if id.Kind == observed.KindUser {
 			id.Workload = id.User
 		}
-		shown[pid] = id
+		visible[pid] = id
 	}
 }
 

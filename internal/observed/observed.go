@@ -1,0 +1,2 @@
+// Package observed defines what one cycle reads from the driver and the host, as plain data.
+package observed

@@ -1,0 +1,55 @@
+package observed
+
+import "time"
+
+// Tick is the unit of process start times. Linux fixes it at 100 a second for user space.
+const Tick = 10 * time.Millisecond
+
+// The kinds of workload, in the order in which they are tried.
+const (
+	KindPod       = "pod"
+	KindSlurmJob  = "slurm_job"
+	KindContainer = "container"
+	KindUnit      = "unit"
+	KindUser      = "user"
+)
+
+// An Identity is who a process is. That of a process which /proc never showed is empty.
+type Identity struct {
+	// Visible is set once /proc has shown the process.
+	Visible bool `json:"shown,omitempty"`
+	// Start is in ticks since boot. With the PID, it tells one process from another.
+	Start uint64 `json:"start,omitempty"`
+	// StartTime is in seconds since 1970, or 0 if unknown.
+	StartTime float64 `json:"start_time,omitempty"`
+	Name      string  `json:"name,omitempty"`
+	Cmdline   string  `json:"cmdline,omitempty"`
+	UID       string  `json:"uid,omitempty"`
+	User      string  `json:"user,omitempty"`
+	Owner
+	// Missing holds the parts to try again.
+	Missing Part `json:"missing,omitempty"`
+}
+
+// An Owner is the workload that a process belongs to.
+type Owner struct {
+	Kind        string `json:"kind,omitempty" anonymize:"no"`
+	Workload    string `json:"workload,omitempty"`
+	Pod         string `json:"pod,omitempty"`
+	Namespace   string `json:"namespace,omitempty"`
+	Container   string `json:"container,omitempty"`
+	PodUID      string `json:"pod_uid,omitempty"`
+	ContainerID string `json:"container_id,omitempty"`
+}
+
+// A Part is a set of the things that are looked up for a process. The values are in the state file.
+type Part uint8
+
+// The parts.
+const (
+	PartOwner Part = 1 << iota
+	PartUser
+	PartCmdline
+	PartStartTime
+	AllParts = PartOwner | PartUser | PartCmdline | PartStartTime
+)
