@@ -17,19 +17,19 @@ type interval struct {
 	length time.Duration
 	rise   uint64
 	// present holds every process that was listed at its start, at its end or between.
-	present []*Process
-	gaps    bool
+	present           []*Process
+	gaps, dateStepped bool
 }
 
 // settle divides the rise of a GPU's counter and moves the baseline. It calls credit for
 // each process that gets a share.
-func (m *Meter) settle(dev *backend.Device, processes []*Process, excludeShared bool, credit func(*Process, uint64)) {
+func (m *Meter) settle(dev *backend.Device, processes []*Process, excludeShared, dateStepped bool, credit func(p *Process, share uint64, measured bool)) (rise Rise, ok bool) {
 	reading := dev.Readings[backend.Energy]
 	if !reading.OK() {
-		return
+		return rise, false
 	}
 	counter := uint64(reading.Value)
-	iv := interval{dev: dev, length: dev.ReadAt - m.CounterAt, rise: counter - m.Counter, gaps: m.Gaps}
+	iv := interval{dev: dev, length: dev.ReadAt - m.CounterAt, rise: counter - m.Counter, gaps: m.Gaps, dateStepped: dateStepped}
 	for _, p := range processes {
 		if p.InInterval {
 			iv.present = append(iv.present, p)
@@ -51,15 +51,17 @@ func (m *Meter) settle(dev *backend.Device, processes []*Process, excludeShared 
 			if !measured {
 				p.Apportioned += share
 			}
-			credit(p, share)
+			credit(p, share, measured)
 		}
 		m.Unattributed += left
+		rise, ok = Rise{GPU: dev.UUID, From: m.CounterAt, To: dev.ReadAt, Energy: iv.rise, Unattributed: left}, true
 	}
 
 	m.Counter, m.CounterAt, m.Gaps = counter, dev.ReadAt, dev.ProcessStatus != backend.OK
 	for _, p := range processes {
 		p.AtBaseline, p.InInterval = p.Now.Listed, p.Now.Listed
 	}
+	return rise, ok
 }
 
 // divide returns each present process's share of the rise, or none if nobody can be named.
@@ -69,7 +71,7 @@ func (iv *interval) divide() (shares []uint64, measured bool) {
 		return nil, false
 	case iv.alone():
 		return []uint64{iv.rise}, iv.length <= longInterval
-	case iv.length > longInterval || iv.dev.SampleStatus != backend.OK:
+	case iv.length > longInterval || iv.dateStepped || iv.dev.SampleStatus != backend.OK:
 		return nil, false
 	}
 	weights, total := iv.byUtilization()

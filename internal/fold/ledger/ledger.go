@@ -35,6 +35,9 @@ type Ledger struct {
 	Tenants   []Tenant         `json:"tenants,omitempty"`
 	// Untracked counts this cycle's processes beyond MaxTracked.
 	Untracked int `json:"-"`
+	// Charges and Rises are this cycle's. Both are empty without Options.Account.
+	Charges []Charge `json:"-"`
+	Rises   []Rise   `json:"-"`
 }
 
 // A Meter follows one GPU.
@@ -92,6 +95,9 @@ type Input struct {
 	Devices []backend.Device
 	// Visible holds those of the PIDs that /proc shows.
 	Visible map[int]observed.Identity
+	// DateStepped is set if the date moved against the boot clock since the last cycle. The
+	// driver dates its samples, so they may then be of another time.
+	DateStepped bool
 }
 
 // Options are the operator's choices.

@@ -56,10 +56,11 @@ type books struct {
 	*Ledger
 	workloads map[WorkloadKey]int
 	tenants   map[TenantKey]int
+	charges   map[int]int
 }
 
 func (l *Ledger) openBooks() books {
-	b := books{l, make(map[WorkloadKey]int, len(l.Workloads)), make(map[TenantKey]int, len(l.Tenants))}
+	b := books{l, make(map[WorkloadKey]int, len(l.Workloads)), make(map[TenantKey]int, len(l.Tenants)), map[int]int{}}
 	for i := range l.Workloads {
 		b.workloads[l.Workloads[i].WorkloadKey] = i
 	}
@@ -102,17 +103,42 @@ func (l *Ledger) account(in Input, opt Options) {
 			continue
 		}
 		m := l.Meters[dev.UUID]
-		m.settle(dev, byGPU[dev.UUID], opt.ExcludeShared, b.credit)
+		first := len(l.Charges)
+		rise, rose := m.settle(dev, byGPU[dev.UUID], opt.ExcludeShared, in.DateStepped, b.credit)
 		b.countTime(&m, dev, byGPU[dev.UUID])
+		if rose {
+			l.Rises = append(l.Rises, rise)
+		}
+		for i := range l.Charges[first:] {
+			c := &l.Charges[first+i]
+			if c.From, c.To = dev.ReadAt-c.Time, dev.ReadAt; rose && rise.To > rise.From {
+				c.Watts = backend.Value(float64(c.Energy) / 1000 / (rise.To - rise.From).Seconds())
+			}
+		}
 		l.Meters[dev.UUID] = m
 	}
 	b.sumUsage(in)
 	l.expireWorkloads(in.Now, opt.Retention)
 }
 
-func (b books) credit(p *Process, millijoules uint64) {
+// charge returns this cycle's charge of a process's workload.
+func (b books) charge(p *Process) *Charge {
+	w, _ := b.of(p)
+	at, ok := b.charges[w]
+	if !ok {
+		at, b.charges[w] = len(b.Charges), len(b.Charges)
+		b.Charges = append(b.Charges, Charge{WorkloadKey: p.workloadKey(), PodUID: p.PodUID})
+	}
+	return &b.Charges[at]
+}
+
+func (b books) credit(p *Process, millijoules uint64, measured bool) {
 	if millijoules == 0 {
 		return
+	}
+	c := b.charge(p)
+	if c.Energy += millijoules; !measured {
+		c.Apportioned += millijoules
 	}
 	w, t := b.of(p)
 	for _, totals := range []*Totals{&b.Workloads[w].Totals, &b.Tenants[t].Totals} {
@@ -147,6 +173,7 @@ func (b books) countTime(m *Meter, dev *backend.Device, processes []*Process) {
 		p.Timed = true
 		w, t := b.of(p)
 		workloads[w], tenants[t] = max(workloads[w], span), max(tenants[t], span)
+		b.charge(p).Time = workloads[w]
 	}
 	for w, span := range workloads {
 		b.Workloads[w].Time += span
@@ -188,6 +215,16 @@ func (b books) sumUsage(in Input) {
 		if w := &b.Workloads[i]; !live[i] {
 			now := max(in.Now, 1)
 			w.EndedAt, w.Memory, w.SM = min(cmp.Or(w.EndedAt, now), now), backend.Value(0), backend.Value(0)
+		}
+	}
+	for at, i := range b.charges {
+		c, w := &b.Charges[i], &b.Workloads[at]
+		c.Live, c.Memory, c.Utilization = live[at], w.Memory, w.SM
+		switch c.Utilization.Value = min(w.SM.Value, 100) / 100; {
+		case w.SM.Value > 0:
+			c.Activity = Worked
+		case !w.SM.OK():
+			c.Activity = CannotTell
 		}
 	}
 }

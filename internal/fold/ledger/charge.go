@@ -1,0 +1,56 @@
+package ledger
+
+import (
+	"time"
+
+	"gpu-textfile-collector/backend"
+)
+
+// Activity says whether a workload worked. Of two answers, the greater holds for both together.
+type Activity uint8
+
+// The answers.
+const (
+	Idle Activity = iota
+	// CannotTell is the answer without samples, as under MPS, or under MIG without profiling.
+	CannotTell
+	Worked
+)
+
+// A Charge is what one workload took of one device in one cycle. Every workload with a live
+// process has one, and so has one that ended in the cycle. It is never saved.
+type Charge struct {
+	WorkloadKey
+	// Instance is the id of the MIG instance, or "" for a whole GPU.
+	Instance string
+	// PodUID is that of a pod, which may still lack its name.
+	PodUID string
+	// Live is set if the workload still has a process on the device.
+	Live bool
+	// Waiting is set while its name may yet come. It is charged nothing until then, and
+	// afterwards all at once, with an earlier From.
+	Waiting bool
+
+	// From and To bound the time that it covers. They may be equal.
+	From, To time.Duration
+	// Energy is in millijoules, and Apportioned is the part of it that was not measured.
+	Energy, Apportioned uint64
+	// Time is how long it had a process there, times the device's part of the GPU.
+	Time time.Duration
+
+	// Watts is its mean power over the GPU's interval.
+	Watts backend.Reading
+	// Utilization is its mean use of the device, from 0 to 1.
+	Utilization backend.Reading
+	// Memory is the bytes that it holds now.
+	Memory   backend.Reading
+	Activity Activity
+}
+
+// A Rise is what one GPU's counter gained between two good readings. The cycle's charges and
+// Unattributed add up to Energy, but for what Waiting charges put off to a later cycle.
+type Rise struct {
+	GPU                  string
+	From, To             time.Duration
+	Energy, Unattributed uint64 // millijoules
+}
