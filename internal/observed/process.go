@@ -9,6 +9,11 @@ const Tick = 10 * time.Millisecond
 const (
 	KindPod       = "pod"
 	KindSlurmJob  = "slurm_job"
+	KindPBSJob    = "pbs_job"
+	KindLSFJob    = "lsf_job"
+	KindSGEJob    = "sge_job"
+	KindCondorJob = "condor_job"
+	KindNomadTask = "nomad_task"
 	KindContainer = "container"
 	KindUnit      = "unit"
 	KindUser      = "user"
@@ -40,6 +45,18 @@ type Owner struct {
 	Container   string `json:"container,omitempty"`
 	PodUID      string `json:"pod_uid,omitempty"`
 	ContainerID string `json:"container_id,omitempty"`
+	// Cgroup is the folder of a batch job below /sys/fs/cgroup, which exists until the job ends.
+	Cgroup string `json:"cgroup,omitempty"`
+}
+
+// Job reports whether the owner is a batch job, of any scheduler.
+func (o Owner) Job() bool {
+	switch o.Kind {
+	case KindSlurmJob, KindPBSJob, KindLSFJob, KindSGEJob, KindCondorJob, KindNomadTask:
+		return true
+	default:
+		return false
+	}
 }
 
 // A Part is a set of the things that are looked up for a process. The values are in the state file.

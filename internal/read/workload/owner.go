@@ -13,7 +13,7 @@ func (p *pass) updateOwner(c Cgroup, id *observed.Identity) {
 		return
 	}
 	for _, name := range []*string{&owner.Workload, &owner.Pod, &owner.Namespace, &owner.Container, &owner.PodUID, &owner.ContainerID} {
-		*name = clean(*name)
+		*name = Clean(*name)
 	}
 	if id.Owner = owner; complete {
 		id.Missing &^= observed.PartOwner

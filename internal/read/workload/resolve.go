@@ -80,7 +80,7 @@ func (p *pass) identify(pid int, id observed.Identity) (observed.Identity, bool)
 		return id, false
 	}
 	if !id.Visible || id.Start != stat.Start {
-		id = observed.Identity{Visible: true, Start: stat.Start, Name: clean(stat.Comm), Missing: observed.AllParts}
+		id = observed.Identity{Visible: true, Start: stat.Start, Name: Clean(stat.Comm), Missing: observed.AllParts}
 	}
 	if id.Missing == 0 {
 		return id, true
@@ -93,7 +93,7 @@ func (p *pass) identify(pid int, id observed.Identity) (observed.Identity, bool)
 	}
 	if id.UID == "" {
 		if uid, err := p.root.Status(pid, "Uid"); p.check("process details", err) {
-			id.UID = clean(uid)
+			id.UID = Clean(uid)
 		}
 	}
 	if id.Missing&observed.PartCmdline != 0 {
@@ -116,7 +116,7 @@ func (p *pass) readCmdline(pid int, id *observed.Identity) {
 	if args, ok := p.args(pid); ok {
 		// Only up to a space: programs that set their title put their arguments, and secrets, in argv[0].
 		program, _, _ := strings.Cut(args[0], " ")
-		id.Cmdline = clean(program)
+		id.Cmdline = Clean(program)
 	} else if !p.cmdlineHung {
 		return
 	}

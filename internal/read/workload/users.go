@@ -47,7 +47,7 @@ func (r *Resolver) nameUsers(p *pass, visible, known map[int]observed.Identity) 
 	for pid, id := range visible {
 		if id.Missing&observed.PartUser != 0 {
 			name, answered := names[id.UID]
-			if id.User = cmp.Or(clean(name), id.UID); answered {
+			if id.User = cmp.Or(Clean(name), id.UID); answered {
 				id.Missing &^= observed.PartUser
 			}
 		}

@@ -10,8 +10,8 @@ import (
 // maxLabel is the longest label value, in bytes.
 const maxLabel = 256
 
-// clean makes a label value of any bytes. Invalid UTF-8 would void the whole file.
-func clean(s string) string {
+// Clean makes a label value of any bytes. Invalid UTF-8 would void the whole file.
+func Clean(s string) string {
 	s = strings.ToValidUTF8(s[:min(len(s), maxLabel+utf8.UTFMax)], "\uFFFD")
 	if len(s) > maxLabel {
 		s = strings.ToValidUTF8(s[:maxLabel], "")
