@@ -21,16 +21,16 @@ import (
 )
 
 func TestSystemRules(t *testing.T) {
-	contains(t, succeeds(t, prepared(t, "E2E_PROMETHEUS")+"/promtool", "test", "rules", "testdata/rules/alerts.yml", "testdata/rules/records.yml"), "SUCCESS")
+	contains(t, succeeds(t, prepared(t, "E2E_PROMETHEUS")+"/promtool", "test", "rules", "testdata/rules/alerts.yml", "testdata/rules/health.yml", "testdata/rules/records.yml"), "SUCCESS")
 
-	tests := rig.ReadFile(rig.Repo("testdata/rules/alerts.yml"))
+	tests := rig.ReadFile(rig.Repo("testdata/rules/alerts.yml")) + rig.ReadFile(rig.Repo("testdata/rules/health.yml"))
 	alerts := matches(`- alert: (\w+)`, rig.ReadFile(rig.Repo("packaging/prometheus/alerts.yml")))
-	same(t, 16, len(alerts))
+	same(t, 22, len(alerts))
 	for _, alert := range alerts {
 		if !regexp.MustCompile(`(?s)- alertname: ` + alert + `\n.*- \{alertname: ` + alert + `,`).MatchString(tests) {
 			t.Errorf("no test fires and then clears %s", alert)
 		}
-		contains(t, rig.ReadFile(rig.Repo("docs/operations.md")), "`"+alert+"`")
+		contains(t, rig.ReadFile(rig.Repo("docs/alerts.md")), "`"+alert+"`")
 	}
 	for _, query := range documentedQueries() {
 		if strings.Contains(query, "kwh") || strings.Contains(query, "3.6e6") {
@@ -105,7 +105,7 @@ scrape_configs: [{job_name: node, static_configs: [{targets: [%q]}]}]`, rig.Repo
 		"--config.file="+dir+"/prometheus.yml", "--storage.tsdb.path="+dir+"/data", "--web.listen-address="+address))
 	awaitStatus(t, http.DefaultClient, "http://"+address+"/-/ready", http.StatusOK)
 
-	variables := strings.NewReplacer("$instance", exporter, "$namespace", "ml", "$pod", "train-resnet-0", "$__rate_interval", "1m", "$__range", "1h")
+	variables := strings.NewReplacer("$instance", exporter, "$namespace", "ml", "$pod", "train-resnet-0", "$__rate_interval", "1m", "$__range", "1h", "$price", "0.25")
 	answered := func(query string) bool {
 		query, mayBeEmpty := strings.CutPrefix(query, "? ")
 		status, body := fetch(http.DefaultClient, "http://"+address+"/api/v1/query?query="+url.QueryEscape(variables.Replace(query)))
@@ -114,7 +114,7 @@ scrape_configs: [{job_name: node, static_configs: [{targets: [%q]}]}]`, rig.Repo
 		}
 		return mayBeEmpty || strings.Count(body, `"value":`) > strings.Count(body, `"NaN"`)
 	}
-	records := matches(`- record: (\S+)`, rig.ReadFile(rig.Repo("packaging/prometheus/records.yml")))
+	records := matches(`- record: (\w+:\w+:(?:rate|increase)\w+)`, rig.ReadFile(rig.Repo("packaging/prometheus/records.yml")))
 	established := matches(`(?m)^([^#\n].*)$`, rig.ReadFile(rig.Repo("testdata/rules/queries.txt")))
 	var waiting []string
 	for _, queries := range [][]string{dashboardQueries(t), documentedQueries(), records, established} {

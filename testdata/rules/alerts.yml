@@ -1,4 +1,4 @@
-# For promtool. Each alert is quiet, fires, and clears.
+# For promtool. Each alert is quiet, fires, and clears. These hosts have no verdict; health.yml has those that do.
 rule_files: [../../packaging/prometheus/alerts.yml]
 evaluation_interval: 1m
 tests:
@@ -165,7 +165,7 @@ tests:
   - name: a narrow link, idle and then under load
     interval: 1m
     input_series:
-      - {series: 'nvidia_pcie_link_width{job="node", instance="h", minor="0"}', values: 8x30 16x5}
+      - {series: 'nvidia_pcie_link_width{job="node", instance="h", minor="0"}', values: 16 8x29 16x5}
       - {series: 'nvidia_pcie_link_width_max{job="node", instance="h", minor="0"}', values: 16x36}
       - {series: 'nvidia_utilization_gpu{job="node", instance="h", minor="0"}', values: 0x15 90x20}
     alert_rule_test:
@@ -180,7 +180,7 @@ tests:
   - name: a slow link under MIG
     interval: 1m
     input_series:
-      - {series: 'nvidia_pcie_link_generation{job="node", instance="h", minor="0"}', values: 3x12 5x5}
+      - {series: 'nvidia_pcie_link_generation{job="node", instance="h", minor="0"}', values: 5 3x12 5x5}
       - {series: 'nvidia_pcie_link_generation_max{job="node", instance="h", minor="0"}', values: 5x20}
       - {series: 'nvidia_power_usage{job="node", instance="h", minor="0"}', values: 500000x20}
       - {series: 'nvidia_power_limit_milliwatts{job="node", instance="h", minor="0"}', values: 700000x20}
@@ -191,7 +191,41 @@ tests:
         exp_alerts:
           - exp_labels: {job: node, instance: h, severity: warning, minor: "0"}
             exp_annotations: {summary: /dev/nvidia0 on h works over a degraded PCIe link}
-      - {alertname: GPUPCIeLinkDegraded, eval_time: 14m}
+      - {alertname: GPUPCIeLinkDegraded, eval_time: 15m}
+
+  - name: a busy GB10 with its stand-in link, and a cloud T4 on half its lanes
+    interval: 1m
+    input_series:
+      - {series: 'nvidia_up{job="node", instance="h"}', values: 1x30}
+      - {series: 'nvidia_pcie_link_width{job="node", instance="h", minor="0"}', values: 1x30}
+      - {series: 'nvidia_pcie_link_width_max{job="node", instance="h", minor="0"}', values: 16x30}
+      - {series: 'nvidia_utilization_gpu{job="node", instance="h", minor="0"}', values: 95x30}
+      - {series: 'nvidia_pcie_link_width{job="node", instance="h", minor="1"}', values: 8x30}
+      - {series: 'nvidia_pcie_link_width_max{job="node", instance="h", minor="1"}', values: 16x30}
+      - {series: 'nvidia_utilization_gpu{job="node", instance="h", minor="1"}', values: 95x30}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS[1h])', eval_time: 30m, exp_samples: []}
+
+  - name: the driver asks for a reset, and the fabric fails
+    interval: 1m
+    input_series:
+      - {series: 'nvidia_recovery_action{job="node", instance="h", minor="0"}', values: 0 1 0}
+      - {series: 'nvidia_fabric_state{job="node", instance="h", minor="0"}', values: 2x3 4x2 3}
+    alert_rule_test:
+      - {alertname: GPURecoveryRequested, eval_time: 0m}
+      - alertname: GPURecoveryRequested
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: node, instance: h, severity: critical, minor: "0"}
+            exp_annotations: {summary: The driver on h asks for a recovery of /dev/nvidia0}
+      - {alertname: GPURecoveryRequested, eval_time: 2m}
+      - {alertname: GPUFabricFailed, eval_time: 3m}
+      - alertname: GPUFabricFailed
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: node, instance: h, severity: critical}
+            exp_annotations: {summary: GPUs on h could not join the NVLink fabric}
+      - {alertname: GPUFabricFailed, eval_time: 7m}
 
   - name: a notebook is left open
     interval: 1m
@@ -206,6 +240,43 @@ tests:
           - exp_labels: {job: node, instance: h, severity: info, minor: "0", workload: notebook}
             exp_annotations: {summary: notebook holds an idle GPU on h}
       - {alertname: GPUIdleButHeld, eval_time: 72m}
+
+  - name: a pod holds a MIG instance and runs nothing, beside a job that works every few minutes
+    interval: 1m
+    input_series:
+      - {series: 'nvidia_allocation_idle_seconds{job="node", instance="h", minor="0", gpu_instance="2", workload="idle", namespace="ml"}', values: 0+60x70 0x5}
+      - {series: 'nvidia_allocation_idle_seconds{job="node", instance="h", minor="1", workload="bursts"}', values: 30+60x30 30+60x30 30+60x30}
+    alert_rule_test:
+      - {alertname: GPUIdleButHeld, eval_time: 65m}
+      - alertname: GPUIdleButHeld
+        eval_time: 67m
+        exp_alerts:
+          - exp_labels: {job: node, instance: h, severity: info, minor: "0", gpu_instance: "2", workload: idle, namespace: ml}
+            exp_annotations: {summary: idle holds an idle GPU on h}
+      - {alertname: GPUIdleButHeld, eval_time: 72m}
+
+  - name: a pod holds an idle GPU both by its grant and by its memory
+    interval: 1m
+    input_series:
+      - {series: 'nvidia_allocation_idle_seconds{job="node", instance="h", minor="0", workload="notebook", source="kubelet"}', values: 0+60x70}
+      - {series: 'nvidia_workload_memory_used_bytes{job="node", instance="h", minor="0", workload="notebook", user="root"}', values: 8e9+0x70}
+      - {series: 'nvidia_utilization_gpu{job="node", instance="h", minor="0"}', values: 0x70}
+    alert_rule_test:
+      - alertname: GPUIdleButHeld
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {job: node, instance: h, severity: info, minor: "0", workload: notebook, user: root}
+            exp_annotations: {summary: notebook holds an idle GPU on h}
+
+  - name: a process works hard at 900 W, and ends
+    interval: 1m
+    input_series:
+      - {series: 'my_gpu_process_energy_joules{job="node", instance="h", pid="7"}', values: 0+54000x8 432000x5}
+      - {series: 'my_gpu_process_sm_utilization_ratio{job="node", instance="h", pid="7"}', values: 0.9x8 0x5}
+      - {series: 'my_gpu_process_active{job="node", instance="h", pid="7"}', values: 1x8 0x5}
+      - {series: 'nvidia_up{job="node", instance="h"}', values: 1x15}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS[5m])', eval_time: 14m, exp_samples: []}
 
   - name: a process draws 400 W at 10 %, and then stops
     interval: 1m

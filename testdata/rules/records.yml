@@ -64,3 +64,59 @@ tests:
           - {labels: 'namespace:gpu_watts:rate5m{namespace="ml"}', value: 300}
           - {labels: 'user:gpu_watts:rate5m{user="u"}', value: 300}
           - {labels: 'workload:gpu_watts:rate5m{workload_kind="slurm_job", workload="42"}', value: 300}
+
+  - name: reboots after which a counter passes its old value within the minute
+    interval: 15s
+    input_series:
+      # The fall is scraped.
+      - {series: 'gpu_textfile_collector_success{instance="h", collector="workload"}', values: 1x40 stale _x7 1x70}
+      - {series: 'nvidia_tenant_energy_joules_total{instance="h", namespace="seen"}', values: 100x40 stale _x7 20 80 140 200x67}
+      - {series: 'nvidia_workload_energy_joules_total{instance="h", workload="seen"}', values: 100x40 stale _x7 20 80 140 200x67}
+      # Only the host's start tells.
+      - {series: 'gpu_textfile_counters_start_timestamp_seconds{instance="i"}', values: 1x40 stale _x39 1200x38}
+      - {series: 'nvidia_tenant_energy_joules_total{instance="i", namespace="unseen"}', values: 100x40 stale _x39 150 200x37}
+      - {series: 'nvidia_workload_energy_joules_total{instance="i", workload="unseen"}', values: 100x40 stale _x39 150 200x37}
+      # The same gap without a reboot.
+      - {series: 'gpu_textfile_counters_start_timestamp_seconds{instance="j"}', values: 1x40 stale _x39 1x38}
+      - {series: 'nvidia_tenant_energy_joules_total{instance="j", namespace="gap"}', values: 100x40 stale _x39 150 200x37}
+    promql_expr_test:
+      - expr: round(sum_over_time(namespace:gpu_kwh:increase1m[1h]) * 3.6e6)
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{namespace="seen"}', value: 300}
+          - {labels: '{namespace="unseen"}', value: 300}
+          - {labels: '{namespace="gap"}', value: 200}
+      - expr: round(sum_over_time(workload:gpu_kwh:increase1m[1h]) * 3.6e6)
+        eval_time: 30m
+        exp_samples: [{labels: '{workload="seen"}', value: 300}, {labels: '{workload="unseen"}', value: 300}]
+
+  - name: a job holds two GPUs for half an hour and uses one, and another follows a reboot
+    interval: 1m
+    input_series:
+      - {series: 'gpu_textfile_collector_success{instance="h", collector="allocation"}', values: 1x45 stale _x4 1x20}
+      - {series: 'gpu_textfile_counters_start_timestamp_seconds{instance="h"}', values: 1x45 stale _x4 3000x20}
+      - {series: 'nvidia_tenant_allocated_gpu_seconds_total{instance="h", user="u", account="a"}', values: _x5 120+120x29 3600x10 stale _x4 90+90x9 900x10}
+      - {series: 'nvidia_tenant_idle_gpu_seconds_total{instance="h", user="u", account="a"}', values: _x5 60+60x29 1800x10 stale _x4 0x20}
+    promql_expr_test:
+      - expr: round(sum by (account) (sum_over_time(tenant:gpu_allocated_hours:increase1m[30d])), 0.01)
+        eval_time: 70m
+        exp_samples: [{labels: '{account="a"}', value: 1.25}]
+      - expr: round(sum by (account) (sum_over_time(tenant:gpu_idle_hours:increase1m[30d])), 0.01)
+        eval_time: 70m
+        exp_samples: [{labels: '{account="a"}', value: 0.5}]
+
+  - name: cards that idle at 60 W, with 100 kWh on their counters at the first scrape
+    interval: 1m
+    input_series:
+      - {series: 'nvidia_energy_joules_total{instance="h", minor="steady"}', values: 360000000+3600x60}
+      - {series: 'nvidia_energy_joules_total{instance="h", minor="gap"}', values: 360000000+3600x10 stale _x28 360144000+3600x20}
+      - {series: 'nvidia_energy_joules_total{instance="h", minor="reboot"}', values: 360000000+3600x10 stale _x9 3600+3600x39}
+      - {series: 'nvidia_energy_joules_total{instance="h", minor="false 0"}', values: 360000000+3600x10 0 360043200+3600x48}
+    promql_expr_test:
+      - expr: round(sum by (instance, minor) (sum_over_time(card:gpu_kwh:increase1m[30d])) * 0.25 * 4000) # Wh
+        eval_time: 61m
+        exp_samples:
+          - {labels: '{instance="h", minor="steady"}', value: 60}
+          - {labels: '{instance="h", minor="gap"}', value: 60}
+          - {labels: '{instance="h", minor="reboot"}', value: 50}
+          - {labels: '{instance="h", minor="false 0"}', value: 58}
