@@ -22,19 +22,23 @@ func anyOf(name, series string) *dashboard.QueryVariableBuilder {
 }
 
 func main() {
+	const price = "0.25"
 	//nolint:staticcheck // only recent Grafana releases import the newer schema
 	board := dashboard.NewDashboardBuilder("NVIDIA GPUs").Uid("gpu-textfile-collector").Tags([]string{"gpu", "nvidia"}).
 		Time("now-3h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
 		WithVariable(variable("instance", "nvidia_up")).
 		WithVariable(anyOf("namespace", "my_gpu_process_active")).
-		WithVariable(anyOf("pod", `my_gpu_process_active{namespace=~"$namespace"}`))
+		WithVariable(anyOf("pod", `my_gpu_process_active{namespace=~"$namespace"}`)).
+		WithVariable(dashboard.NewTextBoxVariableBuilder("price").Label("Price per kWh").Description("In any currency, with a decimal point").
+			DefaultValue(dashboard.StringOrMap{String: new(price)}).
+			Current(dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: new(price)}, Value: dashboard.StringOrArrayOfString{String: new(price)}}))
 
 	id := uint32(0)
 	for _, view := range []struct {
 		title  string
 		panels []dashboard.Panel
-	}{{"Fleet", fleet()}, {"Host $instance", host()}, {"Workloads", workloads()}} {
+	}{{"Health", health()}, {"Fleet", fleet()}, {"Cost and waste in this range (needs the recording rules)", cost()}, {"Host $instance", host()}, {"Workloads", workloads()}} {
 		id++
 		board.WithRow(dashboard.NewRowBuilder(view.title).Id(id))
 		for _, panel := range view.panels {

@@ -25,9 +25,9 @@ func figure(title, unit, expr string) dashboard.Panel {
 	return build(number(title, expr).Unit(unit).ColorMode(common.BigValueColorModeNone))
 }
 
-// alarm is a count that turns red above 0.
-func alarm(title, expr string) dashboard.Panel {
-	steps := []dashboard.Threshold{{Color: "green"}, {Color: "red", Value: new(1.0)}}
+// alarm is a count that takes a colour above 0.
+func alarm(title, colour, expr string) dashboard.Panel {
+	steps := []dashboard.Threshold{{Color: "green"}, {Color: colour, Value: new(1.0)}}
 	return build(number(title, expr).Unit("none").Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(steps)))
 }
 
@@ -48,12 +48,29 @@ func graph(title, unit string, queries ...query) dashboard.Panel {
 
 // list is a table with a column for each label, and the largest value first.
 func list(title, unit, expr string) dashboard.Panel {
-	return build(table.NewPanelBuilder().Title(title).Datasource(source()).Span(8).Height(8).
-		WithTarget(target(0, expr).Instant().Format(prometheus.PromQueryFormatTable)).
+	return build(rows(title, expr).
 		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: map[string]any{"excludeByName": map[string]bool{"Time": true}}}).
 		Footer(common.NewTableFooterOptionsBuilder().Reducer([]string{"sum"})).
 		OverrideByName("Value", []dashboard.DynamicConfigValue{{Id: "unit", Value: unit}}).
 		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName("Value").Desc(true)}))
+}
+
+// findings is a table of labels alone, as wide as the dashboard, sorted by the first of its columns.
+func findings(title, none, expr string, columns ...string) dashboard.Panel {
+	order := map[string]int{}
+	for i, column := range columns {
+		order[column] = i
+	}
+	return build(rows(title, expr).Span(24).Height(6).NoValue(none).
+		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: map[string]any{
+			"excludeByName": map[string]bool{"Time": true, "Value": true}, "indexByName": order}}).
+		OverrideByRegexp("/^(name|minor|pci_bus_id)$/", []dashboard.DynamicConfigValue{{Id: "noValue", Value: "-"}}).
+		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(columns[0])}))
+}
+
+func rows(title, expr string) *table.PanelBuilder {
+	return table.NewPanelBuilder().Title(title).Datasource(source()).Span(8).Height(8).
+		WithTarget(target(0, expr).Instant().Format(prometheus.PromQueryFormatTable))
 }
 
 func distribution(title, unit, expr string) dashboard.Panel {
@@ -62,8 +79,11 @@ func distribution(title, unit, expr string) dashboard.Panel {
 		YAxis(heatmap.NewYAxisConfigBuilder().Unit(unit).AxisPlacement(common.AxisPlacementLeft)).WithTarget(target(0, expr).Range()))
 }
 
-func wide(panel dashboard.Panel) dashboard.Panel {
-	panel.GridPos.W = 12
+func wide(panel dashboard.Panel) dashboard.Panel { return span(12, panel) }
+
+// span sets a panel's width, out of 24.
+func span(width uint32, panel dashboard.Panel) dashboard.Panel {
+	panel.GridPos.W = width
 	return panel
 }
 

@@ -2,27 +2,6 @@ package main
 
 import "github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
-// fleet covers every host, whatever the variables say.
-func fleet() []dashboard.Panel {
-	return []dashboard.Panel{
-		figure("GPUs", "none", `count(nvidia_device_up)`),
-		alarm("GPUs down", `sum(1 - nvidia_device_up)`),
-		alarm("Drivers down", `sum(1 - nvidia_up)`),
-		alarm("Hosts with frozen metrics", `sum(time() - gpu_textfile_last_run_timestamp_seconds > bool 120)`),
-		figure("Power", "watt", `sum(nvidia_power_usage) / 1000`),
-		figure("Mean utilization", "percent", `avg(`+measured("nvidia_utilization_gpu_average", "")+`)`),
-
-		graph("Power by namespace", "watt", query{`sum by (namespace) (rate(nvidia_tenant_energy_joules_total{namespace!=""}[$__rate_interval]))`, "{{namespace}}"},
-			query{`sum(rate(nvidia_tenant_energy_joules_total{namespace=""}[$__rate_interval]))`, "outside Kubernetes"},
-			query{`sum(rate(nvidia_energy_unattributed_joules_total[$__rate_interval]))`, "unattributed"}),
-		graph("Power by host, top 10", "watt", query{`topk(10, sum by (instance) (nvidia_power_usage) / 1000)`, "{{instance}}"}),
-		list("Energy by tenant in this range (needs the recording rules)", "kwatth", `sum_over_time(tenant:gpu_kwh:increase1m[$__range])`),
-
-		wide(list("Faults: 1 is down", "none", `max by (instance, index, uuid, reason) (nvidia_error or on (instance, uuid) 1 - nvidia_device_up)`)),
-		wide(list("Xid errors since boot", "none", `sum by (instance, pci_bus_id, xid, class) (nvidia_xid_errors_total)`)),
-	}
-}
-
 const onHost = `instance="$instance"`
 
 // measured selects a metric without its placeholder zeros.
