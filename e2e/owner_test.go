@@ -47,6 +47,15 @@ func TestEveryKindOfOwner(t *testing.T) {
 		{session, "user", "user1"},
 		{"/user.slice/user-1001.slice/user@1001.service" + jobs + "job_1", "user", "user1"},
 		{"/user.slice/user-1001.slice/user@1001.service" + pod.Cgroup(), "container", pod.ID},
+		{"/system.slice/pbs.service\n4:memory:/pbspro.service/jobid/1234.head", "pbs_job", "1234.head"},
+		{"/lsf/cluster1/job.812.40213.1760000000", "lsf_job", "812"},
+		{"/ocs8012.slice/ocs8012-jobs.slice/ocs8012.25.scope", "sge_job", "25"},
+		{"/system.slice/htcondor/condor_var_lib_condor_execute_slot1_2@gpu07", "condor_job", "slot1_2"},
+		{"/nomad.slice/" + pod.UID + ".train.scope", "nomad_task", "train-" + pod.UID},
+		{"/system.slice/singularity-4242.scope", "container", "singularity-4242"},
+		{"/apptainer/4243", "container", "apptainer-4243"},
+		{"/user.slice/user-1001.slice/user@1001.service/user.slice/apptainer-4244.scope", "container", "apptainer-4244"},
+		{jobs + "job_3304/step_0/user/apptainer-4245.scope", "slurm_job", "3304"},
 	} {
 		h.startIn(i+1, c.cgroup)
 		pids, want = append(pids, i+1), append(want, owner(i+1, c.kind, c.workload))

@@ -34,6 +34,8 @@ type Identity struct {
 	Owner
 	// Missing holds the parts to try again.
 	Missing Part `json:"missing,omitempty"`
+	// UserMisses counts the cycles in which the user's name was asked for in vain.
+	UserMisses int `json:"user_misses,omitempty"`
 }
 
 // An Owner is the workload that a process belongs to.

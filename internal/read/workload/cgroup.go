@@ -16,17 +16,12 @@ type Cgroup struct {
 	Job Job
 	// Service is the system service, and LXC the name of an LXC container.
 	Service, LXC string
+	// Apptainer names a container of Apptainer or Singularity, which has no more than a PID.
+	Apptainer string
+	// Manager is the uid of the user whose own service manager the process is under, and
+	// UserContainerID the outermost container there.
+	Manager, UserContainerID string
 }
-
-// A Job is a Slurm job, known by its id or by its SLUID.
-type Job struct {
-	ID, SLUID string
-	Path      string // of the job's cgroup
-	// Nested is set below a container, where the job is not one of the host's.
-	Nested bool
-}
-
-func (j Job) found() bool { return j.ID != "" || j.SLUID != "" }
 
 // ParseCgroup reads the contents of /proc/PID/cgroup, in any mix of v1 and v2.
 func ParseCgroup(text string) Cgroup {
@@ -54,34 +49,57 @@ func ParseCgroup(text string) Cgroup {
 			best, bestRank = c, rank
 		}
 		if !job.found() {
-			job = c.Job
+			if job = c.Job; job.found() {
+				job.Folder = hierarchy(controllers, text) + job.Folder
+			}
 		}
 	}
 	best.Job, best.Service = job, service(systemdPath)
 	return best
 }
 
+// hierarchy returns the folder below /sys/fs/cgroup at which a line's hierarchy is mounted.
+func hierarchy(controllers, allLines string) string {
+	switch first, _, _ := strings.Cut(controllers, ","); {
+	case first != "":
+		return strings.TrimPrefix(first, "name=") + "/"
+	case strings.Contains(allLines, ":memory:"): // v2 beside v1
+		return "unified/"
+	default:
+		return ""
+	}
+}
+
 // parsePath reads one hierarchy's path, and ranks it by how much it tells.
 func parsePath(path string) (c Cgroup, rank int) {
 	parts := strings.Split(path, "/")
-	onHost, userManaged := true, false
+	// From inside a cgroup namespace, the path first climbs out of it.
+	for len(parts) > 0 && (parts[0] == "" || parts[0] == "..") {
+		parts = parts[1:]
+	}
+	onHost, usersOwn := true, false
 	for i, part := range parts {
 		if name, ok := lxcName(parts, i); ok && onHost {
 			c.LXC, onHost = name, false
 			rank++
 		}
-		if isUserManager(part) {
-			onHost, userManaged = false, true
+		if uid := userManager(part); uid != "" && c.Manager == "" {
+			c.Manager, onHost = uid, false
+			usersOwn = c.ContainerID == "" && c.LXC == ""
 		}
-		if job := slurmJob(parts, i); job.found() && !userManaged && !c.Job.found() {
-			job.Path, job.Nested = strings.Join(parts[:i+1], "/"), !onHost
+		if name := apptainerName(parts, i); name != "" && c.Apptainer == "" {
+			c.Apptainer = name
+			rank++
+		}
+		if job := findJob(parts, i); job.found() && c.Manager == "" && !c.Job.found() {
+			job.Folder, job.Nested = strings.Join(parts[:i+1], "/"), !onHost
 			c.Job = job
 		}
 		slice, container := part, part
 		if before, id, ok := strings.Cut(part, ":cri-containerd:"); ok {
 			slice, container = before, id
 		}
-		if uid := podUID(slice); uid != "" {
+		if uid := PodUID(slice); uid != "" {
 			if c.PodUID = uid; onHost {
 				c.HostPodUID = uid
 			}
@@ -90,6 +108,8 @@ func parsePath(path string) (c Cgroup, rank int) {
 		if id := containerID(container); id != "" {
 			if c.ContainerID = id; onHost {
 				c.HostContainerID, onHost = id, false
+			} else if usersOwn {
+				c.UserContainerID, usersOwn = id, false
 			}
 			rank++
 		}
@@ -102,93 +122,3 @@ func parsePath(path string) (c Cgroup, rank int) {
 	}
 	return c, rank
 }
-
-func containerID(part string) string {
-	part = strings.TrimSuffix(part, ".scope")
-	if len(part) < 64 {
-		return ""
-	}
-	prefix, id := part[:len(part)-64], part[len(part)-64:]
-	switch prefix {
-	case "", "docker-", "cri-containerd-", "crio-", "libpod-", "libpod-payload-", "nerdctl-":
-		if isHex(id) {
-			return id
-		}
-	}
-	return ""
-}
-
-func podUID(part string) string {
-	uid, ok := strings.CutPrefix(part, "pod")
-	if name, isSlice := strings.CutSuffix(part, ".slice"); isSlice {
-		at := strings.LastIndex(name, "-pod")
-		if ok = at >= 0 && strings.Contains(name[:at], "kubepods"); ok {
-			uid = strings.ReplaceAll(name[at+len("-pod"):], "_", "-")
-		}
-	}
-	if ok && isPodUID(uid) {
-		return uid
-	}
-	return ""
-}
-
-// isPodUID accepts a UUID, and the 32 hex digits of a static pod.
-func isPodUID(s string) bool {
-	if len(s) == 36 && s[8] == '-' && s[13] == '-' && s[18] == '-' && s[23] == '-' {
-		s = strings.Replace(s, "-", "", 4)
-	}
-	return len(s) == 32 && isHex(s)
-}
-
-// slurmJob reports the job that parts[i] names, given what comes before it.
-func slurmJob(parts []string, i int) Job {
-	v2 := i >= 1 && (parts[i-1] == "slurmstepd.scope" || strings.HasSuffix(parts[i-1], "_slurmstepd.scope"))
-	v1 := i >= 2 && numbered(parts[i-1], "uid_") != "" && (parts[i-2] == "slurm" || strings.HasPrefix(parts[i-2], "slurm_"))
-	const crockford = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
-	switch part := parts[i]; {
-	case v2 && len(part) == 14 && part[0] == 's' && only(part[1:], crockford):
-		return Job{SLUID: part}
-	case v1 || v2:
-		return Job{ID: numbered(part, "job_")}
-	default:
-		return Job{}
-	}
-}
-
-func lxcName(parts []string, i int) (string, bool) {
-	if i == 2 && parts[1] == "lxc" {
-		return parts[i], true
-	}
-	return strings.CutPrefix(parts[i], "lxc.payload.")
-}
-
-func isUserManager(part string) bool {
-	name, ok := strings.CutSuffix(part, ".service")
-	return ok && numbered(name, "user@") != ""
-}
-
-// service returns the first unit on the path that is no slice, if it is a system service.
-func service(path string) string {
-	for part := range strings.SplitSeq(path, "/") {
-		switch {
-		case part == "" || part == ".." || strings.HasSuffix(part, ".slice"):
-		case strings.HasSuffix(part, ".service") && !isUserManager(part):
-			return part
-		default:
-			return ""
-		}
-	}
-	return ""
-}
-
-// numbered returns the digits that follow the prefix, if nothing else does.
-func numbered(s, prefix string) string {
-	if digits, ok := strings.CutPrefix(s, prefix); ok && only(digits, "0123456789") {
-		return digits
-	}
-	return ""
-}
-
-func isHex(s string) bool { return only(s, "0123456789abcdef") }
-
-func only(s, alphabet string) bool { return strings.Trim(s, alphabet) == "" }

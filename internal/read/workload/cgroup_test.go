@@ -3,11 +3,14 @@ package workload
 import (
 	"encoding/json"
 	"os"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"gpu-textfile-collector/internal/observed"
 )
 
 type ids struct {
@@ -70,11 +73,11 @@ func TestOnlyTheOutermostIDsAreTheHosts(t *testing.T) {
 	for path, want := range map[string]Cgroup{
 		pod: {PodUID: uid, ContainerID: inner, HostPodUID: uid, HostContainerID: inner},
 		"/system.slice/docker-" + outer + ".scope" + pod:          {PodUID: uid, ContainerID: inner, HostContainerID: outer},
-		"/user.slice/user-1001.slice/user@1001.service" + pod:     {PodUID: uid, ContainerID: inner},
+		"/user.slice/user-1001.slice/user@1001.service" + pod:     {PodUID: uid, ContainerID: inner, Manager: "1001", UserContainerID: inner},
 		"/lxc.payload.box" + pod:                                  {PodUID: uid, ContainerID: inner, LXC: "box"},
 		"/lxc/box/system.slice/inner.service":                     {LXC: "box"},
 		"/system.slice/system-vllm.slice/vllm@7b.service/workers": {Service: "vllm@7b.service"},
-		"/user.slice/user-1001.slice/user@1001.service/a.service": {},
+		"/user.slice/user-1001.slice/user@1001.service/a.service": {Manager: "1001"},
 	} {
 		if diff := cmp.Diff(want, ParseCgroup("0::"+path+"\n")); diff != "" {
 			t.Errorf("%s: -want +got:\n%s", path, diff)
@@ -86,16 +89,19 @@ func FuzzParseCgroup(f *testing.F) {
 	for _, l := range layouts(f) {
 		f.Add(l.Cgroup)
 	}
+	for _, c := range jobLayouts() {
+		f.Add(c.cgroup)
+	}
 	podUID := regexp.MustCompile(`^([0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})?$`)
 	containerID := regexp.MustCompile(`^([0-9a-f]{64})?$`)
 	job := regexp.MustCompile(`^([0-9]*|s[0-9A-Z]{13})$`)
 	f.Fuzz(func(t *testing.T, text string) {
 		c := ParseCgroup(text)
-		if !podUID.MatchString(c.PodUID) || !podUID.MatchString(c.HostPodUID) || !job.MatchString(c.Job.ID+c.Job.SLUID) ||
+		if !podUID.MatchString(c.PodUID) || !podUID.MatchString(c.HostPodUID) || c.Job.Kind == observed.KindSlurmJob && !job.MatchString(c.Job.ID+c.Job.SLUID) ||
 			!containerID.MatchString(c.ContainerID) || !containerID.MatchString(c.HostContainerID) {
 			t.Errorf("malformed id in %+v", c)
 		}
-		if !strings.Contains(text, c.ContainerID) || !strings.Contains(text, c.Job.Path) {
+		if !strings.Contains(text, c.ContainerID) || c.Job.found() && !strings.Contains(text, path.Base(c.Job.Folder)) {
 			t.Errorf("%+v is not from the input", c)
 		}
 		// Whatever a user names the cgroups below their own manager, it is nothing of the host's.

@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 	"strings"
 
 	"gpu-textfile-collector/internal/read/host"
@@ -12,47 +14,74 @@ const (
 	podmanStoreLimit  = 32 * host.MiB
 )
 
-// containerName returns the name that Docker or Podman gave a container, or "".
+// dockerDaemon is what matters of daemon.json.
+type dockerDaemon struct {
+	DataRoot string `json:"data-root"`
+}
+
+// dockerContainer is what matters of config.v2.json. The file also holds the environment,
+// which is left alone.
+type dockerContainer struct{ Name string }
+
+// podmanStore is what matters of containers.json and volatile-containers.json.
+type podmanStore []struct {
+	ID    string   `json:"id"`
+	Names []string `json:"names"`
+}
+
+// containerName returns the name that root's Docker or Podman gave a container, or "".
 func (p *pass) containerName(id string) string {
-	name, read := p.dockerNames[id]
-	if !read {
-		var config struct{ Name string } // the file also holds the environment, which is left alone
-		p.check("container names", host.ReadJSON(p.root.Path(p.dockerRoot(), "containers", id, "config.v2.json"), dockerConfigLimit, &config))
-		name = strings.TrimPrefix(config.Name, "/")
-		p.dockerNames[id] = name
-	}
-	if name != "" {
+	name, read := p.containerNames[id]
+	if read {
 		return name
 	}
-	return p.podmanNames()[id]
-}
-
-func (p *pass) readDockerRoot() string {
-	var daemon struct {
-		DataRoot string `json:"data-root"`
+	var c dockerContainer
+	for _, dataRoot := range p.dockerRoots() {
+		if c.Name == "" {
+			p.check("container names", host.ReadJSON(p.root.Path(dataRoot, "containers", id, "config.v2.json"), dockerConfigLimit, &c))
+		}
 	}
-	// Docker accepts an empty file here, and does not start with a broken one.
-	_ = host.ReadJSON(p.root.Path("etc/docker/daemon.json"), dockerConfigLimit, &daemon)
-	return cmp.Or(daemon.DataRoot, "/var/lib/docker")
+	if name = strings.TrimPrefix(c.Name, "/"); name == "" {
+		name = p.podmanNames()[id]
+	}
+	p.containerNames[id] = name
+	return name
 }
 
-// readPodmanNames reads root's stores. Those of users are theirs to forge, and may be on a hung mount.
+// readDockerRoots returns the data folders of the packaged Docker and of snap's.
+func (p *pass) readDockerRoots() []string {
+	return []string{
+		cmp.Or(p.readDataRoot("etc/docker/daemon.json"), "/var/lib/docker"),
+		cmp.Or(p.readDataRoot("var/snap/docker/current/config/daemon.json"), "/var/snap/docker/common/var-lib-docker"),
+	}
+}
+
+func (p *pass) readDataRoot(daemonFile string) string {
+	path := p.root.Path(daemonFile)
+	data, err := host.ReadFile(path, dockerConfigLimit)
+	var daemon dockerDaemon
+	// Docker accepts an empty file, and a byte order mark.
+	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); p.check("container names", err) && len(data) > 0 {
+		if err := host.DecodeJSON(data, &daemon); err != nil {
+			p.check("container names", fmt.Errorf("read %s: %w", path, err))
+		}
+	}
+	return daemon.DataRoot
+}
+
 func (p *pass) readPodmanNames() map[string]string {
 	names := map[string]string{}
-	for _, store := range []string{"var/lib/containers/storage", "run/containers/storage"} {
-		folders, err := host.Names(p.root.Path(store))
+	for _, storage := range []string{"var/lib/containers/storage", "run/containers/storage"} {
+		folders, err := host.Names(p.root.Path(storage))
 		p.check("container names", err)
 		for _, folder := range folders {
 			if !strings.HasSuffix(folder, "-containers") {
 				continue
 			}
 			for _, file := range []string{"containers.json", "volatile-containers.json"} {
-				var containers []struct {
-					ID    string   `json:"id"`
-					Names []string `json:"names"`
-				}
-				p.check("container names", host.ReadJSON(p.root.Path(store, folder, file), podmanStoreLimit, &containers))
-				for _, c := range containers {
+				var store podmanStore
+				p.check("container names", host.ReadJSON(p.root.Path(storage, folder, file), podmanStoreLimit, &store))
+				for _, c := range store {
 					names[c.ID] = cmp.Or(c.Names...)
 				}
 			}

@@ -2,6 +2,8 @@ package workload
 
 import (
 	"cmp"
+	"strings"
+	"unicode/utf8"
 
 	"gpu-textfile-collector/internal/observed"
 )
@@ -32,21 +34,33 @@ func (p *pass) owner(c Cgroup) (o observed.Owner, complete bool) {
 	}
 
 	o.ContainerID, complete = c.ContainerID, true
+	// The host has no name for what runs inside a container, so the outermost stands for it.
+	outermost := cmp.Or(c.HostContainerID, c.UserContainerID)
 	if c.HostContainerID != "" {
-		// The host has no name for what runs inside its container, so the container stands for it.
-		o.PodUID, o.Container = c.PodUID, p.containerName(c.HostContainerID)
-		if complete = o.Container != ""; complete {
-			o.ContainerID = c.HostContainerID
-		}
+		o.Container = p.containerName(outermost)
+		complete = o.Container != ""
+	} else if outermost != "" {
+		o.Container, complete = p.rootlessName(c.Manager, outermost)
+	}
+	if o.Container != "" {
+		o.ContainerID = outermost
+	}
+	if c.HostContainerID != "" || c.LXC != "" {
+		o.PodUID = c.PodUID
 	}
 	switch {
 	case c.Job.found() && !c.Job.Nested:
 		job := p.jobID(c.Job)
-		o.Kind, o.Workload, complete = observed.KindSlurmJob, cmp.Or(job, c.Job.SLUID), complete && job != ""
+		o.Kind, o.Workload, complete = c.Job.Kind, cmp.Or(job, c.Job.SLUID), complete && job != ""
+		if utf8.ValidString(c.Job.Folder) { // else the state could not hold it
+			o.Cgroup = strings.Clone(c.Job.Folder)
+		}
 	case c.LXC != "":
 		o.Kind, o.Workload, o.Container = observed.KindContainer, c.LXC, c.LXC
 	case c.ContainerID != "":
 		o.Kind, o.Workload = observed.KindContainer, cmp.Or(o.Container, c.HostContainerID, c.ContainerID)
+	case c.Apptainer != "":
+		o.Kind, o.Workload, o.Container = observed.KindContainer, c.Apptainer, c.Apptainer
 	case c.Service != "":
 		o.Kind, o.Workload = observed.KindUnit, c.Service
 	default:

@@ -23,6 +23,19 @@ type pod struct {
 	namespace, name, uid, container string
 }
 
+// A PodName is how people know a pod.
+type PodName struct{ Namespace, Name string }
+
+// PodNames returns, by UID, the pods that kubelet keeps logs for. Some may have ended.
+func PodNames(root host.Root) (map[string]PodName, error) {
+	p := (&Resolver{root: root}).newPass()
+	names := make(map[string]PodName, len(p.podFolders()))
+	for uid, folder := range p.podFolders() {
+		names[uid] = PodName{Clean(folder.namespace), Clean(folder.name)}
+	}
+	return names, p.faults["pod names"]
+}
+
 // A link is one entry of kubelet's folder of log links.
 type link struct {
 	pod

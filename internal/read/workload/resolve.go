@@ -9,14 +9,16 @@ import (
 	"gpu-textfile-collector/internal/read/host"
 )
 
-// cmdlineWait bounds the read of a command line. It needs the process's memory lock, which
-// a process that is stuck in the driver may hold for ever.
-const cmdlineWait = time.Second
+// stuckAfter bounds the reads that may hang for ever: that of a command line, which needs the
+// memory lock of a process that may be stuck in the driver, and that of a file in a user's home.
+const stuckAfter = time.Second
 
 // A Resolver looks up processes under a root.
 type Resolver struct {
 	root      host.Root
 	directory *directory
+	// homesInUse has the uids in whose home a read is still going on.
+	homesInUse sync.Map
 }
 
 // NewResolver returns a Resolver. Under the real root, it asks the system's directory
@@ -33,37 +35,55 @@ func NewResolver(root host.Root) *Resolver {
 // only checks the start time, and tries again what was missing. The faults, by topic, are
 // files that exist but could not be used.
 func (r *Resolver) Resolve(pids []int, known map[int]observed.Identity) (visible map[int]observed.Identity, faults map[string]error) {
-	p := &pass{root: r.root, faults: map[string]error{}, jobs: map[string]string{}, dockerNames: map[string]string{}}
-	p.bootTime = sync.OnceValue(r.root.BootTime)
-	p.links, p.podFolders = sync.OnceValue(p.readLinks), sync.OnceValue(p.readPodFolders)
-	p.dockerRoot, p.podmanNames = sync.OnceValue(p.readDockerRoot), sync.OnceValue(p.readPodmanNames)
-
 	visible = make(map[int]observed.Identity, len(pids))
+	if len(pids) == 0 {
+		return visible, nil
+	}
+	p, proc := r.newPass(), openProc(r.root)
+	defer proc.close()
+	var nameless []int
 	for _, pid := range pids {
 		if _, done := visible[pid]; done {
 			continue
 		}
-		if id, ok := p.identify(pid, known[pid]); ok {
+		id, ok := known[pid]
+		if ok = ok && id.Visible && id.Missing == 0 && proc.stillRuns(pid, id.Start); !ok {
+			id, ok = p.identify(pid, id)
+			if ok && (id.Missing&observed.PartUser != 0 || id.Kind == observed.KindUser) {
+				nameless = append(nameless, pid)
+			}
+		}
+		if ok {
 			visible[pid] = id
 		}
 	}
-	r.nameUsers(p, visible, known)
+	p.nameUsers(nameless, visible, known)
 	return visible, p.faults
 }
 
 // A pass is one cycle's look-ups. It reads each host file at most once, and only on demand.
 type pass struct {
-	root   host.Root
+	*Resolver
 	faults map[string]error
 
 	bootTime    func() int64
 	links       func() links
 	podFolders  func() map[string]*podFolder
-	dockerRoot  func() string
+	dockerRoots func() []string
 	podmanNames func() map[string]string
-	dockerNames map[string]string
-	jobs        map[string]string
-	cmdlineHung bool
+	// containerNames is by id, with the uid before that of a user's container.
+	containerNames map[string]string
+	jobs           map[string]string
+	// After one read of a kind has hung, no other is started in this cycle.
+	cmdlineHung, homeHung bool
+}
+
+func (r *Resolver) newPass() *pass {
+	p := &pass{Resolver: r, faults: map[string]error{}, jobs: map[string]string{}, containerNames: map[string]string{}}
+	p.bootTime = sync.OnceValue(r.root.BootTime)
+	p.links, p.podFolders = sync.OnceValue(p.readLinks), sync.OnceValue(p.readPodFolders)
+	p.dockerRoots, p.podmanNames = sync.OnceValue(p.readDockerRoots), sync.OnceValue(p.readPodmanNames)
+	return p
 }
 
 // check reports whether err is nil, and notes a fault unless the file is simply not there.
@@ -123,14 +143,13 @@ func (p *pass) readCmdline(pid int, id *observed.Identity) {
 	id.Missing &^= observed.PartCmdline // a read that hung is not repeated
 }
 
-// args reads a command line within cmdlineWait. After one read has hung, none is started this cycle.
 func (p *pass) args(pid int) ([]string, bool) {
 	if p.cmdlineHung {
 		return nil, false
 	}
 	var args []string
 	var err error
-	if p.cmdlineHung = !within(cmdlineWait, func() { args, err = p.root.Args(pid) }); p.cmdlineHung {
+	if p.cmdlineHung = !within(stuckAfter, func() { args, err = p.root.Args(pid) }); p.cmdlineHung {
 		return nil, false
 	}
 	return args, p.check("process details", err)

@@ -12,10 +12,10 @@ func (p *pass) jobID(job Job) string {
 	if job.ID != "" {
 		return job.ID
 	}
-	id, read := p.jobs[job.Path]
+	id, read := p.jobs[job.Folder]
 	if !read {
-		id = p.askStepDaemons(p.root.Path("sys/fs/cgroup", job.Path))
-		p.jobs[job.Path] = id
+		id = p.askStepDaemons(p.root.Path("sys/fs/cgroup", job.Folder))
+		p.jobs[job.Folder] = id
 	}
 	return id
 }
