@@ -52,8 +52,8 @@ soak:
 fuzz:
 	go test ./internal/read/workload -run '^$$' -fuzz FuzzParseCgroup -fuzztime $(FUZZ_TIME)
 	go test ./internal/read/workload -run '^$$' -fuzz FuzzParseLink -fuzztime $(FUZZ_TIME)
-	go test ./internal/fold/shares -run '^$$' -fuzz FuzzCheckpoint -fuzztime $(FUZZ_TIME)
-	go test ./internal/fold/xid -run '^$$' -fuzz FuzzLog -fuzztime $(FUZZ_TIME)
+	go test ./internal/read/kubelet -run '^$$' -fuzz FuzzCheckpoint -fuzztime $(FUZZ_TIME)
+	go test ./internal/read/kernellog -run '^$$' -fuzz FuzzLog -fuzztime $(FUZZ_TIME)
 
 # Where there is no Go, it runs the kit that was built elsewhere.
 gpu-test: $(if $(shell command -v go),gpu-test-kit)

@@ -1,6 +1,10 @@
 package collector
 
-import "gpu-textfile-collector/backend"
+import (
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
+)
 
 // clockEvents names the bits of backend.ClockEvents, from the lowest.
 var clockEvents = []string{
@@ -22,8 +26,9 @@ func clocksCollector() Collector {
 
 	return Collector{
 		Name: "clocks", Help: "clock speeds, performance state and slowdowns",
-		Need: backend.NeedClocks, Uses: Driver,
-		others: []*metric{active},
+		Need:    backend.NeedClocks,
+		Sources: observed.Sources{observed.FromDriver},
+		others:  []*metric{active},
 		rows: []row{
 			classic(backend.GraphicsClock, "nvidia_clock_graphics_mhz", "Graphics clock."),
 			classic(backend.SMClock, "nvidia_clock_sm_mhz", "SM clock."),
@@ -42,8 +47,8 @@ func clocksCollector() Collector {
 			timeRow(backend.HardwareThermalTime, "hw_thermal_slowdown"),
 			timeRow(backend.PowerBrakeTime, "hw_power_brake_slowdown"),
 		},
-		collect: func(in *Input, s *sink) {
-			for dev := range in.up {
+		collect: func(v *fold.View, s *sink) {
+			for dev := range v.Up {
 				mask := dev.Readings[backend.ClockEvents]
 				if s.noteBroken(active, mask.Status, dev.Minor); !mask.OK() {
 					continue

@@ -1,20 +1,17 @@
-// Package collector turns what a cycle learnt into metrics. Every collector is a pure function.
+// Package collector turns a cycle's view into metrics. Every collector is a pure function.
 package collector
 
 import (
-	"time"
-
 	dto "github.com/prometheus/client_model/go"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/fold/ledger"
-	"gpu-textfile-collector/internal/fold/shares"
-	"gpu-textfile-collector/internal/fold/xid"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
 )
 
 // All returns the collectors in the order in which they run.
 func All() []Collector {
-	return []Collector{
+	all := []Collector{
 		deviceCollector(),
 		clocksCollector(),
 		pcieCollector(),
@@ -28,55 +25,37 @@ func All() []Collector {
 		migCollector(),
 		profilingCollector(),
 	}
+	all = append(all, healthCollectors()...)
+	all = append(all, allocationCollectors()...)
+	all = append(all, dcgmExporterCollectors()...)
+	for i := range all {
+		all[i].Uses = bitsOf(all[i].Sources)
+	}
+	return all
 }
 
 // A Collector is one switchable group of metrics.
 type Collector struct {
 	Name, Help   string
 	OffByDefault bool
-	// Need is what it asks of the driver, and Uses is everything that its success depends on.
+	// Need is what it asks of the driver.
 	Need backend.Need
+	// Sources are consulted for it, and must all work for it to succeed.
+	Sources observed.Sources
+	// Optional sources are consulted too, but it succeeds without them.
+	Optional observed.Sources
+	// Uses is Sources for Gather.
 	Uses Source
 
 	rows    []row
 	others  []*metric
-	collect func(*Input, *sink)
+	collect func(*fold.View, *sink)
 }
 
-// A Source is a set of the things that a cycle may consult.
-type Source uint8
-
-// The sources.
-const (
-	Driver Source = 1 << iota
-	// Owners are the processes in the ledger, named from the host's files.
-	Owners
-	// Accounts are the energy and time in the ledger.
-	Accounts
-	Checkpoint
-	KernelLog
-	// SavedState is the state file. What counts on it is not published unless it was saved.
-	SavedState
-)
-
-// Any reports whether s includes at least one of the sources.
-func (s Source) Any(sources Source) bool { return s&sources != 0 }
-
-// Input is everything that a cycle learnt.
-type Input struct {
-	Snapshot backend.Snapshot
-	Ledger   ledger.Ledger
-	Shares   shares.Table
-	Xid      xid.Log
-	Failed   Source
-
-	// DefaultShares is the number of shares of a GPU where kubelet does not say.
-	DefaultShares   int
+// Options are the operator's choices.
+type Options struct {
 	OmitUnsupported bool
-
-	Backend  string
-	Finished time.Time
-	Duration time.Duration
+	DCGMExporter    DCGMExporterOptions
 }
 
 // A Group is the sorted output of one collector, or, without a name, the always-present metrics.
@@ -85,41 +64,27 @@ type Group struct {
 	Families []*dto.MetricFamily
 }
 
-// Gather runs the collectors. The last group holds the always-present metrics.
-func Gather(collectors []Collector, in *Input) []Group {
+// Render runs the collectors. The last group holds the always-present metrics.
+func Render(collectors []Collector, v *fold.View, opt Options) []Group {
 	status := &sink{}
 	var groups []Group
 	for _, c := range collectors {
-		s := &sink{status: status, omitUnsupported: in.OmitUnsupported}
-		for dev := range in.up {
-			s.addRows(c.rows, &dev.Readings, dev.Minor)
+		s := &sink{status: status, options: &opt}
+		for i := range v.Snapshot.Devices {
+			if dev := &v.Snapshot.Devices[i]; dev.Up() {
+				s.addRows(c.rows, &dev.Readings, dev.Minor)
+			} else {
+				s.addLastWords(c.rows, dev)
+			}
 		}
 		if c.collect != nil {
-			c.collect(in, s)
+			c.collect(v, s)
 		}
 		groups = append(groups, Group{Name: c.Name, Families: s.sorted()})
-		status.add(collectorSuccess, truth(!in.Failed.Any(c.Uses)), c.Name)
+		status.add(collectorSuccess, truth(!v.Failed(c.Sources...)), c.Name)
 	}
-	collectStatus(in, status)
+	collectStatus(v, status)
 	return append(groups, Group{Families: status.sorted()})
-}
-
-// up yields the GPUs that were read.
-func (in *Input) up(yield func(*backend.Device) bool) {
-	for i := range in.Snapshot.Devices {
-		if dev := &in.Snapshot.Devices[i]; dev.Up() && !yield(dev) {
-			return
-		}
-	}
-}
-
-// devices returns all GPUs, up or down, by UUID.
-func (in *Input) devices() map[string]*backend.Device {
-	byUUID := make(map[string]*backend.Device, len(in.Snapshot.Devices))
-	for i := range in.Snapshot.Devices {
-		byUUID[in.Snapshot.Devices[i].UUID] = &in.Snapshot.Devices[i]
-	}
-	return byUUID
 }
 
 func truth(b bool) float64 {

@@ -4,6 +4,8 @@ import (
 	"strconv"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
 )
 
 func deviceCollector() Collector {
@@ -17,8 +19,9 @@ func deviceCollector() Collector {
 
 	return Collector{
 		Name: "device", Help: "identity, temperature, memory, utilization, power and energy",
-		Need: backend.NeedDevice | backend.NeedMemory, Uses: Driver,
-		others: []*metric{driverInfo, cudaInfo, count, info, board},
+		Need:    backend.NeedDevice | backend.NeedMemory,
+		Sources: observed.Sources{observed.FromDriver},
+		others:  []*metric{driverInfo, cudaInfo, count, info, board},
 		rows: []row{
 			classic(backend.Temperature, "nvidia_temperatures", "GPU temperature in degrees Celsius."),
 			gaugeRow(backend.MemoryTemperature, "nvidia_memory_temperature_celsius", "Memory temperature."),
@@ -45,11 +48,11 @@ func deviceCollector() Collector {
 			gaugeRow(backend.RecoveryAction, "nvidia_recovery_action",
 				"What the driver asks for: 0 nothing, 1 reset, 2 reboot, 3 drain peer-to-peer, 4 drain and reset, 5 IMEX recovery, 6 bus reset, 7 system reboot."),
 		},
-		collect: func(in *Input, s *sink) {
-			if in.Snapshot.Fault != nil {
+		collect: func(v *fold.View, s *sink) {
+			if v.Snapshot.Fault != nil {
 				return
 			}
-			driver := in.Snapshot.Driver
+			driver := v.Snapshot.Driver
 			s.add(count, float64(driver.Count))
 			if driver.Version != "" {
 				s.add(driverInfo, 1, driver.Version)
@@ -59,7 +62,7 @@ func deviceCollector() Collector {
 			if driver.CUDAVersion != "" {
 				s.add(cudaInfo, 1, driver.CUDAVersion)
 			}
-			for dev := range in.up {
+			for dev := range v.Up {
 				s.add(info, 1, strconv.Itoa(dev.Index), dev.Minor, dev.UUID, dev.Name)
 				s.add(board, 1, dev.Minor, dev.PCIBusID, dev.Serial, dev.VBIOS)
 			}

@@ -1,6 +1,9 @@
 package collector
 
-import "gpu-textfile-collector/backend"
+import (
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/observed"
+)
 
 func eccCollector() Collector {
 	remapped := counter("nvidia_remapped_rows_total", "Memory rows replaced by spares, by the kind of error.", "minor", "cause")
@@ -8,7 +11,8 @@ func eccCollector() Collector {
 
 	return Collector{
 		Name: "ecc", Help: "memory errors, remapped rows and retired pages",
-		Need: backend.NeedECC, Uses: Driver,
+		Need:    backend.NeedECC,
+		Sources: observed.Sources{observed.FromDriver},
 		rows: []row{
 			{field: backend.ECCCorrected, placeholder: true, metric: counter("nvidia_ecc_errors_corrected_total", "Corrected ECC errors in the card's lifetime.", "minor")},
 			{field: backend.ECCUncorrected, placeholder: true, metric: counter("nvidia_ecc_errors_uncorrected_total", "Uncorrected ECC errors in the card's lifetime.", "minor")},

@@ -1,6 +1,10 @@
 package collector
 
-import "gpu-textfile-collector/backend"
+import (
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
+)
 
 const accountsNeed = backend.NeedProcesses | backend.NeedSamples | backend.NeedEnergy
 
@@ -16,22 +20,23 @@ func energyCollector() Collector {
 
 	return Collector{
 		Name: "energy", Help: "energy per process",
-		Need: accountsNeed, Uses: Driver | Owners | Accounts | SavedState,
-		others: []*metric{energy, apportioned, unattributed},
-		collect: func(in *Input, s *sink) {
-			if in.Failed.Any(SavedState) {
+		Need:    accountsNeed,
+		Sources: observed.Sources{observed.FromDriver, observed.FromOwners, observed.FromAccounts, observed.FromSavedState},
+		others:  []*metric{energy, apportioned, unattributed},
+		collect: func(v *fold.View, s *sink) {
+			if v.Failed(observed.FromSavedState) {
 				return
 			}
-			for i := range in.Snapshot.Devices {
-				dev := &in.Snapshot.Devices[i]
+			for i := range v.Snapshot.Devices {
+				dev := &v.Snapshot.Devices[i]
 				s.noteBroken(energy, dev.Readings[backend.Energy].Status, dev.Minor)
-				if m := in.Ledger.Meters[dev.UUID]; m.CounterAt > 0 {
+				if m := v.Ledger.Meters[dev.UUID]; m.CounterAt > 0 {
 					s.add(unattributed, joules(m.Unattributed), dev.Minor)
 				}
 			}
-			processes, _ := in.Ledger.Series()
+			processes, _ := v.Ledger.Series()
 			for _, p := range processes {
-				if in.Ledger.Metered(p) {
+				if v.Ledger.Metered(p) {
 					labels := energy.ofProcess(p)
 					s.put(energy, joules(p.Energy), labels)
 					s.put(apportioned, joules(p.Apportioned), labels)

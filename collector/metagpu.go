@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/fold/ledger"
 	"gpu-textfile-collector/internal/observed"
 )
@@ -44,7 +45,8 @@ func metagpuCollector() Collector {
 	}
 	return Collector{
 		Name: "metagpu", Help: "GPU shares from kubelet's device checkpoint; silent where no GPU is shared",
-		Need: backend.NeedMemory | backend.NeedProcesses | backend.NeedSamples, Uses: Driver | Owners | Checkpoint,
+		Need:    backend.NeedMemory | backend.NeedProcesses | backend.NeedSamples,
+		Sources: observed.Sources{observed.FromDriver, observed.FromOwners, observed.FromCheckpoint},
 		others: []*metric{
 			m.total, m.free, m.used, m.shares, m.shareSize,
 			m.utilization, m.memory, m.requests, m.allowedGPU, m.allowedMemory, m.currentGPU, m.currentMemory,
@@ -53,10 +55,10 @@ func metagpuCollector() Collector {
 	}
 }
 
-func (m *metagpu) collect(in *Input, s *sink) {
-	processes, _ := in.Ledger.Series()
-	for dev := range in.up {
-		shares := cmp.Or(in.Shares.Count(dev.Identity), in.DefaultShares)
+func (m *metagpu) collect(v *fold.View, s *sink) {
+	processes, _ := v.Ledger.Series()
+	for dev := range v.Up {
+		shares := cmp.Or(v.Shares.Count(dev.Identity), v.DefaultShares)
 		if shares == 0 {
 			continue
 		}
@@ -76,18 +78,18 @@ func (m *metagpu) collect(in *Input, s *sink) {
 		s.put(m.shares, float64(shares), labels)
 		for _, p := range processes {
 			if p.GPU == dev.UUID && p.Now.Compute {
-				m.collectProcess(s, p, requests(in, dev, p), shares, shareSize)
+				m.collectProcess(s, p, requests(v, dev, p), shares, shareSize)
 			}
 		}
 	}
 }
 
 // requests is 0 for a process outside Kubernetes, and absent for one whose grant is unknown.
-func requests(in *Input, dev *backend.Device, p *ledger.Process) backend.Reading {
+func requests(v *fold.View, dev *backend.Device, p *ledger.Process) backend.Reading {
 	if p.Kind != "" && p.Kind != observed.KindPod {
 		return backend.Value(0)
 	}
-	if count, known := in.Shares.Granted(dev.Identity, p.PodUID, p.Container); known {
+	if count, known := v.Shares.Granted(dev.Identity, p.PodUID, p.Container); known {
 		return backend.Value(float64(count))
 	}
 	return backend.Reading{}

@@ -4,6 +4,8 @@ import (
 	"strconv"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
 )
 
 func instanceRow(field backend.Field, name, help string) row {
@@ -22,14 +24,15 @@ func migCollector() Collector {
 
 	return Collector{
 		Name: "mig", Help: "MIG mode, instances, and the processes on them",
-		Need: backend.NeedMIG | backend.NeedProcesses, Uses: Driver | Owners,
-		others: append([]*metric{info, process}, metricsOf(perInstance)...),
+		Need:    backend.NeedMIG | backend.NeedProcesses,
+		Sources: observed.Sources{observed.FromDriver, observed.FromOwners},
+		others:  append([]*metric{info, process}, metricsOf(perInstance)...),
 		rows: []row{
 			gaugeRow(backend.MIGMode, "nvidia_mig_mode_enabled", "Whether the GPU is partitioned."),
 			gaugeRow(backend.MIGModePending, "nvidia_mig_mode_pending_enabled", "Whether the GPU will be partitioned after the next reset."),
 		},
-		collect: func(in *Input, s *sink) {
-			for dev := range in.up {
+		collect: func(v *fold.View, s *sink) {
+			for dev := range v.Up {
 				s.noteBroken(info, dev.InstanceStatus, dev.Minor)
 				for i := range dev.Instances {
 					instance := &dev.Instances[i]
@@ -37,8 +40,8 @@ func migCollector() Collector {
 					s.addRows(perInstance, &instance.Readings, dev.Minor, strconv.Itoa(instance.ID))
 				}
 			}
-			devices := in.devices()
-			processes, _ := in.Ledger.Series()
+			devices := v.GPUsByUUID()
+			processes, _ := v.Ledger.Series()
 			for _, p := range processes {
 				for _, at := range p.Now.Placements {
 					s.add(process, 1, devices[p.GPU].Minor,

@@ -4,6 +4,8 @@ import (
 	"strconv"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
 )
 
 func nvlinkCollector() Collector {
@@ -14,13 +16,14 @@ func nvlinkCollector() Collector {
 
 	return Collector{
 		Name: "nvlink", Help: "state, traffic and errors of each NVLink, and the fabric's state",
-		Need: backend.NeedNVLink, Uses: Driver,
-		others: []*metric{up, transmitted, received, errors},
+		Need:    backend.NeedNVLink,
+		Sources: observed.Sources{observed.FromDriver},
+		others:  []*metric{up, transmitted, received, errors},
 		rows: []row{
 			gaugeRow(backend.FabricState, "nvidia_fabric_state", "Registration with the NVLink fabric: 1 not started, 2 in progress, 3 completed, 4 failed."),
 		},
-		collect: func(in *Input, s *sink) {
-			for dev := range in.up {
+		collect: func(v *fold.View, s *sink) {
+			for dev := range v.Up {
 				s.noteBroken(up, dev.LinkStatus, dev.Minor)
 				for i, link := range dev.Links {
 					number := strconv.Itoa(i)

@@ -1,11 +1,15 @@
 package collector
 
-import "gpu-textfile-collector/backend"
+import (
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/observed"
+)
 
 func pcieCollector() Collector {
 	return Collector{
 		Name: "pcie", Help: "PCIe link and throughput; the throughput takes 20 ms to sample",
-		Need: backend.NeedPCIe, Uses: Driver,
+		Need:    backend.NeedPCIe,
+		Sources: observed.Sources{observed.FromDriver},
 		rows: []row{
 			classic(backend.PCIeGeneration, "nvidia_pcie_link_generation", "PCIe generation in use. An idle GPU may lower it."),
 			classic(backend.PCIeWidth, "nvidia_pcie_link_width", "PCIe lanes in use."),

@@ -4,7 +4,9 @@ import (
 	"strconv"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/observed"
 )
 
 var processLabels = []string{"pid", "gpu", "process_name", "pod", "namespace", "container", "pod_uid", "container_id"}
@@ -26,22 +28,23 @@ func processCollector() Collector {
 
 	return Collector{
 		Name: "process", Help: "the processes on each GPU, and their owners",
-		Need: backend.NeedProcesses | backend.NeedSamples, Uses: Driver | Owners | SavedState,
-		others: []*metric{active, sm, bandwidth, memory, start, info, droppedCount},
+		Need:    backend.NeedProcesses | backend.NeedSamples,
+		Sources: observed.Sources{observed.FromDriver, observed.FromOwners, observed.FromSavedState},
+		others:  []*metric{active, sm, bandwidth, memory, start, info, droppedCount},
 		rows: []row{
 			classic(backend.ComputeProcesses, "nvidia_compute_processes", "Compute processes on the GPU, MPS clients included."),
 			classic(backend.GraphicsProcesses, "nvidia_graphics_processes", "Graphics processes on the GPU."),
 		},
-		collect: func(in *Input, s *sink) {
-			for dev := range in.up {
+		collect: func(v *fold.View, s *sink) {
+			for dev := range v.Up {
 				s.noteBroken(active, dev.ProcessStatus, dev.Minor)
 				s.noteBroken(sm, dev.SampleStatus, dev.Minor)
 				s.noteBroken(bandwidth, dev.SampleStatus, dev.Minor)
 			}
-			processes, dropped := in.Ledger.Series()
+			processes, dropped := v.Ledger.Series()
 			s.add(droppedCount, float64(dropped))
 			for _, p := range processes {
-				if !p.Now.Listed && in.Failed.Any(SavedState) {
+				if !p.Now.Listed && v.Failed(observed.FromSavedState) {
 					continue // without a saved end, it would be retained for ever
 				}
 				labels, now := active.ofProcess(p), p.Now

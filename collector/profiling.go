@@ -4,6 +4,8 @@ import (
 	"strconv"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
 )
 
 func profilingCollector() Collector {
@@ -24,11 +26,12 @@ func profilingCollector() Collector {
 
 	return Collector{
 		Name: "profiling", OffByDefault: true,
-		Help: "SM, tensor and memory activity; with NVML it needs Hopper or later and adds 110 ms, with DCGM it needs --backend.keep-open",
-		Need: backend.NeedProfiling, Uses: Driver,
-		rows: perGPU, others: metricsOf(perInstance),
-		collect: func(in *Input, s *sink) {
-			for dev := range in.up {
+		Help:    "SM, tensor and memory activity; with NVML it needs Hopper or later and adds 110 ms, with DCGM it needs --backend.keep-open",
+		Need:    backend.NeedProfiling,
+		Sources: observed.Sources{observed.FromDriver},
+		rows:    perGPU, others: metricsOf(perInstance),
+		collect: func(v *fold.View, s *sink) {
+			for dev := range v.Up {
 				s.noteBroken(perInstance[0].metric, dev.InstanceStatus, dev.Minor)
 				for i := range dev.Instances {
 					s.addRows(perInstance, &dev.Instances[i].Readings, dev.Minor, strconv.Itoa(dev.Instances[i].ID))

@@ -42,7 +42,7 @@ func (s *sink) addRows(rows []row, readings *backend.Readings, minor string, fur
 		}
 		if reading.Status == backend.Unsupported && r.placeholder {
 			s.status.add(unsupported, 1, minor, r.metric.name)
-			if !s.omitUnsupported {
+			if !s.options.OmitUnsupported {
 				reading = backend.Value(0)
 			}
 		}
@@ -54,6 +54,13 @@ func (s *sink) addRows(rows []row, readings *backend.Readings, minor string, fur
 			plain = r.metric.with(values...)
 		}
 		s.putReading(r.metric, reading, minor, plain)
+	}
+}
+
+// addLastWords publishes what a GPU that is down still said of itself, and nothing about the rest.
+func (s *sink) addLastWords(rows []row, dev *backend.Device) {
+	if dev.Minor != "" {
+		s.addRows(slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !dev.Readings[r.field].OK() }), &dev.Readings, dev.Minor)
 	}
 }
 

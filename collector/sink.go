@@ -36,8 +36,8 @@ func counter(name, help string, labels ...string) *metric {
 type sink struct {
 	families map[*metric]*dto.MetricFamily
 	// status receives the notes on unsupported and failed readings.
-	status          *sink
-	omitUnsupported bool
+	status  *sink
+	options *Options
 }
 
 // A labelSet can be shared by the series of all metrics that have the same labels.

@@ -4,6 +4,8 @@ import (
 	"strconv"
 
 	"github.com/prometheus/common/version"
+
+	"gpu-textfile-collector/internal/fold"
 )
 
 var (
@@ -27,22 +29,22 @@ var (
 	statusMetrics = []*metric{driverUp, deviceUp, fault, unsupported, readFailed, lastRun, runDuration, collectorSuccess, backendInfo, buildInfo}
 )
 
-func collectStatus(in *Input, s *sink) {
-	driverFault := in.Snapshot.Fault
+func collectStatus(v *fold.View, s *sink) {
+	driverFault := v.Snapshot.Fault
 	s.add(driverUp, truth(driverFault == nil))
 	if driverFault != nil {
 		s.add(fault, 1, "", "", "", string(driverFault.Reason))
 	}
-	for i := range in.Snapshot.Devices {
-		dev := &in.Snapshot.Devices[i]
+	for i := range v.Snapshot.Devices {
+		dev := &v.Snapshot.Devices[i]
 		index := strconv.Itoa(dev.Index)
 		s.add(deviceUp, truth(dev.Up()), index, dev.Minor, dev.UUID)
 		if !dev.Up() && driverFault == nil {
 			s.add(fault, 1, index, dev.Minor, dev.UUID, string(dev.Fault.Reason))
 		}
 	}
-	s.add(lastRun, float64(in.Finished.UnixMilli())/1000)
-	s.add(runDuration, float64(in.Duration.Microseconds())/1e6)
-	s.add(backendInfo, 1, in.Backend)
+	s.add(lastRun, float64(v.Observed.Date.UnixMilli())/1000)
+	s.add(runDuration, float64(v.Observed.Took.Microseconds())/1e6)
+	s.add(backendInfo, 1, v.Observed.Backend)
 	s.add(buildInfo, 1, version.Version, version.GetRevision(), version.GoVersion)
 }

@@ -1,5 +1,10 @@
 package collector
 
+import (
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
+)
+
 func workloadCollector() Collector {
 	labels := []string{"minor", "workload_kind", "workload", "namespace", "user"}
 	energy := counter("nvidia_workload_energy_joules_total", "Energy credited to the workload's processes, measured or divided.", labels...)
@@ -12,15 +17,16 @@ func workloadCollector() Collector {
 
 	return Collector{
 		Name: "workload", Help: "energy, time and usage per pod, job, container, service, user and tenant",
-		Need: accountsNeed, Uses: Driver | Owners | Accounts | SavedState,
-		others: []*metric{energy, seconds, memory, sm, tenantEnergy, tenantSeconds},
-		collect: func(in *Input, s *sink) {
-			if in.Failed.Any(SavedState) {
+		Need:    accountsNeed,
+		Sources: observed.Sources{observed.FromDriver, observed.FromOwners, observed.FromAccounts, observed.FromSavedState},
+		others:  []*metric{energy, seconds, memory, sm, tenantEnergy, tenantSeconds},
+		collect: func(v *fold.View, s *sink) {
+			if v.Failed(observed.FromSavedState) {
 				return
 			}
-			devices := in.devices()
-			for i := range in.Ledger.Workloads {
-				w := &in.Ledger.Workloads[i]
+			devices := v.GPUsByUUID()
+			for i := range v.Ledger.Workloads {
+				w := &v.Ledger.Workloads[i]
 				dev := devices[w.GPU]
 				if dev == nil {
 					continue
@@ -33,7 +39,7 @@ func workloadCollector() Collector {
 				s.putValue(memory, w.Memory, labels)
 				s.putValue(sm, ratio(w.SM), labels)
 			}
-			for _, t := range in.Ledger.Tenants {
+			for _, t := range v.Ledger.Tenants {
 				labels := tenantEnergy.with(t.Namespace, t.User)
 				if t.Metered {
 					s.put(tenantEnergy, joules(t.Energy), labels)

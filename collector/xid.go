@@ -3,6 +3,9 @@ package collector
 import (
 	"strconv"
 	"strings"
+
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
 )
 
 func xidCollector() Collector {
@@ -17,17 +20,17 @@ func xidCollector() Collector {
 
 	return Collector{
 		Name: "xid", Help: "Xid and SXid errors from the kernel log; needs the right to read it",
-		Uses:   KernelLog | SavedState,
-		others: []*metric{gpuTotal, gpuLast, switchTotal, switchLast, lost},
-		collect: func(in *Input, s *sink) {
-			if in.Failed.Any(SavedState) || (in.Failed.Any(KernelLog) && in.Xid.Next == 0) {
+		Sources: observed.Sources{observed.FromKernelLog, observed.FromSavedState},
+		others:  []*metric{gpuTotal, gpuLast, switchTotal, switchLast, lost},
+		collect: func(v *fold.View, s *sink) {
+			if v.Failed(observed.FromSavedState) || (v.Failed(observed.FromKernelLog) && v.Xid.Next == 0) {
 				return
 			}
-			s.add(lost, float64(in.Xid.Lost))
-			for _, c := range in.Xid.Counts {
+			s.add(lost, float64(v.Xid.Lost))
+			for _, c := range v.Xid.Counts {
 				total, last, minor := switchTotal, switchLast, ""
 				if !c.Switch {
-					total, last, minor = gpuTotal, gpuLast, in.minorAt(c.Address)
+					total, last, minor = gpuTotal, gpuLast, minorAt(v, c.Address)
 				}
 				labels := total.with(minor, c.Address, strconv.Itoa(c.Code), c.Class)
 				s.put(total, float64(c.Total), labels)
@@ -40,10 +43,10 @@ func xidCollector() Collector {
 }
 
 // minorAt returns the minor number of the GPU that is or was at a PCI address, or "".
-func (in *Input) minorAt(address string) string {
+func minorAt(v *fold.View, address string) string {
 	slot, _, _ := strings.Cut(address, ".") // the log leaves out the function
-	for i := range in.Snapshot.Devices {
-		if dev := &in.Snapshot.Devices[i]; strings.HasPrefix(strings.ToUpper(dev.PCIBusID), slot+".") {
+	for i := range v.Snapshot.Devices {
+		if dev := &v.Snapshot.Devices[i]; strings.HasPrefix(strings.ToUpper(dev.PCIBusID), slot+".") {
 			return dev.Minor
 		}
 	}

@@ -101,4 +101,4 @@ func names(dir string) (list []string) {
 }
 
 // varying are the metrics that differ from run to run.
-var varying = []string{"gpu_textfile_last_run", "gpu_textfile_run_duration", "gpu_textfile_build_info"}
+var varying = []string{"gpu_textfile_last_run", "gpu_textfile_run_duration", "gpu_textfile_build_info", "# Written with"}

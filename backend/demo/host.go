@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"gpu-textfile-collector/internal/fold/shares"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
+	"gpu-textfile-collector/internal/read/kubelet"
 )
 
 // A process is one simulated user of a GPU.
@@ -70,7 +70,10 @@ func (b *Backend) Open() error {
 		BootID string
 		At     time.Duration
 	}
-	bootID := host.Root("/").BootID()
+	bootID, err := host.Root("/").BootID()
+	if err != nil {
+		return err
+	}
 	if host.ReadJSON(b.root.Path("birth.json"), host.MiB, &birth) == nil && birth.BootID == bootID {
 		b.born = birth.At
 		return nil
@@ -82,7 +85,7 @@ func (b *Backend) Open() error {
 		b.write("proc/stat", fmt.Sprintf("btime %d\n", host.Root("/").BootTime())),
 		b.write("etc/passwd", "root:x:0:0::/root:/bin/sh\nhpc-user:x:1001:1001::/:/bin/sh\nrender-user:x:1002:1002::/:/bin/sh\n"),
 		b.writeJSON("var/lib/docker/containers/"+dockerID+"/config.v2.json", map[string]string{"Name": "/transcoder"}),
-		b.writeJSON(shares.DefaultCheckpoint, checkpoint()),
+		b.writeJSON(kubelet.DefaultCheckpoint, checkpoint()),
 		b.write("dev/kmsg", kernelLog(b.born)),
 	}
 	for _, p := range residents {

@@ -5,11 +5,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/prometheus/common/promslog"
@@ -17,8 +16,6 @@ import (
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/backend/worker"
-	"gpu-textfile-collector/collector"
-	"gpu-textfile-collector/internal/report/doctor"
 )
 
 const program = "gpu-textfile-collector"
@@ -44,14 +41,12 @@ func Main(args []string, backends Backends) int {
 	}
 	version.Version = cmp.Or(version.Version, "devel")
 	o, err := parse(args, backends)
-	if err != nil {
+	if c := namedCommand(args); err != nil && c != nil && c.refuse != nil {
+		return c.refuse(err)
+	} else if err != nil {
 		return report(err, exitUsage)
 	}
-	if o.command == "metrics" {
-		_, err := fmt.Print(collector.Catalogue())
-		return report(err, exitFailed)
-	}
-	if o.Source.Name == "demo" {
+	if o.Target.Name == "demo" {
 		cleanup, err := o.useDemoHost()
 		if err != nil {
 			return report(err, exitFailed)
@@ -63,23 +58,18 @@ func Main(args []string, backends Backends) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	log := promslog.New(&promslog.Config{Level: o.logLevel, Format: o.logFormat})
-	return o.run(ctx, log)
+	return o.command.run(ctx, o, log)
 }
 
-func (o *options) run(ctx context.Context, log *slog.Logger) int {
-	switch o.command {
-	case "doctor":
-		if problems := doctor.Run(ctx, os.Stdout, o.Config, log); problems > 0 {
-			return exitFailed
+// namedCommand finds the command in arguments that may not parse.
+func namedCommand(args []string) *command {
+	all := commands()
+	for _, arg := range args {
+		if i := slices.IndexFunc(all, func(c *command) bool { return c.name == arg }); i >= 0 {
+			return all[i]
 		}
-		return exitOK
-	case "where":
-		return report(where(o.Config), exitFailed)
-	case "clean":
-		return report(clean(o.Config), exitFailed)
-	default:
-		return o.collect(ctx, log)
 	}
+	return nil
 }
 
 // report prints an error, and returns the status for it.
@@ -89,19 +79,4 @@ func report(err error, status int) int {
 	}
 	fmt.Fprintf(os.Stderr, "%s: %v\n", program, err)
 	return status
-}
-
-// useDemoHost points the state and the host paths at a folder of the demo's own.
-func (o *options) useDemoHost() (cleanup func(), err error) {
-	cleanup = func() {}
-	dir := filepath.Join(o.StateDir, "demo")
-	if !o.given["state.directory"] || o.command != "collect" {
-		if dir, err = os.MkdirTemp("", program+"-demo"); err != nil {
-			return nil, fmt.Errorf("cannot make a folder for the demo host: %w", err)
-		}
-		cleanup = func() { _ = os.RemoveAll(dir) }
-	}
-	o.StateDir = dir
-	o.setRoot(filepath.Join(dir, "rootfs"))
-	return cleanup, nil
 }

@@ -5,61 +5,107 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"slices"
 
-	"gpu-textfile-collector/internal/cycle"
+	"github.com/alecthomas/kingpin/v2"
+
+	"gpu-textfile-collector/collector"
+	"gpu-textfile-collector/internal/report/doctor"
 	"gpu-textfile-collector/internal/write/state"
 	"gpu-textfile-collector/internal/write/textfile"
-	"gpu-textfile-collector/internal/write/web"
 )
 
-// collect runs one cycle or the loop.
-func (o *options) collect(ctx context.Context, log *slog.Logger) int {
-	loop, stopServing := context.WithCancelCause(ctx)
-	defer stopServing(nil)
-	if o.serving() {
-		server, err := web.Start(o.web, log, stopServing)
-		if err != nil {
+// A command is one thing that the program can be asked to do.
+type command struct {
+	name string
+	// summary is its line in the main help, and details is what its own help adds.
+	summary, details string
+	// examples are command lines without the program's name.
+	examples []string
+	// define adds its own flags and arguments. All general flags parse with every command.
+	define func(*kingpin.CmdClause)
+	// general lists the general flags that its help shows, by name or by a prefix that ends in a dot.
+	general []string
+	// ofService is set if it speaks of the installed service, and so reads its defaults file.
+	ofService bool
+	// refuse reports wrong flags and returns the exit status, if that is not exitUsage.
+	refuse func(error) int
+	run    func(context.Context, *options, *slog.Logger) int
+}
+
+// commands returns them in the order of the help.
+func commands() []*command {
+	return slices.Concat(
+		statusCommands(), healthCommands(), usageCommands(),
+		[]*command{collectCommand(), doctorCommand()},
+		jobCommands(),
+		[]*command{metricsCommand(), whereCommand(), cleanCommand()},
+	)
+}
+
+func doctorCommand() *command {
+	return &command{
+		name: "doctor", summary: "Check this host's set-up, and say how to fix what is wrong.",
+		details:  "It changes nothing, and exits with 1 if it finds a problem.",
+		examples: []string{"doctor"},
+		general:  []string{"backend", "backend.timeout", "output.directory", defaultsFlag}, ofService: true,
+		run: func(ctx context.Context, o *options, log *slog.Logger) int {
+			if problems := doctor.Run(ctx, os.Stdout, o.Config, log); problems > 0 {
+				return exitFailed
+			}
+			return exitOK
+		},
+	}
+}
+
+func metricsCommand() *command {
+	return &command{
+		name: "metrics", summary: "Print the catalogue of metrics.", examples: []string{"metrics | grep energy"},
+		run: func(context.Context, *options, *slog.Logger) int {
+			_, err := fmt.Print(collector.Catalogue())
 			return report(err, exitFailed)
-		}
-		defer server.Close()
-		o.Output.Serve = server.Set
+		},
 	}
-	runner := cycle.New(o.Config, log)
-	defer runner.Close()
-
-	if o.Interval == 0 {
-		return map[cycle.Outcome]int{cycle.Healthy: exitOK, cycle.Degraded: exitDegraded, cycle.Unpublished: exitFailed}[runner.Run(ctx)]
-	}
-	if runner.Loop(loop); ctx.Err() == nil {
-		return report(context.Cause(loop), exitFailed)
-	}
-	return exitOK
 }
 
-// folder returns the output folder without changing the state.
-func folder(cfg cycle.Config) (current, remembered string, err error) {
-	st, _ := state.Peek(cfg.StateDir, cfg.Root.BootID()) // without a state, the folder is detected afresh
-	remembered = st.Folder.Path
-	current, err = cfg.Folder(&st)
-	return current, remembered, err
+func whereCommand() *command {
+	return &command{
+		name: "where", summary: "Print the folder that the metrics go to.", examples: []string{"where"},
+		general: []string{defaultsFlag}, ofService: true,
+		run: func(_ context.Context, o *options, _ *slog.Logger) int {
+			st := o.savedState()
+			dir, err := o.Folder(&st)
+			if dir != "" {
+				fmt.Println(dir)
+			}
+			return report(err, exitFailed)
+		},
+	}
 }
 
-func where(cfg cycle.Config) error {
-	dir, _, err := folder(cfg)
-	if dir != "" {
-		fmt.Println(dir)
+func cleanCommand() *command {
+	return &command{
+		name: "clean", summary: "Remove this program's files from that folder.", examples: []string{"clean"},
+		details: "It also removes them from a folder that was used earlier in this boot. Counters and records stay.",
+		general: []string{"output.directory", defaultsFlag}, ofService: true,
+		run: func(_ context.Context, o *options, _ *slog.Logger) int {
+			st := o.savedState()
+			earlier := []string{st.Folder.Path, st.Publisher.Folder}
+			current, _ := o.Folder(&st) // no folder, no files
+			var errs []error
+			for _, dir := range append(earlier, current) {
+				if dir != "" {
+					errs = append(errs, textfile.Remove(dir))
+				}
+			}
+			return report(errors.Join(errs...), exitFailed)
+		},
 	}
-	return err
 }
 
-// clean removes our files from the folder in use and from one that was detected earlier.
-func clean(cfg cycle.Config) error {
-	current, remembered, _ := folder(cfg) // no folder, no files
-	var errs []error
-	for _, dir := range []string{current, remembered} {
-		if dir != "" {
-			errs = append(errs, textfile.Remove(dir))
-		}
-	}
-	return errors.Join(errs...)
+// savedState is empty if it cannot be read, and the folder is then detected afresh.
+func (o *options) savedState() state.State {
+	st, _ := (&state.Store{Dir: o.StateDir}).Peek(o.Root)
+	return st
 }

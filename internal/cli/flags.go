@@ -13,7 +13,7 @@ import (
 
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/internal/cycle"
-	"gpu-textfile-collector/internal/fold/shares"
+	"gpu-textfile-collector/internal/read/kubelet"
 	"gpu-textfile-collector/internal/write/state"
 	"gpu-textfile-collector/internal/write/web"
 )
@@ -21,7 +21,7 @@ import (
 // options is the parsed command line.
 type options struct {
 	cycle.Config
-	command string
+	command *command
 	web     web.Config
 	// given holds the names of the flags that were on the command line.
 	given map[string]bool
@@ -30,9 +30,9 @@ type options struct {
 	logFormat *promslog.Format
 
 	// What settle turns into Config.
-	rootfs, checkpoint, shared, unsupported string
-	stdout, disableDefaults                 bool
-	enabled                                 map[string]*bool
+	rootfs, countersFile, shared, unsupported string
+	stdout, disableDefaults                   bool
+	enabled                                   map[string]*bool
 }
 
 // parseFlags reads the arguments as they are. With lastWins, a flag may be repeated.
@@ -44,11 +44,18 @@ func parseFlags(args []string, backends Backends, lastWins bool) (*options, erro
 	app.UsageWriter(os.Stdout).HelpFlag.Short('h')
 	app.Version(version.Print(program))
 
-	app.Command("collect", "Read the GPUs and publish their metrics, once or at an interval.").Default()
-	app.Command("doctor", "Check this host, and say how to fix what is wrong. It changes nothing.")
-	app.Command("metrics", "Print the catalogue of metrics.")
-	app.Command("where", "Print the folder that the metrics go to.")
-	app.Command("clean", "Remove this program's files from that folder.")
+	for _, c := range commands() {
+		clause := app.Command(c.name, c.summary).Action(func(*kingpin.ParseContext) error {
+			o.command = c
+			return nil
+		})
+		if c.name == collectName {
+			clause.Default()
+		}
+		if c.define != nil {
+			c.define(clause)
+		}
+	}
 	o.define(app, slices.Sorted(maps.Keys(backends)))
 
 	for _, f := range app.Model().Flags {
@@ -62,8 +69,7 @@ func parseFlags(args []string, backends Backends, lastWins bool) (*options, erro
 		}
 		return nil
 	})
-	var err error
-	if o.command, err = app.Parse(joinNegatives(args)); err != nil {
+	if _, err := app.Parse(joinNegatives(args)); err != nil {
 		return nil, fmt.Errorf("%w; see --help", err)
 	}
 	return o, nil
@@ -91,11 +97,12 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 	}
 
 	app.Flag("backend", "Where readings come from: "+strings.Join(backends, ", ")+". It never falls back to another.").
-		Default("nvml").HintOptions(backends...).EnumVar(&o.Source.Name, backends...)
+		Default("nvml").HintOptions(backends...).EnumVar(&o.Target.Name, backends...)
 	app.Flag("backend.timeout", "Deadline for one cycle's driver work.").Default("30s").DurationVar(&o.Timeout)
 	app.Flag("backend.keep-open", "Keep the driver open between cycles. It is cheaper, and DCGM profiling needs it, but it blocks GPU reset and driver unload.").
 		BoolVar(&o.KeepOpen)
-	text(&o.Source.Address, "backend.dcgm.address", "ADDRESS", "host:port or socket path of nv-hostengine. Without it, DCGM runs embedded.")
+	text(&o.Target.Address, "backend.dcgm.address", "ADDRESS", "host:port or socket path of nv-hostengine. Without it, DCGM runs embedded.")
+	text(&o.Target.LibraryPath, "backend.library-path", "FOLDER", "The folder of the driver's library, if it is not where the loader, the GPU Operator or GKE has it.")
 	app.Flag("interval", "Time between cycles. 0 runs one cycle.").Default("0").DurationVar(&o.Interval)
 
 	text(&o.Output.Directory, "output.directory", "FOLDER", "node_exporter's textfile folder. Without it, the folder is detected.")
@@ -105,7 +112,9 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 	o.StateDir = state.DefaultDir()
 	text(&o.StateDir, "state.directory", "FOLDER",
 		"Where the counters are kept between cycles: /run/"+program+" for root, else a folder under $XDG_RUNTIME_DIR or the user's cache.")
-	app.Flag("path.rootfs", "Prefix of the host paths that are read. The output and state folders do not get it.").Default("/").StringVar(&o.rootfs)
+	text(&o.DataDir, "data.directory", "FOLDER",
+		"Where events and usage records outlive a reboot: "+state.ServiceDataDir+" with root's state folder, else data inside the state folder.")
+	app.Flag("path.rootfs", "Prefix of the host paths that are read. The output, state and data folders do not get it.").Default("/").StringVar(&o.rootfs)
 
 	app.Flag("collector.disable-defaults", "Run only the collectors that are named.").BoolVar(&o.disableDefaults)
 	o.Collectors = collector.All() // settle drops those that are off
@@ -116,12 +125,16 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 		}
 		o.enabled[c.Name] = app.Flag("collector."+c.Name, fmt.Sprintf("Collect %s (default: %s).", c.Help, preset)).Bool()
 	}
-	app.Flag("collector.process.retention", "How long an ended process or workload stays.").Default("5m").DurationVar(&o.Ledger.Retention)
+	app.Flag("collector.process.retention", "How long an ended process or workload stays.").Default("5m").DurationVar(&o.Fold.Ledger.Retention)
 	choice(&o.shared, "collector.energy.shared",
 		"apportion divides a shared GPU's energy by utilization; exclude credits only intervals that a process had to itself.", "apportion", "exclude")
-	text(&o.Shares.Resource, "collector.metagpu.resource", "NAME", "The Kubernetes resource whose devices are the shares. Without it, any that cuts up a GPU.")
-	app.Flag("collector.metagpu.shares", "Shares per GPU where kubelet does not say.").PlaceHolder("COUNT").IntVar(&o.DefaultShares)
-	text(&o.checkpoint, "collector.metagpu.checkpoint", "FILE", "kubelet's device checkpoint, if not "+shares.DefaultCheckpoint+" under the root prefix.")
+	text(&o.Kubelet.Resource, "collector.metagpu.resource", "NAME", "The Kubernetes resource whose devices are the shares. Without it, any that cuts up a GPU.")
+	app.Flag("collector.metagpu.shares", "Shares per GPU where kubelet does not say.").PlaceHolder("COUNT").IntVar(&o.Fold.Shares.Default)
+	text(&o.Kubelet.Checkpoint, "collector.metagpu.checkpoint", "FILE", "kubelet's device checkpoint, if not "+kubelet.DefaultCheckpoint+" under the root prefix.")
+
+	o.defineDCGMExporter(app)
+	o.defineHealth(app)
+	o.defineUsage(app)
 
 	o.web = web.Config{Address: "0.0.0.0:9445", Path: "/metrics"}
 	text(&o.web.Address, "web.listen-address", o.web.Address, "Serve the metrics over HTTP here. Any --web flag turns HTTP on, with an interval of 10s.")
@@ -130,7 +143,7 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 	text(&o.web.Address, "web-listen-address", "ADDRESS", "The same as --web.listen-address.")
 	text(&o.web.Path, "web-telemetry-path", "PATH", "The same as --web.telemetry-path.")
 
-	text(new(string), defaultsFlag, "FILE", "Take the flags in the file's ARGS line as if they stood here. doctor, where and clean read "+defaultsPath+" unless this is given.")
+	text(new(string), defaultsFlag, "FILE", "Take the flags in the file's ARGS line as if they stood here. Commands that speak of the service read "+defaultsPath+" unless this is given.")
 	app.Flag("log.level", "The least severity that is logged: debug, info, warn or error.").Default("info").HintOptions(promslog.LevelFlagOptions...).SetValue(o.logLevel)
 	app.Flag("log.format", "logfmt or json.").Default("logfmt").HintOptions(promslog.FormatFlagOptions...).SetValue(o.logFormat)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -14,8 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gpu-textfile-collector/collector"
-	"gpu-textfile-collector/internal/fold/shares"
 	"gpu-textfile-collector/internal/read/host"
+	"gpu-textfile-collector/internal/write/state"
 )
 
 const webInterval = 10 * time.Second
@@ -27,8 +28,7 @@ func parse(args []string, backends Backends) (*options, error) {
 		return nil, err
 	}
 	o, err := parseFlags(args, backends, file != "")
-	// These commands speak of the installed service, so they take its flags.
-	if err == nil && !o.given[defaultsFlag] && o.Source.Name != "demo" && slices.Contains([]string{"doctor", "where", "clean"}, o.command) {
+	if err == nil && !o.given[defaultsFlag] && o.Target.Name != "demo" && o.command.ofService {
 		path := host.Root(o.rootfs).Path(defaultsPath)
 		if _, err := os.Stat(path); err == nil {
 			return parse(append([]string{"--" + defaultsFlag + "=" + path}, args...), backends)
@@ -52,6 +52,11 @@ func (o *options) serving() bool {
 	return false
 }
 
+// checksOutput is false for the commands that a broken certificate must not stop.
+func (o *options) checksOutput() bool {
+	return o.command.name == collectName || o.command.name == "doctor"
+}
+
 // settle completes Config from the flags, and refuses what makes no sense.
 func (o *options) settle() error {
 	o.Collectors = slices.DeleteFunc(o.Collectors, func(c collector.Collector) bool {
@@ -64,17 +69,21 @@ func (o *options) settle() error {
 		o.Interval = webInterval
 	}
 	named := o.Output.Directory != ""
-	o.Output.Files = named || !o.stdout && !o.serving() && o.Source.Name != "demo"
+	o.Output.Files = named || !o.stdout && !o.serving() && o.Target.Name != "demo"
 	if o.stdout || !o.Output.Files && !o.serving() {
 		o.Output.Print = os.Stdout
 	}
 	if named {
 		o.Output.Directory = filepath.Clean(o.Output.Directory)
 	}
-	o.Ledger.ExcludeShared, o.OmitUnsupported = o.shared == "exclude", o.unsupported == "omit"
-	o.Unattended = o.Interval > 0 || underSystemd()
+	o.Fold.Ledger.ExcludeShared, o.Render.OmitUnsupported = o.shared == "exclude", o.unsupported == "omit"
+	o.Service = underSystemd()
+	o.DefaultAccounting = !o.given["collector.energy.shared"] && !o.given["collector.process.retention"]
+	if !o.given["data.directory"] {
+		o.DataDir = state.DataDir(o.StateDir)
+	}
 	o.setRoot(o.rootfs)
-	if err := o.check(); err != nil || !o.serving() {
+	if err := cmp.Or(o.check(), o.settleHealth(), o.settleUsage(), o.settleDCGMExporter()); err != nil || !o.serving() || !o.checksOutput() {
 		return err
 	}
 	return o.checkWeb()
@@ -82,10 +91,7 @@ func (o *options) settle() error {
 
 func (o *options) setRoot(path string) {
 	o.Root = host.Root(filepath.Clean(path))
-	o.Source.Root = string(o.Root)
-	if o.Shares.Path, o.Shares.Required = o.checkpoint, o.checkpoint != ""; !o.Shares.Required {
-		o.Shares.Path = o.Root.Path(shares.DefaultCheckpoint)
-	}
+	o.Target.Root = string(o.Root)
 }
 
 // underSystemd is false on a terminal, whose shell may have inherited the variable.
@@ -95,22 +101,23 @@ func underSystemd() bool {
 }
 
 func (o *options) check() error {
-	dcgm := o.Source.Name == "dcgm"
+	dcgm := o.Target.Name == "dcgm"
 	root, rootErr := os.Stat(o.rootfs)
 	return firstBroken([]rule{
 		{o.Interval < 0, "--interval must not be negative"},
 		{o.Timeout <= 0, "--backend.timeout must be above 0"},
-		{o.Ledger.Retention < 0, "--collector.process.retention must not be negative"},
-		{o.given["collector.metagpu.shares"] && o.DefaultShares < 1, "--collector.metagpu.shares must be at least 1"},
+		{o.Fold.Ledger.Retention < 0, "--collector.process.retention must not be negative"},
+		{o.given["collector.metagpu.shares"] && o.Fold.Shares.Default < 1, "--collector.metagpu.shares must be at least 1"},
 		{len(o.Collectors) == 0, "every collector is off: drop --collector.disable-defaults or a --no-collector flag, or name one, as in --collector.device"},
 		{o.given["output.directory"] && o.Output.Directory == "", "--output.directory is empty"},
 		{o.StateDir == "", "--state.directory is empty"},
+		{o.DataDir == "", "--data.directory is empty"},
 		{o.stdout && o.Output.Directory != "", "--output.stdout and --output.directory exclude each other"},
 		{o.Output.Split && !o.Output.Files, "--output.split needs files: pass --output.directory, and not --output.stdout"},
 		{rootErr != nil || !root.IsDir(), "--path.rootfs: " + strconv.Quote(o.rootfs) + " is not a folder"},
-		{o.given["path.rootfs"] && o.Source.Name == "demo", "--path.rootfs does not go with --backend=demo, which brings its own host"},
-		{o.Source.Address != "" && !dcgm, "--backend.dcgm.address needs --backend=dcgm"},
-		{dcgm && *o.enabled["profiling"] && (!o.KeepOpen || o.Interval == 0 && o.command == "collect"),
+		{o.given["path.rootfs"] && o.Target.Name == "demo", "--path.rootfs does not go with --backend=demo, which brings its own host"},
+		{o.Target.Address != "" && !dcgm, "--backend.dcgm.address needs --backend=dcgm"},
+		{dcgm && *o.enabled["profiling"] && (!o.KeepOpen || o.Interval == 0 && o.command.name == collectName),
 			"--collector.profiling with --backend=dcgm needs --backend.keep-open and an --interval: DCGM gives those fields only to a lasting watch"},
 	})
 }

@@ -1,36 +1,30 @@
 package cycle
 
 import (
+	"context"
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
+	"sync"
 
-	"gpu-textfile-collector/collector"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/report/notice"
 )
 
-// gpuKey starts the keys of the faults that cannot be seen while the driver is down.
-const gpuKey = "gpu/"
-
-// A Fault is something wrong that an operator should hear of.
-type Fault struct {
-	// Key stays the same for as long as the fault lasts.
-	Key             string
-	Problem, Advice string
-	Severe          bool
-	// Source is set for a fault in reading.
-	Source collector.Source
-}
-
-// failure is the Fault for an error that already says what to do.
-func failure(key string, err error) Fault { return Fault{Key: key, Problem: err.Error(), Severe: true} }
-
-// A journal logs faults: every one in every cycle, or only when it starts and ends.
+// A journal logs notices: every one in every cycle, or only when it starts and ends.
 type journal struct {
+	// log keeps its lines until flush.
 	log         *slog.Logger
+	held        *heldLines
 	changesOnly bool
 	// logged holds the problems that have started, by key.
 	logged map[string]string
+}
+
+func newJournal(log *slog.Logger, changesOnly bool) *journal {
+	held := &heldLines{Handler: log.Handler()}
+	return &journal{log: slog.New(held), held: held, changesOnly: changesOnly}
 }
 
 // resume takes over what earlier runs have logged. A loop goes by its own memory after that,
@@ -41,40 +35,68 @@ func (j *journal) resume(saved map[string]string) {
 	}
 }
 
-func (j *journal) lasts(key string) bool { return j.logged[key] != "" }
-
-// add logs a fault, unless it is known to last.
-func (j *journal) add(f Fault) {
-	if j.lasts(f.Key) {
+// add logs a notice, unless it is known to last.
+func (j *journal) add(n notice.Notice) {
+	if j.logged[n.Key] != "" {
 		return
 	}
-	message := f.Problem
-	if f.Advice != "" {
-		message += "; " + f.Advice
-	}
-	if f.Severe {
-		j.log.Error(message)
+	if n.Severe {
+		j.log.Error(n.Message())
 	} else {
-		j.log.Warn(message)
+		j.log.Warn(n.Message())
 	}
 	if j.changesOnly {
 		if j.logged == nil {
 			j.logged = map[string]string{}
 		}
-		j.logged[f.Key] = f.Problem
+		j.logged[n.Key] = n.Problem
 	}
 }
 
-// update logs a cycle's faults and the end of any others.
-func (j *journal) update(faults []Fault, driverDown bool) {
+// report logs a cycle's notices and the end of any others, and notes in the state which last.
+func (r *Runner) report(a *accounts, v *fold.View, notices []notice.Notice) {
+	j := r.journal
 	for _, key := range slices.Sorted(maps.Keys(j.logged)) {
-		unseen := driverDown && strings.HasPrefix(key, gpuKey)
-		if !unseen && !slices.ContainsFunc(faults, func(f Fault) bool { return f.Key == key }) {
+		if !notice.Hidden(key, v) && !slices.ContainsFunc(notices, func(n notice.Notice) bool { return n.Key == key }) {
 			j.log.Info("fault ended", "was", j.logged[key])
 			delete(j.logged, key)
 		}
 	}
-	for _, f := range faults {
-		j.add(f)
+	for _, n := range notices {
+		j.add(n)
 	}
+	for i := range v.Snapshot.Devices {
+		for _, call := range v.Snapshot.Devices[i].FailedCalls {
+			j.log.Debug("a driver call failed", "gpu", v.Snapshot.Devices[i].Index, "call", call.Name, "code", call.Code)
+		}
+	}
+	// A run by hand leaves the record of what was logged to the timer.
+	if j.changesOnly && !v.Failed(observed.FromSavedState) && !maps.Equal(j.logged, a.Logged) {
+		a.Logged = maps.Clone(j.logged)
+		_ = a.save() // at worst, the notice is logged again
+	}
+}
+
+func (j *journal) flush() {
+	j.held.mutex.Lock()
+	records := j.held.records
+	j.held.records = nil
+	j.held.mutex.Unlock()
+	for _, record := range records {
+		_ = j.held.Handler.Handle(context.Background(), record) // there is nowhere to report a log that fails
+	}
+}
+
+// heldLines keeps records instead of writing them.
+type heldLines struct {
+	slog.Handler
+	mutex   sync.Mutex
+	records []slog.Record
+}
+
+func (h *heldLines) Handle(_ context.Context, record slog.Record) error {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.records = append(h.records, record.Clone())
+	return nil
 }

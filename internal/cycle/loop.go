@@ -13,6 +13,9 @@ import (
 // hostWorkLimit is far more than a cycle needs for everything but the driver.
 const hostWorkLimit = time.Minute
 
+// StaleAfter is the age beyond which a loop's metrics show that it is stuck.
+func (c *Config) StaleAfter() time.Duration { return 2*c.Interval + c.Timeout + 10*time.Second }
+
 // Loop runs a cycle every Interval until the context ends. Under systemd it reports that it
 // is ready, and feeds the watchdog for as long as cycles end on time.
 func (r *Runner) Loop(ctx context.Context) {

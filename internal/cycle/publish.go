@@ -1,7 +1,11 @@
 package cycle
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/internal/read/host"
@@ -22,51 +26,91 @@ func (c *Config) Folder(st *state.State) (string, error) {
 	return found.Path, err
 }
 
-// findFolder is Folder that takes our files along when node_exporter has moved, so that none stays frozen.
-func (r *Runner) findFolder(st *state.State) (string, error) {
-	before := st.Folder.Path
-	dir, err := r.Folder(st)
-	if before != "" && before != st.Folder.Path {
-		if err := textfile.Remove(before); err != nil {
+// An outputFolder is where a cycle's files go, or why it has no such place.
+type outputFolder struct {
+	path string
+	err  error
+}
+
+// findFolder is Folder that notes this run as the publisher, and removes the files that the
+// last one has left elsewhere, so that none stays frozen.
+func (r *Runner) findFolder(a *accounts) (folder outputFolder) {
+	if !r.Output.lasting() {
+		return folder
+	}
+	last := a.Publisher
+	if last.At == 0 {
+		last.Folder = a.Folder.Path
+	}
+	if folder.path, folder.err = r.Folder(&a.State); folder.err != nil {
+		return folder
+	}
+	now := state.Publisher{At: host.Uptime(), Service: r.Service, ExcludeShared: a.options.Ledger.ExcludeShared, Retention: a.options.Ledger.Retention}
+	if folder.path != "" {
+		now.Folder, _ = filepath.Abs(folder.path) // without a working folder, the write fails too
+	}
+	moved := !sameFolder(last.Folder, now.Folder)
+	if moved && last.Folder != "" && textfile.OtherWriter(last.Folder, a.store.Dir) == "" {
+		if err := textfile.Remove(last.Folder); err != nil {
 			r.journal.log.Warn("cannot remove the old metric files", "err", err)
 		}
 	}
-	return dir, err
-}
-
-func (r *Runner) serve(text []byte) {
-	if r.Output.Serve != nil {
-		r.Output.Serve(text)
+	// A run by hand into a service's folder does not take its place.
+	if moved || r.Service || !last.Service {
+		a.Publisher = now
 	}
+	return folder
 }
 
-func (r *Runner) publish(groups []collector.Group, dir string, dirErr error) error {
-	var text []byte
-	var err error
+func sameFolder(a, b string) bool {
+	if a == b {
+		return true
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// publish writes the files, and returns the metrics as one text unless only split files need them.
+func (r *Runner) publish(groups []collector.Group, folder outputFolder, stateDir string) (text []byte, err error) {
 	if !r.Output.Split || r.Output.Serve != nil {
 		text, err = textfile.Encode(collector.Merge(groups))
 	}
-	if r.serve(text); err != nil {
-		return err
+	if err = cmp.Or(err, folder.err); err != nil || !r.Output.Files {
+		return text, err
 	}
-	if r.Output.Print != nil {
-		if _, err := r.Output.Print.Write(text); err != nil {
-			return fmt.Errorf("cannot print the metrics: %w", host.Cause(err))
+	if other := textfile.OtherWriter(folder.path, stateDir); other != "" && state.InUse(other) {
+		return text, fmt.Errorf("another run writes to %s, with its state in %s; stop that one, or give both the same --state.directory", folder.path, other)
+	}
+	files := []atomicfile.File{{Name: textfile.FileName(""), Data: text}}
+	if r.Output.Split {
+		// A collector with nothing to say gets an empty file, which replaces its old readings.
+		files = make([]atomicfile.File, len(groups))
+		for i, g := range groups {
+			files[i].Name = textfile.FileName(g.Name)
+			if files[i].Data, err = textfile.Encode(g.Families); err != nil {
+				return text, err
+			}
 		}
 	}
-	if !r.Output.Files || dirErr != nil {
-		return dirErr
+	return text, textfile.Write(folder.path, files, stateDir)
+}
+
+// print gives up on a reader that does not read when the context ends.
+func (r *Runner) print(ctx context.Context, text []byte) error {
+	done := make(chan error, 1)
+	go func() {
+		_, err := r.Output.Print.Write(text)
+		done <- err
+	}()
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = context.Cause(ctx)
 	}
-	if !r.Output.Split {
-		return textfile.Write(dir, []atomicfile.File{{Name: textfile.FileName(""), Data: text}})
+	if err != nil {
+		return fmt.Errorf("cannot print the metrics: %w", host.Cause(err))
 	}
-	// A collector with nothing to say gets an empty file, which replaces its old readings.
-	files := make([]atomicfile.File, len(groups))
-	for i, g := range groups {
-		files[i].Name = textfile.FileName(g.Name)
-		if files[i].Data, err = textfile.Encode(g.Families); err != nil {
-			return err
-		}
-	}
-	return textfile.Write(dir, files)
+	return nil
 }

@@ -24,11 +24,11 @@ func AveragePower(known []GPU, devices []backend.Device) []GPU {
 	for i := range devices {
 		dev := &devices[i]
 		at := slices.IndexFunc(known, func(g GPU) bool { return g.UUID == dev.UUID })
-		if at < 0 || !dev.Readings[backend.Energy].OK() {
+		if at < 0 || !dev.Readings[backend.Energy].OK() || dev.Readings[backend.PowerAverage].Status == backend.NotRead {
 			continue
 		}
-		now := Reading{At: dev.ReadAt, Millijoules: dev.Readings[backend.Energy].Value}
-		kept := slices.DeleteFunc(slices.Clone(known[at].Energy), func(r Reading) bool { return now.At-r.At > longestSpan })
+		now := EnergyMark{At: dev.ReadAt, Millijoules: dev.Readings[backend.Energy].Value}
+		kept := slices.DeleteFunc(slices.Clone(known[at].Energy), func(r EnergyMark) bool { return now.At-r.At > longestSpan })
 		if n := len(kept); n > 0 && (kept[n-1].Millijoules > now.Millijoules || kept[n-1].At > now.At) {
 			kept = nil // the counter started over
 		}
@@ -46,7 +46,7 @@ func AveragePower(known []GPU, devices []backend.Device) []GPU {
 	return known
 }
 
-func meanPower(earlier []Reading, now Reading) (milliwatts backend.Reading) {
+func meanPower(earlier []EnergyMark, now EnergyMark) (milliwatts backend.Reading) {
 	best := longestSpan
 	for _, r := range earlier {
 		if span := now.At - r.At; span >= shortestSpan && (span-idealSpan).Abs() < best {

@@ -19,14 +19,21 @@ const gone = -1
 // A GPU is what is remembered of one.
 type GPU struct {
 	backend.Identity
-	Slot   int       `json:"slot"`
-	Energy []Reading `json:"energy,omitempty"`
+	Serial string       `json:"serial,omitempty"`
+	VBIOS  string       `json:"vbios,omitempty"`
+	Slot   int          `json:"slot"`
+	Energy []EnergyMark `json:"energy,omitempty"`
 }
 
-// A Reading is the energy counter at a time on the boot clock.
-type Reading struct {
+// An EnergyMark is the energy counter at a time on the boot clock.
+type EnergyMark struct {
 	At          time.Duration `json:"at"`
 	Millijoules float64       `json:"mj"`
+}
+
+// down returns the GPU as a device that could not be read.
+func (g GPU) down(fault *backend.Fault) backend.Device {
+	return backend.Device{Identity: g.Identity, Serial: g.Serial, VBIOS: g.VBIOS, Fault: fault}
 }
 
 // Reconcile completes the identities in the snapshot, appends the known GPUs that it lacks
@@ -34,7 +41,7 @@ type Reading struct {
 func Reconcile(known []GPU, s *backend.Snapshot) []GPU {
 	if s.Fault != nil {
 		for _, g := range known {
-			s.Devices = append(s.Devices, backend.Device{Identity: g.Identity, Fault: s.Fault})
+			s.Devices = append(s.Devices, g.down(s.Fault))
 		}
 		return known
 	}
@@ -51,14 +58,17 @@ func Reconcile(known []GPU, s *backend.Snapshot) []GPU {
 	var next []GPU
 	for slot := range s.Devices {
 		dev := &s.Devices[slot]
+		if at := slices.IndexFunc(rest, func(g GPU) bool { return g.PCIBusID == dev.PCIBusID }); at >= 0 && dev.Asleep && dev.UUID == "" {
+			dev.UUID = rest[at].UUID
+		}
 		switch {
 		case dev.UUID == "":
 		case slices.ContainsFunc(next, func(g GPU) bool { return g.UUID == dev.UUID }):
 			*dev = backend.Device{Identity: backend.Identity{Index: dev.Index}, Fault: backend.Faultf(backend.Unknown, "it has the UUID of another GPU")}
 		default:
 			old, _ := claim(func(g GPU) bool { return g.UUID == dev.UUID })
-			complete(dev, old.Identity)
-			next = append(next, GPU{Identity: dev.Identity, Slot: slot, Energy: old.Energy})
+			complete(dev, old)
+			next = append(next, GPU{Identity: dev.Identity, Serial: cmp.Or(dev.Serial, old.Serial), VBIOS: cmp.Or(dev.VBIOS, old.VBIOS), Slot: slot, Energy: old.Energy})
 		}
 	}
 
@@ -75,7 +85,7 @@ func Reconcile(known []GPU, s *backend.Snapshot) []GPU {
 				if old.Slot != slot {
 					old.Slot, old.Index = slot, slot
 				}
-				dev.Identity = old.Identity
+				dev.Identity, dev.Serial, dev.VBIOS = old.Identity, old.Serial, old.VBIOS
 				next = append(next, old)
 			}
 		}
@@ -84,16 +94,19 @@ func Reconcile(known []GPU, s *backend.Snapshot) []GPU {
 	for _, g := range rest[:min(len(rest), maxGPUs-len(next))] {
 		g.Slot = gone
 		next = append(next, g)
-		s.Devices = append(s.Devices, backend.Device{Identity: g.Identity, Fault: backend.Faultf(backend.Missing, "the driver no longer counts it")})
+		s.Devices = append(s.Devices, g.down(backend.Faultf(backend.Missing, "the driver no longer counts it")))
 	}
 	return next
 }
 
 // complete fills the gaps in an identity from the last one. Without a minor number the
 // GPU's series would have no name, or another GPU's.
-func complete(dev *backend.Device, old backend.Identity) {
+func complete(dev *backend.Device, old GPU) {
 	dev.Minor, dev.Name, dev.PCIBusID = cmp.Or(dev.Minor, old.Minor), cmp.Or(dev.Name, old.Name), cmp.Or(dev.PCIBusID, old.PCIBusID)
 	if dev.Minor == "" && dev.Up() {
 		*dev = backend.Device{Identity: dev.Identity, Fault: backend.Faultf(backend.Unknown, "cannot read its minor number")}
+	}
+	if !dev.Up() || dev.Asleep {
+		dev.Serial, dev.VBIOS = cmp.Or(dev.Serial, old.Serial), cmp.Or(dev.VBIOS, old.VBIOS)
 	}
 }

@@ -1,5 +1,7 @@
 package xid
 
+import "gpu-textfile-collector/internal/observed"
+
 // The classes of an error: whose fault it most likely is.
 const (
 	Application   = "application"
@@ -8,8 +10,13 @@ const (
 	Unknown       = "unknown"
 )
 
-func classOf(code int) string {
-	switch code {
+func classOf(x observed.Xid) string {
+	if x.Switch && x.Fatal {
+		return Hardware
+	} else if x.Switch {
+		return Informational
+	}
+	switch x.Code {
 	case 8, 13, 31, 32, 43, 68, 69:
 		return Application
 	case 48, 62, 64, 74, 79, 94, 95, 109, 110, 119, 120, 136, 140, 143, 144, 145, 146, 147, 148, 149, 150, 158:

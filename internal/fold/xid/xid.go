@@ -4,6 +4,8 @@ package xid
 import (
 	"slices"
 	"time"
+
+	"gpu-textfile-collector/internal/observed"
 )
 
 const (
@@ -40,34 +42,33 @@ type Count struct {
 	AwaitsXid bool `json:"awaits_xid,omitempty"`
 }
 
-// add counts a record, unless an earlier cycle has.
-func (l *Log) add(r record, bootTime func() int64) {
-	if r.sequence < l.Next {
-		return
+// Fold returns the tally with the new records, and leaves the old one as it is.
+func Fold(old Log, read observed.KernelLog) Log {
+	l := Log{Next: read.Next, Lost: old.Lost + read.Lost, Counts: slices.Clone(old.Counts)}
+	for _, x := range read.Xids {
+		l.add(x, read.BootTime)
 	}
-	l.Lost += r.sequence - l.Next
-	l.Next = r.sequence + 1
-	e, ok := parseEvent(r.text)
-	if !ok || !r.kernel {
-		return
-	}
+	return l
+}
 
-	i := slices.IndexFunc(l.Counts, func(c Count) bool { return c.Key == e.Key })
+func (l *Log) add(x observed.Xid, bootTime int64) {
+	key := Key{Address: x.Address, Code: x.Code, Class: classOf(x), Switch: x.Switch}
+	i := slices.IndexFunc(l.Counts, func(c Count) bool { return c.Key == key })
 	if i < 0 {
 		if i = len(l.Counts); i >= maxCounts {
 			l.Lost++
 			return
 		}
-		l.Counts = append(l.Counts, Count{Key: e.Key})
+		l.Counts = append(l.Counts, Count{Key: key})
 	}
 	c := &l.Counts[i]
-	if c.Total > 0 && r.micros-c.LastMicros < companionWindow && (e.companion || c.AwaitsXid) {
-		c.AwaitsXid = c.AwaitsXid && e.companion
+	if c.Total > 0 && x.Micros-c.LastMicros < companionWindow && (x.Companion || c.AwaitsXid) {
+		c.AwaitsXid = c.AwaitsXid && x.Companion
 		return
 	}
 	c.Total++
-	c.LastMicros, c.AwaitsXid = r.micros, e.companion
-	if bootTime() > 0 {
-		c.Last = float64(bootTime()*1000+int64(r.micros/1000)) / 1000
+	c.LastMicros, c.AwaitsXid = x.Micros, x.Companion
+	if bootTime > 0 {
+		c.Last = float64(bootTime*1000+int64(x.Micros/1000)) / 1000
 	}
 }

@@ -1,5 +1,6 @@
 // Package host reads the facts of this machine: files under a root prefix, processes and clocks.
-// Every read is bounded, because some of these files are written by others.
+// Every read is bounded, because some of these files are written by others. That is why it does
+// not use procfs, whose reads have no limit and hang on a FIFO.
 package host
 
 import (
@@ -116,28 +117,49 @@ func Uptime() time.Duration {
 }
 
 // BootID returns the kernel's id of this boot. A root without one gets the running kernel's.
-func (r Root) BootID() string {
-	for _, root := range []Root{r, "/"} {
-		if id, err := readHead(root.Path("proc/sys/kernel/random/boot_id"), 64); err == nil {
-			return strings.ToValidUTF8(strings.TrimSpace(string(id)), "")
-		}
+func (r Root) BootID() (string, error) {
+	const path = "/proc/sys/kernel/random/boot_id"
+	data, err := readHead(r.Path(path), 64)
+	if Absent(err) {
+		data, err = readHead(path, 64)
 	}
-	return ""
+	id := strings.ToValidUTF8(strings.TrimSpace(string(data)), "")
+	if err == nil && id == "" {
+		err = fmt.Errorf("read %s: it is empty", r.Path(path))
+	}
+	return id, err
 }
 
 // BootTime returns the date of the boot in seconds since 1970, or 0 if it is unknown.
 func (r Root) BootTime() int64 {
+	seconds, _ := r.ReadBootTime()
+	return seconds
+}
+
+// ReadBootTime is BootTime with the reason why it is unknown.
+func (r Root) ReadBootTime() (int64, error) {
 	data, err := ReadFile(r.Path("proc/stat"), 4*MiB)
 	if err != nil {
-		return 0
+		return 0, err
 	}
 	for line := range bytes.Lines(data) {
 		if value, ok := bytes.CutPrefix(line, []byte("btime ")); ok {
-			seconds, _ := strconv.ParseInt(string(bytes.TrimSpace(value)), 10, 64)
-			return seconds
+			if seconds, err := strconv.ParseInt(string(bytes.TrimSpace(value)), 10, 40); err == nil {
+				return seconds, nil
+			}
 		}
 	}
-	return 0
+	return 0, fmt.Errorf("read %s: no btime line", r.Path("proc/stat"))
+}
+
+// Hostname returns the host's name: the kernel's under the root, else this process's.
+func (r Root) Hostname() string {
+	data, _ := readHead(r.Path("proc/sys/kernel/hostname"), 64)
+	name := strings.TrimSpace(string(data))
+	if name == "" {
+		name, _ = os.Hostname() // an empty name is the best there is
+	}
+	return strings.ToValidUTF8(name, "")
 }
 
 // Names lists a folder, in no order, and refuses one with more than a million entries.
@@ -156,4 +178,20 @@ func Names(dir string) ([]string, error) {
 		err = nil
 	}
 	return names, err
+}
+
+// ReadTail returns no more than the last n bytes of a file, and when it was written.
+func ReadTail(path string, n int64) ([]byte, time.Time, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	defer unix.Close(fd)
+	var st unix.Stat_t
+	if err := unix.Fstat(fd, &st); err != nil {
+		return nil, time.Time{}, err
+	}
+	tail := make([]byte, min(st.Size, n))
+	count, err := unix.Pread(fd, tail, st.Size-int64(len(tail)))
+	return tail[:max(count, 0)], time.Unix(st.Mtim.Unix()), err
 }

@@ -8,57 +8,88 @@ import (
 	"log/slog"
 	"slices"
 
+	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/internal/cycle"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/report/notice"
 	"gpu-textfile-collector/internal/write/state"
 )
 
-// An exam is one run of the checks.
-type exam struct {
+// A checkup is one run of the checks.
+type checkup struct {
 	cycle.Config
+	view    *fold.View
+	state   *state.State
+	notices []notice.Notice
+
 	out      io.Writer
 	problems int
 }
 
 // Run prints the report, and returns how many problems are in it.
 func Run(ctx context.Context, out io.Writer, cfg cycle.Config, log *slog.Logger) (problems int) {
+	c := &checkup{Config: cfg, out: out}
 	// The report always shows the GPUs and who is on them, and never starts a profiling watch.
-	enabled := cfg.Collectors
-	cfg.Collectors = slices.DeleteFunc(collector.All(), func(c collector.Collector) bool {
-		on := slices.ContainsFunc(enabled, func(e collector.Collector) bool { return e.Name == c.Name })
-		return c.Name == "profiling" || (!on && c.Name != "device" && c.Name != "process")
-	})
-	e := &exam{Config: cfg, out: out}
-
-	st, stateErr := state.Peek(cfg.StateDir, cfg.Root.BootID())
-	runner := cycle.New(cfg, log)
-	in, faults := runner.Observe(ctx, &st)
-	runner.Close()
-	if ctx.Err() != nil {
-		e.problem("interrupted before the driver answered", "run doctor again")
-		return e.problems
+	c.Collectors = nil
+	for _, each := range collector.All() {
+		at := slices.IndexFunc(cfg.Collectors, func(on collector.Collector) bool { return on.Name == each.Name })
+		if at >= 0 {
+			each = cfg.Collectors[at]
+		}
+		if each.Need &^= backend.NeedProfiling; each.Name != "profiling" && (at >= 0 || each.Name == "device" || each.Name == "process") {
+			c.Collectors = append(c.Collectors, each)
+		}
 	}
 
-	e.checkGPUs(in, faults)
-	e.listProcesses(in)
-	e.checkOutput(ctx, &st)
-	e.checkHost(ctx, in, faults, stateErr)
-	fmt.Fprintf(out, "\nProblems: %d\n", e.problems)
-	return e.problems
+	runner := cycle.New(c.Config, log)
+	c.view, c.state = runner.Look(ctx)
+	runner.Close()
+	if c.view == nil {
+		c.problem("interrupted before the driver answered", "run doctor again")
+		return c.problems
+	}
+	c.notices = runner.Notices(c.view)
+
+	c.checkGPUs()
+	c.checkHealth()
+	c.listProcesses()
+	c.checkOutput(ctx)
+	c.checkDCGMExporter()
+	c.checkHost(ctx)
+	c.checkKubelet()
+	c.checkSlurm()
+	c.checkUsage()
+	fmt.Fprintf(out, "\nProblems: %d\n", c.problems)
+	return c.problems
 }
 
-func (e *exam) section(title string) { fmt.Fprintf(e.out, "%s\n", title) }
-
-func (e *exam) line(mark, format string, args ...any) {
-	fmt.Fprintf(e.out, "  %-8s %s\n", mark, fmt.Sprintf(format, args...))
+// reportNotices reports those of a source as problems, and whether there were any.
+func (c *checkup) reportNotices(source observed.Source) (found bool) {
+	for _, n := range c.notices {
+		if n.Source == source {
+			c.problem(n.Problem, n.Advice)
+			found = true
+		}
+	}
+	return found
 }
 
-func (e *exam) ok(format string, args ...any) { e.line("ok", format, args...) }
+func (c *checkup) uses(source observed.Source) bool { return c.view.Observed.Consulted.Has(source) }
 
-func (e *exam) note(format string, args ...any) { e.line("note", format, args...) }
+func (c *checkup) section(title string) { fmt.Fprintf(c.out, "%s\n", title) }
 
-func (e *exam) problem(what, fix string) {
-	e.problems++
-	e.line("PROBLEM", "%s", what)
-	e.line("", "fix: %s", fix)
+func (c *checkup) line(mark, format string, args ...any) {
+	fmt.Fprintf(c.out, "  %-8s %s\n", mark, fmt.Sprintf(format, args...))
+}
+
+func (c *checkup) ok(format string, args ...any) { c.line("ok", format, args...) }
+
+func (c *checkup) note(format string, args ...any) { c.line("note", format, args...) }
+
+func (c *checkup) problem(what, fix string) {
+	c.problems++
+	c.line("PROBLEM", "%s", what)
+	c.line("", "fix: %s", fix)
 }

@@ -21,58 +21,55 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gpu-textfile-collector/internal/read/host"
-	"gpu-textfile-collector/internal/write/state"
 	"gpu-textfile-collector/internal/write/textfile"
 )
 
 const (
-	// staleAfter matches the shipped alert.
-	staleAfter  = 2 * time.Minute
 	scrapeWait  = 5 * time.Second
 	scrapeLimit = 128 * host.MiB
 	setFolder   = `set ARGS="--output.directory=FOLDER" in /etc/default/gpu-textfile-collector`
 )
 
-func (e *exam) checkOutput(ctx context.Context, st *state.State) {
-	e.section("\nOutput")
-	if !e.Output.Files {
-		e.note("these flags write no file")
+func (c *checkup) checkOutput(ctx context.Context) {
+	c.section("\nOutput")
+	if !c.Output.Files {
+		c.note("these flags write no file")
 		return
 	}
-	dir, err := e.Folder(st)
+	dir, err := c.Folder(c.state)
 	if err != nil {
-		e.problem(err.Error(), setFolder)
+		c.problem(err.Error(), setFolder)
 		return
 	}
 	switch err := unix.Access(dir+"/.", unix.W_OK); {
 	case host.Absent(err):
-		e.problem(dir+" is not a folder", "mkdir -p "+dir)
+		c.problem(dir+" is not a folder", "mkdir -p "+dir)
 		return
 	case err != nil:
-		e.problem(fmt.Sprintf("cannot write to %s: %v", dir, err), "run as root, or "+setFolder)
+		c.problem(fmt.Sprintf("cannot write to %s: %v", dir, err), "run as root, or "+setFolder)
 	default:
-		e.ok("the folder is %s", dir)
+		c.ok("the folder is %s", dir)
 	}
 
 	path := filepath.Join(dir, textfile.FileName(""))
 	const seeWhy = "systemctl start gpu-textfile-collector.service; journalctl -u 'gpu-textfile-collector*' -n 20"
 	var written time.Time
 	if info, err := os.Stat(path); err != nil {
-		e.problem(fmt.Sprintf("cannot find %s: %v", path, host.Cause(err)), seeWhy)
-	} else if written = info.ModTime(); time.Since(written) > max(staleAfter, 2*e.Interval) {
-		e.problem(fmt.Sprintf("%s is stale: %v old", path, time.Since(written).Round(time.Second)), seeWhy)
+		c.problem(fmt.Sprintf("cannot find %s: %v", path, host.Cause(err)), seeWhy)
+	} else if written = info.ModTime(); time.Since(written) > max(textfile.StaleAfter, 2*c.Interval) {
+		c.problem(fmt.Sprintf("%s is stale: %v old", path, time.Since(written).Round(time.Second)), seeWhy)
 	} else {
-		e.ok("%s is %v old", info.Name(), time.Since(written).Round(time.Second))
+		c.ok("%s is %v old", info.Name(), time.Since(written).Round(time.Second))
 	}
-	e.checkExporters(ctx, path, written)
+	c.checkExporters(ctx, path, written)
 }
 
 // checkExporters asks each node_exporter for the file, and goes by its flags where it cannot be asked.
-func (e *exam) checkExporters(ctx context.Context, path string, written time.Time) {
+func (c *checkup) checkExporters(ctx context.Context, path string, written time.Time) {
 	dir := filepath.Dir(path)
 	flag := "--collector.textfile.directory=" + dir
 	what, fix := "no node_exporter is running", "start it with "+flag
-	exporters := textfile.Exporters(e.Root)
+	exporters := textfile.Exporters(c.Root)
 	if len(exporters) > 0 {
 		what, fix = "no running node_exporter reads "+dir, "restart it with "+flag+", or "+setFolder
 	}
@@ -82,7 +79,7 @@ func (e *exam) checkExporters(ctx context.Context, path string, written time.Tim
 		blocked := blockedPath(&x, path)
 		switch {
 		case served:
-			e.ok("%s serves the file", name)
+			c.ok("%s serves the file", name)
 			return
 		case !slices.ContainsFunc(x.Folders, func(f string) bool { return sameFile(f, dir) }):
 		case blocked != "":
@@ -90,11 +87,11 @@ func (e *exam) checkExporters(ctx context.Context, path string, written time.Tim
 		case askErr == nil && !written.IsZero():
 			what, fix = name+" is set to read the folder, but does not serve the file", "turn on its textfile collector, and look for errors in its log"
 		default:
-			e.ok("%s is set to read the folder, and has the permission", name)
+			c.ok("%s is set to read the folder, and has the permission", name)
 			return
 		}
 	}
-	e.problem(what, fix)
+	c.problem(what, fix)
 }
 
 // serves scrapes the exporter, on loopback only, and looks for a file of our name and age.

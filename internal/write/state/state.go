@@ -2,20 +2,22 @@
 package state
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"gpu-textfile-collector/backend/worker"
-	"gpu-textfile-collector/internal/fold/ledger"
-	"gpu-textfile-collector/internal/fold/roster"
-	"gpu-textfile-collector/internal/fold/shares"
-	"gpu-textfile-collector/internal/fold/xid"
+	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/write/textfile"
 )
 
 const (
+	program = "gpu-textfile-collector"
 	// version changes only with a migration from every earlier one.
 	version   = 1
 	fileName  = "state.json"
@@ -27,49 +29,83 @@ type State struct {
 	Version int    `json:"version"`
 	BootID  string `json:"boot_id"`
 
-	GPUs    []roster.GPU    `json:"gpus,omitempty"`
-	Workers []worker.Record `json:"workers,omitempty"`
-	Ledger  ledger.Ledger   `json:"ledger"`
-	Shares  shares.Table    `json:"shares"`
-	Xid     xid.Log         `json:"xid"`
-	Folder  textfile.Folder `json:"folder"`
-	// Logged holds the lasting faults whose start is in the log, by key.
+	fold.State
+	Workers   []worker.Record `json:"workers,omitempty"`
+	Folder    textfile.Folder `json:"folder"`
+	Publisher Publisher       `json:"publisher,omitzero"`
+	// Logged holds the lasting notices whose start is in the log, by key.
 	Logged map[string]string `json:"logged,omitempty"`
+}
+
+// A Publisher is the run that last published these accounts, as files or over HTTP.
+type Publisher struct {
+	// At is on the boot clock, and 0 if there was none.
+	At time.Duration `json:"at"`
+	// Folder is empty if it wrote no file.
+	Folder string `json:"folder,omitempty"`
+	// Service is set if systemd ran it.
+	Service bool `json:"service,omitempty"`
+
+	ExcludeShared bool          `json:"exclude_shared,omitempty"`
+	Retention     time.Duration `json:"retention"`
 }
 
 // DefaultDir returns the state folder of the current user.
 func DefaultDir() string {
-	const name = "gpu-textfile-collector"
 	if os.Geteuid() != 0 {
 		if dir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
-			return filepath.Join(dir, name)
+			return filepath.Join(dir, program)
 		}
 		if dir, err := os.UserCacheDir(); err == nil {
-			return filepath.Join(dir, name)
+			return filepath.Join(dir, program)
 		}
 	}
-	return "/run/" + name
+	return ServiceDir
 }
+
+// The folders of root, and so of the packaged units.
+const (
+	ServiceDir     = "/run/" + program
+	ServiceDataDir = "/var/lib/" + program
+)
+
+// DataDir returns the folder for what outlives a reboot, if no flag names it.
+func DataDir(stateDir string) string {
+	if filepath.Clean(stateDir) == ServiceDir {
+		return ServiceDataDir
+	}
+	return filepath.Join(stateDir, "data")
+}
+
+// New returns an empty state.
+func New(bootID string) State { return State{Version: version, BootID: bootID} }
 
 // Peek returns the saved state without locking or changing anything. The state is empty if
 // there is none from this boot, or if there is an error.
 func Peek(dir, bootID string) (State, error) {
-	empty := State{Version: version, BootID: bootID}
 	path := filepath.Join(dir, fileName)
 	var s State
-	err := host.ReadJSON(path, sizeLimit, &s)
+	err := readFile(path, &s)
 	switch {
 	case host.Absent(err):
-		return empty, nil
+		return New(bootID), nil
 	case s.Version > version:
-		return empty, fmt.Errorf("read %s: a later release wrote it, in format %d", path, s.Version)
+		return New(bootID), fmt.Errorf("read %s: a later release wrote it, in format %d", path, s.Version)
 	case err != nil:
-		return empty, err
+		return New(bootID), err
 	case s.Version != version:
-		return empty, fmt.Errorf("read %s: it has no format version", path)
+		return New(bootID), fmt.Errorf("read %s: it has no format version", path)
 	case s.BootID != bootID:
-		return empty, nil
+		return New(bootID), nil
 	default:
 		return s, nil
 	}
+}
+
+func readFile(path string, s *State) error { return host.ReadJSON(path, sizeLimit, s) }
+
+// Damaged tells an error in the file's contents from one of the system, which may pass.
+func Damaged(err error) bool {
+	_, system := errors.AsType[unix.Errno](err)
+	return err != nil && !system
 }

@@ -29,7 +29,7 @@ func FileName(collectorName string) string {
 
 // Encode returns the families in the text format.
 func Encode(families []*dto.MetricFamily) ([]byte, error) {
-	size := 0
+	size := 256 // room for the signature
 	for _, f := range families {
 		size += estimate(f)
 	}
@@ -55,8 +55,10 @@ func estimate(f *dto.MetricFamily) int {
 	return size
 }
 
-// Write replaces the files in the folder, and then removes any other of ours.
-func Write(dir string, files []atomicfile.File) error {
+// Write replaces the files in the folder, and then removes any other of ours. The last is the main one.
+func Write(dir string, files []atomicfile.File, stateDir string) error {
+	main := &files[len(files)-1]
+	main.Data = append(main.Data, signature(stateDir)...)
 	err := atomicfile.Replace(dir, 0o644, files...)
 	if errors.Is(err, syscall.ENOSPC) {
 		_ = sweep(dir, func(string) bool { return true }) // our leftovers may be what fills it

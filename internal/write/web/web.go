@@ -1,4 +1,5 @@
 // Package web serves the last finished cycle over HTTP. A scrape never waits on the driver.
+// It does not use promhttp, which would encode and compress the same metrics again for each scrape.
 package web
 
 import (
@@ -23,7 +24,12 @@ import (
 	"gpu-textfile-collector/internal/read/host"
 )
 
-const configLimit = 4 * host.MiB
+const (
+	configLimit = 4 * host.MiB
+	// Neither probe asks how the driver is: a restart would not mend it, and the metrics must tell of it.
+	healthyPath = "/-/healthy"
+	readyPath   = "/-/ready"
+)
 
 // Config is what the command line decides.
 type Config struct {
@@ -54,21 +60,24 @@ func (c Config) CheckFile() error {
 	return toolkit.Validate(c.File)
 }
 
-// A Server serves the metrics that it was last given.
+// A Server serves the metrics that it was last given, for as long as they are fresh.
 type Server struct {
-	path    string
-	landing http.Handler
-	http    *http.Server
-	page    atomic.Pointer[page]
+	path       string
+	staleAfter time.Duration
+	landing    http.Handler
+	http       *http.Server
+	page       atomic.Pointer[page]
 }
 
+// A page is the result of the last cycle. It has no text if that had none, or if there was none yet.
 type page struct {
+	at      time.Duration // on the boot clock
 	plain   []byte
 	gzipped func() []byte
 }
 
 // Start listens and serves in the background. It calls failed if serving stops by itself.
-func Start(cfg Config, log *slog.Logger, failed func(error)) (*Server, error) {
+func Start(cfg Config, staleAfter time.Duration, log *slog.Logger, failed func(error)) (*Server, error) {
 	landing, err := toolkit.NewLandingPage(toolkit.LandingConfig{
 		Name: "gpu-textfile-collector", Description: "NVIDIA GPU metrics", Version: version.Info(),
 		Links: []toolkit.LandingLinks{{Address: cfg.Path, Text: "Metrics"}}, Profiling: "false",
@@ -80,13 +89,15 @@ func Start(cfg Config, log *slog.Logger, failed func(error)) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w; stop what uses it, or pass another --web.listen-address", cfg.Address, host.Cause(err))
 	}
-	s := &Server{path: cfg.Path, landing: landing}
+	s := &Server{path: cfg.Path, staleAfter: staleAfter, landing: landing}
+	s.Set(nil)
 	s.http = &http.Server{
 		Handler:           http.HandlerFunc(s.handle),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       30 * time.Second,
 		WriteTimeout:      time.Minute,
 		IdleTimeout:       5 * time.Minute, // longer than scrape intervals, so that connections are reused
+		ConnState:         new(connections).track,
 		MaxHeaderBytes:    64 << 10,
 	}
 	go func() {
@@ -102,11 +113,7 @@ func (s *Server) Close() { s.http.Close() }
 
 // Set replaces the metrics. After nil, scrapes fail instead of getting old values.
 func (s *Server) Set(text []byte) {
-	if text == nil {
-		s.page.Store(nil)
-		return
-	}
-	s.page.Store(&page{plain: text, gzipped: sync.OnceValue(func() []byte {
+	s.page.Store(&page{at: host.Uptime(), plain: text, gzipped: sync.OnceValue(func() []byte {
 		var packed bytes.Buffer
 		w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // neither the level nor a buffer can fail
 		_, _ = w.Write(text)
@@ -117,14 +124,19 @@ func (s *Server) Set(text []byte) {
 
 func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	p := s.page.Load()
+	ours := r.URL.Path == s.path || r.URL.Path == healthyPath || r.URL.Path == readyPath
 	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
 		http.Error(w, "only GET and HEAD are allowed", http.StatusMethodNotAllowed)
-	case r.URL.Path != s.path:
+	case !ours:
 		s.landing.ServeHTTP(w, r) // which is a 404 anywhere but at the root
-	case p == nil:
+	case host.Uptime()-p.at > s.staleAfter:
+		http.Error(w, fmt.Sprintf("no cycle has finished in the last %v", s.staleAfter), http.StatusServiceUnavailable)
+	case p.plain == nil && (r.URL.Path == s.path || r.URL.Path == readyPath):
 		http.Error(w, "there is no finished cycle to serve", http.StatusServiceUnavailable)
+	case r.URL.Path != s.path:
+		fmt.Fprintln(w, "OK")
 	default:
 		body := p.plain
 		if acceptsGzip(r.Header.Get("Accept-Encoding")) {

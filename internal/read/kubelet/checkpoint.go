@@ -1,4 +1,4 @@
-package shares
+package kubelet
 
 import (
 	"encoding/json"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
 
@@ -36,16 +37,16 @@ func (ids *deviceIDs) UnmarshalJSON(data []byte) error {
 }
 
 // parse makes a table of a checkpoint. A GPU that is registered but not shared has 0 shares.
-func parse(data []byte, resource string) (Table, error) {
+func parse(data []byte, resource string) (observed.Kubelet, error) {
 	var c checkpoint
 	if err := host.DecodeJSON(data, &c); err != nil {
-		return Table{}, err
+		return observed.Kubelet{}, err
 	}
 	if c.Data == nil {
-		return Table{}, errors.New("not a device checkpoint: it has no Data")
+		return observed.Kubelet{}, errors.New("not a device checkpoint: it has no Data")
 	}
 
-	t := Table{PerGPU: map[string]int{}, Grants: map[string]int{}}
+	t := observed.Kubelet{PerGPU: map[string]int{}, Grants: map[string]int{}}
 	// visit calls f for each distinct id that names a GPU, with the shares that it stands for.
 	visit := func(name string, ids []string, f func(gpu string, shares int, whole bool)) {
 		for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
@@ -70,7 +71,7 @@ func parse(data []byte, resource string) (Table, error) {
 			if shares == 0 {
 				return
 			}
-			t.Grants[grantKey(e.PodUID, e.ContainerName, gpu)] += shares
+			t.Grants[observed.GrantKey(e.PodUID, e.ContainerName, gpu)] += shares
 			if _, registered := t.PerGPU[gpu]; whole && !registered {
 				t.PerGPU[gpu] = 1 // allocated, but unhealthy
 			}
@@ -86,7 +87,7 @@ func parseID(id string) (gpu string, whole bool) {
 		parts := strings.Split(rest, "/")
 		share, shared := strings.CutPrefix(parts[len(parts)-1], "vgpu")
 		if isNumber(parts[0]) && (len(parts) == 1 || (shared && isNumber(share) && len(parts) <= 3)) {
-			return byMinor(parts[0]), len(parts) == 1
+			return observed.ByMinor(parts[0]), len(parts) == 1
 		}
 		return "", false
 	}

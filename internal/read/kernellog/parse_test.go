@@ -1,4 +1,4 @@
-package xid
+package kernellog
 
 import (
 	"regexp"
@@ -6,15 +6,17 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"gpu-textfile-collector/internal/fold/xid"
+	"gpu-textfile-collector/internal/observed"
 )
 
-func tally(l Log, text string) Log {
+func tally(l xid.Log, text string) xid.Log {
+	read := observed.KernelLog{Next: l.Next, BootTime: 1_700_000_000}
 	for line := range strings.Lines(text) {
-		if r, ok := parseRecord([]byte(line)); ok {
-			l.add(r, func() int64 { return 1_700_000_000 })
-		}
+		addRecord(&read, []byte(line))
 	}
-	return l
+	return xid.Fold(l, read)
 }
 
 func FuzzLog(f *testing.F) {
@@ -31,7 +33,7 @@ func FuzzLog(f *testing.F) {
 	}
 	address := regexp.MustCompile(`^[0-9A-F]{8}:[0-9A-F]{2}:[0-9A-F]{2}\.[0-7]$`)
 	f.Fuzz(func(t *testing.T, text string) {
-		once := tally(Log{}, text)
+		once := tally(xid.Log{}, text)
 		total := uint64(0)
 		for _, c := range once.Counts {
 			if total += c.Total; c.Total == 0 || c.Code < 0 || c.Class == "" || !address.MatchString(c.Address) {
@@ -41,16 +43,16 @@ func FuzzLog(f *testing.F) {
 		if total > uint64(strings.Count(text, "\n")+1) {
 			t.Errorf("%d errors are more than there are lines", total)
 		}
-		if diff := cmp.Diff(once, tally(tally(Log{}, text), text)); diff != "" {
+		if diff := cmp.Diff(once, tally(tally(xid.Log{}, text), text)); diff != "" {
 			t.Errorf("a second read changed the tally:\n%s", diff)
 		}
 
 		name := strings.ReplaceAll(text, "\n", `\x0a`) // as the kernel escapes it
-		named := tally(Log{}, "4,0,0,-;NVRM: Xid (PCI:0000:3b:00): 31, pid=1, name="+name+", MMU Fault\n")
-		if want := (Key{Address: "00000000:3B:00.0", Code: 31, Class: Application}); len(named.Counts) != 1 || named.Counts[0].Key != want {
+		named := tally(xid.Log{}, "4,0,0,-;NVRM: Xid (PCI:0000:3b:00): 31, pid=1, name="+name+", MMU Fault\n")
+		if want := (xid.Key{Address: "00000000:3B:00.0", Code: 31, Class: xid.Application}); len(named.Counts) != 1 || named.Counts[0].Key != want {
 			t.Errorf("a process's name made it %+v", named.Counts)
 		}
-		if forged := tally(Log{}, "12,0,0,-;"+name); len(forged.Counts) > 0 {
+		if forged := tally(xid.Log{}, "12,0,0,-;"+name); len(forged.Counts) > 0 {
 			t.Errorf("user space made %+v", forged.Counts)
 		}
 	})

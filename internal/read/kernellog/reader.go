@@ -1,14 +1,14 @@
-package xid
+// Package kernellog finds the NVIDIA driver's errors in the kernel log.
+package kernellog
 
 import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"slices"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
+	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
 
@@ -28,17 +28,11 @@ type Reader struct {
 	next uint64 // Log.Next at the position of fd
 }
 
-// Read returns the tally with all new records. With an error, it returns what it had so far.
-func (r *Reader) Read(old Log) (Log, error) {
-	l := old
-	l.Counts = slices.Clone(old.Counts)
-	bootTime := sync.OnceValue(r.Root.BootTime)
-	add := func(line []byte) {
-		if rec, ok := parseRecord(line); ok {
-			l.add(rec, bootTime)
-		}
-	}
-	if old.Next < r.next {
+// Read returns the errors from a sequence number on. With an error, it returns what it had so far.
+func (r *Reader) Read(next uint64) (observed.KernelLog, error) {
+	l := observed.KernelLog{Next: next}
+	add := func(line []byte) { addRecord(&l, line) }
+	if next < r.next {
 		r.Close() // the last tally was not saved
 	}
 
@@ -59,6 +53,20 @@ func (r *Reader) Read(old Log) (Log, error) {
 	}
 	r.next = l.Next
 	return l, nil
+}
+
+// addRecord notes a record, unless an earlier cycle has.
+func addRecord(l *observed.KernelLog, line []byte) {
+	rec, ok := parseRecord(line)
+	if !ok || rec.sequence < l.Next {
+		return
+	}
+	l.Lost += rec.sequence - l.Next
+	l.Next = rec.sequence + 1
+	if xid, ok := parseEvent(rec.text); ok && rec.kernel {
+		xid.Micros = rec.micros
+		l.Xids = append(l.Xids, xid)
+	}
 }
 
 // readDevice uses raw reads, because os.File would wait for more at the end.

@@ -1,10 +1,12 @@
-package xid
+package kernellog
 
 import (
 	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
+
+	"gpu-textfile-collector/internal/observed"
 )
 
 // A record is one entry of /dev/kmsg: "priority,sequence,microseconds,flags[,more];text".
@@ -30,23 +32,15 @@ func parseRecord(line []byte) (r record, ok bool) {
 	return record{sequence: numbers[1], micros: numbers[2], kernel: numbers[0]>>3 == 0, text: text}, ok
 }
 
-// An event is one error in the log.
-type event struct {
-	Key
-	// companion marks the prose that says a GPU fell off the bus, with or without an Xid 79.
-	companion bool
-}
-
 const fellOffTheBus = 79
 
 // parseEvent reads a message from its start only: later parts hold a process's name, which
 // any user can choose.
-func parseEvent(text []byte) (event, bool) {
+func parseEvent(text []byte) (observed.Xid, bool) {
 	if rest, ok := bytes.CutPrefix(text, []byte("NVRM: ")); ok {
 		if rest, ok := bytes.CutPrefix(rest, []byte("Xid (")); ok {
-			key, _, ok := parseCode(string(rest))
-			key.Class = classOf(key.Code)
-			return event{Key: key}, ok
+			xid, _, ok := parseCode(string(rest))
+			return xid, ok
 		}
 		return parseCompanion(string(rest))
 	}
@@ -55,36 +49,35 @@ func parseEvent(text []byte) (event, bool) {
 			return parseSwitch(rest)
 		}
 	}
-	return event{}, false
+	return observed.Xid{}, false
 }
 
 // parseCode reads "[PCI:]<address>[ <MIG instance>]): <code>, <detail>".
-func parseCode(s string) (key Key, detail string, ok bool) {
+func parseCode(s string) (xid observed.Xid, detail string, ok bool) {
 	where, rest, closed := strings.Cut(strings.TrimPrefix(s, "PCI:"), "): ")
 	where, _, _ = strings.Cut(where, " ")
 	code, detail, _ := strings.Cut(rest, ",")
 	number, err := strconv.ParseUint(code, 10, 31)
-	key.Code = int(number)
-	key.Address, ok = parseAddress(where)
-	return key, detail, ok && closed && err == nil
+	xid.Code = int(number)
+	xid.Address, ok = parseAddress(where)
+	return xid, detail, ok && closed && err == nil
 }
 
 // parseSwitch skips the lines that only add to an error, and repeat its code.
-func parseSwitch(s string) (event, bool) {
-	key, detail, ok := parseCode(s)
-	key.Switch = true
+func parseSwitch(s string) (observed.Xid, bool) {
+	xid, detail, ok := parseCode(s)
+	xid.Switch = true
 	switch {
 	case strings.HasPrefix(detail, " Fatal"):
-		key.Class = Hardware
+		xid.Fatal = true
 	case strings.HasPrefix(detail, " Non-fatal"):
-		key.Class = Informational
 	default:
 		ok = false
 	}
-	return event{Key: key}, ok
+	return xid, ok
 }
 
-func parseCompanion(s string) (event, bool) {
+func parseCompanion(s string) (observed.Xid, bool) {
 	for _, form := range [][2]string{
 		{"GPU at ", " has fallen off the bus"},
 		{"GPU ", ": GPU has fallen off the bus"},
@@ -93,10 +86,10 @@ func parseCompanion(s string) (event, bool) {
 		rest, ok := strings.CutPrefix(s, form[0])
 		where, _, found := strings.Cut(rest, form[1])
 		if address, valid := parseAddress(where); ok && found && valid && strings.Contains(rest, "fallen off the bus") {
-			return event{Key: Key{Address: address, Code: fellOffTheBus, Class: Hardware}, companion: true}, true
+			return observed.Xid{Address: address, Code: fellOffTheBus, Companion: true}, true
 		}
 	}
-	return event{}, false
+	return observed.Xid{}, false
 }
 
 // parseAddress spells a PCI address as nvidia-smi does. Xid lines leave out the function.

@@ -1,0 +1,3 @@
+package collector
+
+func allocationCollectors() []Collector { return nil }

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+
+	"gpu-textfile-collector/internal/cycle"
+	"gpu-textfile-collector/internal/write/web"
+)
+
+const collectName = "collect"
+
+func collectCommand() *command {
+	return &command{
+		name: collectName, summary: "Read the GPUs and publish their metrics, once or at an interval.",
+		details:  "This is what runs without a command, and what the timer and the daemon run.",
+		examples: []string{"--output.stdout", "--interval=10s --output.directory=/var/lib/node_exporter"},
+		general:  []string{""},
+		run:      collect,
+	}
+}
+
+// collect runs one cycle or the loop.
+func collect(ctx context.Context, o *options, log *slog.Logger) int {
+	loop, stopServing := context.WithCancelCause(ctx)
+	defer stopServing(nil)
+	if o.serving() {
+		server, err := web.Start(o.web, o.StaleAfter(), log, stopServing)
+		if err != nil {
+			return report(err, exitFailed)
+		}
+		defer server.Close()
+		o.Output.Serve = server.Set
+	}
+	runner := cycle.New(o.Config, log)
+	defer runner.Close()
+
+	if o.Interval == 0 {
+		return map[cycle.Outcome]int{cycle.Healthy: exitOK, cycle.Degraded: exitDegraded, cycle.Unpublished: exitFailed}[runner.Run(ctx)]
+	}
+	if runner.Loop(loop); ctx.Err() == nil {
+		return report(context.Cause(loop), exitFailed)
+	}
+	return exitOK
+}

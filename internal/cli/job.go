@@ -1,0 +1,3 @@
+package cli
+
+func jobCommands() []*command { return nil }

@@ -1,0 +1,70 @@
+// Package fold is the second step of a cycle: it joins an observation to what was known before.
+// It and the packages below it are pure: they touch no file, clock or logger.
+package fold
+
+import (
+	"slices"
+	"time"
+
+	"gpu-textfile-collector/internal/fold/allocation"
+	"gpu-textfile-collector/internal/fold/health"
+	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/fold/pods"
+	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/fold/shares"
+	"gpu-textfile-collector/internal/fold/usage"
+	"gpu-textfile-collector/internal/fold/xid"
+	"gpu-textfile-collector/internal/observed"
+)
+
+// dateStep is more than NTP slews the date between two cycles.
+const dateStep = time.Second
+
+// State is what one cycle leaves to the next. It is valid for one boot.
+type State struct {
+	// Uptime and Date are those of the last observation.
+	Uptime time.Duration `json:"uptime,omitzero"`
+	Date   time.Time     `json:"date,omitzero"`
+
+	GPUs        []roster.GPU     `json:"gpus,omitempty"`
+	Ledger      ledger.Ledger    `json:"ledger"`
+	Shares      shares.Table     `json:"shares"`
+	Pods        pods.State       `json:"pods,omitzero"`
+	Xid         xid.Log          `json:"xid"`
+	Allocations allocation.State `json:"allocations,omitzero"`
+	Health      health.State     `json:"health,omitzero"`
+	Usage       usage.State      `json:"usage,omitzero"`
+}
+
+// Options are the operator's choices.
+type Options struct {
+	Ledger ledger.Options
+	Shares shares.Options
+	Health health.Options
+	Usage  usage.Options
+}
+
+// Fold returns the state after an observation, and the view of it. It changes neither the old
+// state nor the observation, and leaves alone the parts whose sources were not consulted.
+func Fold(old State, o *observed.Observation, opt Options) (State, *View) {
+	s := old
+	v := &View{Observed: o, Snapshot: o.Snapshot, Failures: slices.Clone(o.Failures)}
+	v.DateStepped = old.Uptime > 0 && (o.Date.Sub(old.Date)-(o.Uptime-old.Uptime)).Abs() > dateStep
+	s.Uptime, s.Date = o.Uptime, o.Date
+
+	s.foldGPUs(v)
+	s.foldKubelet(v, opt)
+	s.foldKernelLog(v)
+	s.foldLedger(v, opt)
+	s.foldAllocations(v, opt)
+	s.foldHealth(v, opt)
+	s.foldUsage(v, opt)
+	return s, v
+}
+
+func (s *State) foldGPUs(v *View) {
+	v.Snapshot.Devices = slices.Clone(v.Snapshot.Devices)
+	s.GPUs = roster.Reconcile(s.GPUs, &v.Snapshot)
+	s.GPUs = roster.AveragePower(s.GPUs, v.Snapshot.Devices)
+	v.Devices = roster.Devices(v.Snapshot.Devices)
+}

@@ -1,0 +1,44 @@
+package roster
+
+import (
+	"strconv"
+
+	"gpu-textfile-collector/backend"
+)
+
+// A DeviceID names a whole GPU, or one MIG instance of it.
+type DeviceID struct {
+	GPU string `json:"gpu"` // its UUID
+	// Instance is the GPU instance's id, or empty for the whole GPU.
+	Instance string `json:"instance,omitempty"`
+}
+
+// A Device is what can be held and worked on: a GPU, or a MIG instance.
+type Device struct {
+	DeviceID
+	Card *backend.Device
+	// MIG is nil for a whole GPU.
+	MIG *backend.Instance
+	// Ratio is its part of the card, by compute slices. It is 0 if that is unknown.
+	Ratio float64
+}
+
+// Devices lists each GPU that has a name, up or down, followed by its MIG instances.
+func Devices(gpus []backend.Device) []Device {
+	devices := make([]Device, 0, len(gpus))
+	for i := range gpus {
+		card := &gpus[i]
+		if card.UUID == "" {
+			continue
+		}
+		devices = append(devices, Device{DeviceID: DeviceID{GPU: card.UUID}, Card: card, Ratio: 1})
+		for j := range card.Instances {
+			d := Device{DeviceID: DeviceID{card.UUID, strconv.Itoa(card.Instances[j].ID)}, Card: card, MIG: &card.Instances[j]}
+			if card.Slices > 0 {
+				d.Ratio = min(float64(d.MIG.Slices)/float64(card.Slices), 1)
+			}
+			devices = append(devices, d)
+		}
+	}
+	return devices
+}

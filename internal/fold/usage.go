@@ -1,0 +1,3 @@
+package fold
+
+func (s *State) foldUsage(*View, Options) {}

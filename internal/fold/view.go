@@ -1,0 +1,62 @@
+package fold
+
+import (
+	"slices"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold/allocation"
+	"gpu-textfile-collector/internal/fold/health"
+	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/fold/pods"
+	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/fold/shares"
+	"gpu-textfile-collector/internal/fold/usage"
+	"gpu-textfile-collector/internal/fold/xid"
+	"gpu-textfile-collector/internal/observed"
+)
+
+// A View is the host as one cycle understands it. Every output is a function of it.
+type View struct {
+	Observed *observed.Observation
+	// Failures are the observation's, and those of the later steps.
+	Failures observed.Failures
+	// DateStepped is set if the date was set since the last cycle.
+	DateStepped bool
+
+	// Snapshot has every GPU that was seen since boot, each under its own name.
+	Snapshot backend.Snapshot
+	Devices  []roster.Device
+
+	Ledger ledger.Ledger
+	Shares shares.Table
+	// DefaultShares is the number of shares of a GPU where kubelet does not say.
+	DefaultShares int
+	Pods          pods.View
+	Xid           xid.Log
+	Allocations   allocation.View
+	Health        health.Verdict
+	Usage         usage.View
+}
+
+// Failed reports whether any of the sources failed.
+func (v *View) Failed(sources ...observed.Source) bool {
+	return v.Failures.Of(sources...) || v.Snapshot.Fault != nil && slices.Contains(sources, observed.FromDriver)
+}
+
+// Up yields the GPUs that are not down.
+func (v *View) Up(yield func(*backend.Device) bool) {
+	for i := range v.Snapshot.Devices {
+		if dev := &v.Snapshot.Devices[i]; dev.Up() && !yield(dev) {
+			return
+		}
+	}
+}
+
+// GPUsByUUID returns all GPUs, up or down.
+func (v *View) GPUsByUUID() map[string]*backend.Device {
+	byUUID := make(map[string]*backend.Device, len(v.Snapshot.Devices))
+	for i := range v.Snapshot.Devices {
+		byUUID[v.Snapshot.Devices[i].UUID] = &v.Snapshot.Devices[i]
+	}
+	return byUUID
+}

@@ -1,0 +1,107 @@
+// Package read is the first step of a cycle: all that it asks of the driver, the host and the clocks.
+package read
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/backend/worker"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/read/host"
+	"gpu-textfile-collector/internal/read/kubelet"
+	"gpu-textfile-collector/internal/read/workload"
+)
+
+// Config says where and how to read.
+type Config struct {
+	Target   worker.Target
+	Timeout  time.Duration
+	KeepOpen bool
+	LetSleep bool
+	Interval time.Duration
+	// ClockOffset is added to the boot clock, for a demo host that has been up for longer than this one.
+	ClockOffset time.Duration
+
+	Root              host.Root
+	StateDir, DataDir string
+	Kubelet           kubelet.Options
+}
+
+// A Reader takes observations, one at a time. Close it after the last.
+type Reader struct {
+	Config
+	Driver worker.Client
+
+	need    backend.Need
+	sources observed.Sources
+	owners  *workload.Resolver
+	health  healthReader
+	kubelet kubeletReader
+	slurm   slurmReader
+}
+
+// New returns a Reader that asks the driver for what is needed, and consults only the sources.
+func New(cfg Config, need backend.Need, sources observed.Sources, log *slog.Logger) *Reader {
+	return &Reader{
+		Config: cfg, need: need, sources: sources, owners: workload.NewResolver(cfg.Root),
+		Driver: worker.Client{Source: cfg.Target, Timeout: cfg.Timeout, KeepOpen: cfg.KeepOpen && cfg.Interval > 0, Log: log},
+	}
+}
+
+// Close releases the driver and the host's files.
+func (r *Reader) Close() {
+	r.Driver.Close()
+	r.health.close()
+	r.kubelet.close()
+}
+
+// Read takes an observation. The state only tells it what is known already, and is not changed.
+// It takes and returns the records of the workers that may be stuck. If the context ends
+// first, the observation is nil.
+func (r *Reader) Read(ctx context.Context, bootID string, st *fold.State, workers []worker.Record) (*observed.Observation, []worker.Record) {
+	begin := time.Now()
+	// A pod has a host name of its own, so NODE_NAME gives it the node's.
+	o := &observed.Observation{Backend: r.Target.Name, Hostname: cmp.Or(os.Getenv("NODE_NAME"), r.Root.Hostname()), BootID: bootID, Consulted: r.sources}
+
+	req := backend.Request{Need: r.need, Since: st.Ledger.Since(), Interval: r.Interval, LeaveAsleep: r.readBus(o, st)}
+	o.Snapshot, workers = r.Driver.Read(ctx, req, workers, len(st.GPUs))
+	if ctx.Err() != nil {
+		return nil, workers
+	}
+	r.readOwners(o, st)
+	r.readKubelet(o, st)
+	r.readSlurm(o, st)
+	r.readKernelLog(o, st)
+
+	o.Uptime, o.Date, o.Took = host.Uptime()+r.ClockOffset, time.Now().Round(0), time.Since(begin)
+	return o, workers
+}
+
+func (r *Reader) readOwners(o *observed.Observation, st *fold.State) {
+	if !r.sources.Has(observed.FromOwners) {
+		return
+	}
+	var errs map[string]error
+	o.Processes, errs = r.owners.Resolve(st.Ledger.PIDs(o.Snapshot.Devices), st.Ledger.Known())
+	for _, what := range slices.Sorted(maps.Keys(errs)) {
+		noteFailure(o, observed.FromOwners, what, errs[what], "check that file")
+	}
+}
+
+// noteFailure does nothing for a nil error.
+func noteFailure(o *observed.Observation, source observed.Source, what string, err error, advice string) {
+	if err != nil {
+		o.Failures = append(o.Failures, observed.Failure{
+			Source: source, What: what, Cause: err.Error(), Advice: advice, Forbidden: errors.Is(err, fs.ErrPermission),
+		})
+	}
+}

@@ -1,0 +1,3 @@
+package doctor
+
+func (c *checkup) checkUsage() {}

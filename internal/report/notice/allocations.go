@@ -1,0 +1,5 @@
+package notice
+
+import "gpu-textfile-collector/internal/fold"
+
+func ofAllocations(*fold.View) []Notice { return nil }

@@ -1,0 +1,5 @@
+package notice
+
+import "gpu-textfile-collector/internal/fold"
+
+func ofKubelet(*fold.View) []Notice { return nil }

@@ -1,0 +1,85 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"gpu-textfile-collector/internal/read/host"
+)
+
+const (
+	lockName = "lock"
+	lockWait = 3 * time.Second
+	lockPoll = 5 * time.Millisecond
+)
+
+// Lock waits briefly for any other run. It fails only if one keeps the lock: a folder that
+// cannot be used shows when the state is saved.
+//
+// The lock file is one byte long from Lock to Save. So unsaved reports that the last run
+// was killed or could not save, and takes no space to do so.
+func (s *Store) Lock(ctx context.Context) (unsaved bool, err error) {
+	if s.lockErr = os.MkdirAll(s.Dir, 0o700); s.lockErr == nil {
+		s.lock, s.lockErr = os.OpenFile(filepath.Join(s.Dir, lockName), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	}
+	for begin := time.Now(); s.lockErr == nil; time.Sleep(lockPoll) {
+		err := unix.Flock(int(s.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			s.lockErr = err
+			break
+		}
+		if time.Since(begin) > lockWait || ctx.Err() != nil {
+			defer s.Unlock()
+			return false, fmt.Errorf("another run%s has held the lock in %s for %v; wait for it, or pass another --state.directory", s.holder(), s.Dir, lockWait)
+		}
+	}
+	if s.lockErr != nil {
+		return true, nil //nolint:nilerr // Save reports it
+	}
+	return s.markUnsaved(), nil
+}
+
+// markUnsaved reports whether the mark was there already, or may have been.
+func (s *Store) markUnsaved() bool {
+	info, err := s.lock.Stat()
+	return s.lock.Truncate(1) != nil || err != nil || info.Size() > 0
+}
+
+// Unlock lets the next run in.
+func (s *Store) Unlock() {
+	s.lock.Close()
+	s.lock = nil
+}
+
+// holder names the process that has the lock, as " (PID 7, name)", or is empty if the kernel does not say.
+func (s *Store) holder() string {
+	var file unix.Stat_t
+	locks, err := host.ReadFile("/proc/locks", 16*host.MiB)
+	if err != nil || unix.Fstat(int(s.lock.Fd()), &file) != nil {
+		return ""
+	}
+	for line := range strings.Lines(string(locks)) {
+		var number, kind, advisory, access, place string
+		var pid int
+		_, err := fmt.Sscan(line, &number, &kind, &advisory, &access, &pid, &place)
+		if err != nil || kind != "FLOCK" || place != fmt.Sprintf("%02x:%02x:%d", unix.Major(file.Dev), unix.Minor(file.Dev), file.Ino) {
+			continue
+		}
+		stat, _ := host.Root("/").Stat(pid) // the PID is enough
+		return fmt.Sprintf(" (PID %d, %q)", pid, stat.Comm)
+	}
+	return ""
+}
+
+// InUse reports whether a run has ever had its state in the folder.
+func InUse(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, lockName))
+	return err == nil
+}
