@@ -2,7 +2,10 @@
 // one cycle takes of it. Only its subpackages touch a driver.
 package backend
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // A Backend reads GPUs. It runs inside the worker process, because any of its calls may
 // hang or crash. Identify and Read are called concurrently, for different slots. An error
@@ -18,8 +21,32 @@ type Backend interface {
 	Close()
 }
 
+// Options say how to reach the driver.
+type Options struct {
+	// LibraryPath is the folder of the driver's libraries, or empty to search for them.
+	LibraryPath string
+	// Root is the prefix of host paths.
+	Root string
+	// Unattached opens the driver without touching any GPU, since some are to sleep on.
+	Unattached bool
+}
+
+// A Configurable back end is given Options before Open.
+type Configurable interface {
+	Configure(Options)
+}
+
+// A ProcessLister can read NeedLists apart from the rest, after Read. The lists take a lock
+// of the whole driver, which one hung GPU may hold for good.
+type ProcessLister interface {
+	ListProcesses(slot int, req *Request, dev *Device) error
+}
+
+// ErrAsleep is how Identify answers for a GPU that is left asleep, with its index and bus id.
+var ErrAsleep = errors.New("the GPU is asleep")
+
 // A Need is a set of topics to read. What nobody needs costs no driver call.
-type Need uint16
+type Need uint32
 
 // The topics.
 const (
@@ -34,6 +61,14 @@ const (
 	NeedNVLink
 	NeedMIG
 	NeedProfiling
+	NeedPipes   // with NeedProfiling: the floating-point pipes
+	NeedTraffic // with NeedProfiling: PCIe and NVLink rates
+	NeedLicense
+	NeedLinkTotals
+	NeedInventory
+
+	// NeedLists is what a ProcessLister reads apart.
+	NeedLists = NeedProcesses | NeedSamples
 )
 
 // Any reports whether n includes at least one of the topics.
@@ -48,10 +83,20 @@ type Request struct {
 	Interval time.Duration
 	// LeaveAsleep holds the PCI bus ids, as in Identity, of the GPUs that must get no call.
 	LeaveAsleep []string
+	// Awake holds those of all other GPUs. The driver tells a GPU's address only by waking it,
+	// so if it counts more GPUs than the two lists hold, all are read.
+	Awake []string
 }
 
 // Wants reports whether the request needs a field.
 func (r *Request) Wants(f Field) bool { return r.Need.Any(specs[f].need) }
+
+// Only returns a copy of the request without any topic but these.
+func (r *Request) Only(topics Need) *Request {
+	part := *r
+	part.Need &= topics
+	return &part
+}
 
 // Driver describes the driver as a whole.
 type Driver struct {
@@ -60,6 +105,10 @@ type Driver struct {
 	Count       int    `json:"count,omitzero"`
 	// Library is the path of the library that was loaded, if known.
 	Library string `json:"library,omitzero"`
+	// EngineLibrary is the path of DCGM's library, under that back end.
+	EngineLibrary string `json:"engine_library,omitzero"`
+	// NVMLVersion is read under NeedInventory.
+	NVMLVersion string `json:"nvml_version,omitzero" anonymize:"no"`
 	// Warning names a condition that costs some readings on every GPU, and Advice its cure.
 	Warning string `json:"warning,omitzero" anonymize:"no"`
 	Advice  string `json:"advice,omitzero" anonymize:"no"`

@@ -1,6 +1,8 @@
 package backend
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -34,10 +36,11 @@ type Device struct {
 	// FailedCalls lists the driver calls behind the readings that failed or were forbidden.
 	FailedCalls []FailedCall `json:"failed_calls,omitzero"`
 
-	Serial   string   `json:"serial,omitzero"`
-	VBIOS    string   `json:"vbios,omitzero" anonymize:"no"`
-	Readings Readings `json:"readings,omitzero"`
-	// ReadAt is the boot-clock time of the energy reading and the process lists.
+	Serial    string    `json:"serial,omitzero"`
+	VBIOS     string    `json:"vbios,omitzero" anonymize:"no"`
+	Inventory Inventory `json:"inventory,omitzero"`
+	Readings  Readings  `json:"readings,omitzero"`
+	// ReadAt is the boot-clock time of the energy reading. The process lists follow it closely.
 	ReadAt time.Duration `json:"read_at_ns,omitzero"`
 
 	// Processes holds one entry per PID. It may lack some unless ProcessStatus is OK.
@@ -56,10 +59,49 @@ type Device struct {
 	Slices int `json:"slices,omitzero"`
 }
 
-// A FailedCall is a function of the driver's library, and the code that it returned.
+// Inventory holds what is read under NeedInventory. What the card does not say is empty.
+type Inventory struct {
+	Brand        string `json:"brand,omitzero" anonymize:"no"`
+	OEMInforom   string `json:"oem_inforom,omitzero" anonymize:"no"`
+	ECCInforom   string `json:"ecc_inforom,omitzero" anonymize:"no"`
+	PowerInforom string `json:"power_inforom,omitzero" anonymize:"no"`
+	InforomImage string `json:"inforom_image,omitzero" anonymize:"no"`
+}
+
+// A FailedCall is a function of the driver's library, and the code that it returned. The code
+// is 0 if the call succeeded with a blank or impossible value.
 type FailedCall struct {
 	Name string `json:"name,omitzero" anonymize:"no"`
 	Code int    `json:"code,omitzero"`
+}
+
+func (c FailedCall) String() string {
+	if c.Code == 0 {
+		return c.Name + " gave no usable value"
+	}
+	return fmt.Sprintf("%s returned %d", c.Name, c.Code)
+}
+
+// NoteFailure adds a call to FailedCalls, unless it is there.
+func (d *Device) NoteFailure(name string, code int) {
+	if call := (FailedCall{name, code}); !slices.Contains(d.FailedCalls, call) {
+		d.FailedCalls = append(d.FailedCalls, call)
+	}
+}
+
+// FailRest marks as failed all that the request needs and that has not been read.
+func (d *Device) FailRest(req *Request) {
+	fail := func(status *Status, wanted bool) {
+		if wanted && *status == NotRead {
+			*status = Failed
+		}
+	}
+	for f := range NumFields {
+		fail(&d.Readings[f].Status, req.Wants(f))
+	}
+	fail(&d.ProcessStatus, req.Need.Any(NeedProcesses))
+	fail(&d.SampleStatus, req.Need.Any(NeedSamples))
+	fail(&d.LinkStatus, req.Need.Any(NeedNVLink))
 }
 
 // Up reports whether the GPU was read.

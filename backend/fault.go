@@ -51,7 +51,7 @@ func (f *Fault) Error() string { return f.Detail }
 func (f *Fault) Advice() string {
 	switch f.Reason {
 	case LibraryNotFound:
-		return "install the NVIDIA package that provides it, then run ldconfig"
+		return "install the NVIDIA package that provides it, then run ldconfig; or name its folder with --backend.library-path"
 	case DriverNotLoaded:
 		return "load the driver with `modprobe nvidia`, and run nvidia-smi once as root to create /dev/nvidia*"
 	case VersionMismatch:

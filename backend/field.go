@@ -80,6 +80,20 @@ const (
 	SMOccupancy
 	TensorActivity
 	MemoryActivity
+	FP64Activity
+	FP32Activity
+	FP16Activity
+	ProfiledTransmit // bytes per second over PCIe
+	ProfiledReceive
+	ProfiledLinkTransmit // bytes per second over all NVLinks
+	ProfiledLinkReceive
+
+	Licensed // a vGPU's licence
+
+	LinkFlitErrors // over all NVLinks
+	LinkDataErrors
+	LinkReplays
+	LinkRecoveries
 
 	NumFields
 )
@@ -95,6 +109,7 @@ const (
 	maxMilliwatts = MaxWatts * 1000
 	maxMHz        = 100_000
 	maxRows       = 1 << 24
+	maxRate       = 1e14
 )
 
 // specs gives each field its name in a recording, its topics and its possible values.
@@ -170,7 +185,7 @@ var specs = [NumFields]struct {
 	GraphicsProcesses: {"graphics_processes", NeedProcesses, 0, maxCount32},
 
 	FabricState:    {"fabric_state", NeedNVLink, 1, 4},
-	MIGMode:        {"mig_mode", NeedMIG | NeedSamples | NeedProfiling, 0, 1},
+	MIGMode:        {"mig_mode", NeedMIG | NeedLists | NeedProfiling, 0, 1},
 	MIGModePending: {"mig_mode_pending", NeedMIG, 0, 1},
 
 	GraphicsActivity: {"graphics_activity", NeedProfiling, 0, 1},
@@ -178,30 +193,28 @@ var specs = [NumFields]struct {
 	SMOccupancy:      {"sm_occupancy", NeedProfiling, 0, 1},
 	TensorActivity:   {"tensor_activity", NeedProfiling, 0, 1},
 	MemoryActivity:   {"memory_activity", NeedProfiling, 0, 1},
+	FP64Activity:     {"fp64_activity", NeedPipes, 0, 1},
+	FP32Activity:     {"fp32_activity", NeedPipes, 0, 1},
+	FP16Activity:     {"fp16_activity", NeedPipes, 0, 1},
+
+	ProfiledTransmit:     {"profiled_transmit", NeedTraffic, 0, maxRate},
+	ProfiledReceive:      {"profiled_receive", NeedTraffic, 0, maxRate},
+	ProfiledLinkTransmit: {"profiled_link_transmit", NeedTraffic, 0, maxRate},
+	ProfiledLinkReceive:  {"profiled_link_receive", NeedTraffic, 0, maxRate},
+
+	Licensed: {"licensed", NeedLicense, 0, 1},
+
+	LinkFlitErrors: {"link_flit_errors", NeedLinkTotals, 0, MaxCounter},
+	LinkDataErrors: {"link_data_errors", NeedLinkTotals, 0, MaxCounter},
+	LinkReplays:    {"link_replays", NeedLinkTotals, 0, MaxCounter},
+	LinkRecoveries: {"link_recoveries", NeedLinkTotals, 0, MaxCounter},
 }
 
-// Readings holds one Reading for each Field.
-type Readings [NumFields]Reading
-
-// Set stores a reading, as Failed if its value is impossible.
-func (rs *Readings) Set(f Field, r Reading) {
-	if f == MemoryTemperature && r == Value(0) {
-		r.Status = Unsupported // how cards without the sensor answer
+// Need returns topics that, asked for together, have the field read.
+func (f Field) Need() Need {
+	need := specs[f].need
+	if need.Any(NeedPipes | NeedTraffic) {
+		need |= NeedProfiling
 	}
-	rs[f] = r.Within(specs[f].low, specs[f].high)
-}
-
-// SetMemory stores the four memory figures, and fails any part that exceeds the whole.
-func (rs *Readings) SetMemory(total, used, free, reserved Reading) {
-	rs.Set(MemoryTotal, total)
-	limit := float64(MaxBytes)
-	if total.OK() {
-		limit = rs[MemoryTotal].Value
-		if !rs[MemoryTotal].OK() {
-			limit = -1 // the figures come from one call, and are garbage together
-		}
-	}
-	rs.Set(MemoryUsed, used.Within(0, limit))
-	rs.Set(MemoryFree, free.Within(0, limit))
-	rs.Set(MemoryReserved, reserved.Within(0, limit))
+	return need
 }

@@ -46,3 +46,39 @@ func (r Reading) Within(low, high float64) Reading {
 		return Reading{Status: Failed}
 	}
 }
+
+// Readings holds one Reading for each Field.
+type Readings [NumFields]Reading
+
+// Set stores a reading, as Failed if its value is impossible.
+func (rs *Readings) Set(f Field, r Reading) {
+	if f == MemoryTemperature && r == Value(0) {
+		r.Status = Unsupported // how cards without the sensor answer
+	}
+	rs[f] = r.Within(specs[f].low, specs[f].high)
+}
+
+// SetMemory stores the four memory figures, and fails any part that exceeds the whole.
+func (rs *Readings) SetMemory(total, used, free, reserved Reading) {
+	rs.Set(MemoryTotal, total)
+	limit := float64(MaxBytes)
+	if total.OK() {
+		limit = rs[MemoryTotal].Value
+		if !rs[MemoryTotal].OK() {
+			limit = -1 // the figures come from one call, and are garbage together
+		}
+	}
+	rs.Set(MemoryUsed, used.Within(0, limit))
+	rs.Set(MemoryFree, free.Within(0, limit))
+	rs.Set(MemoryReserved, reserved.Within(0, limit))
+}
+
+// Health returns only the good readings that say whether a GPU is fit for work.
+func (rs *Readings) Health() (health Readings) {
+	for f := range NumFields {
+		if rs[f].OK() && (specs[f].need == NeedECC || f == RecoveryAction || f == FabricState) {
+			health[f] = rs[f]
+		}
+	}
+	return health
+}

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -31,4 +32,20 @@ func MIGProfile(name string) string {
 		name = rest
 	}
 	return Text(name)
+}
+
+// MIGSlices returns the number of compute slices of a profile such as "3g.71gb", or 0.
+func MIGSlices(profile string) int {
+	count, _, _ := strings.Cut(profile, "g.")
+	slices, err := strconv.ParseUint(count, 10, 6)
+	if err != nil {
+		return 0
+	}
+	return int(slices)
+}
+
+// IsUUID reports whether s can name a GPU. A Jetson's UUID has no "GPU-" in front.
+func IsUUID(s string) bool {
+	bare := len(s) == 36 && strings.Count(s, "-") == 4 && strings.Trim(s, "-0123456789abcdefABCDEF") == ""
+	return bare || strings.HasPrefix(s, "GPU-")
 }

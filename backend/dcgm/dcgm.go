@@ -3,19 +3,23 @@
 package dcgm
 
 import (
-	"errors"
+	"cmp"
 	"strings"
 
 	"github.com/NVIDIA/go-dcgm/pkg/dcgm"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/backend/library"
 	"gpu-textfile-collector/backend/nvml"
-	"gpu-textfile-collector/internal/read/host"
 )
+
+const libraryName = "libdcgm.so.4"
 
 // Backend implements backend.Backend.
 type Backend struct {
 	address string
+	options backend.Options
+	path    string // of the library
 	gpus    []uint // DCGM's ids, by slot
 	watches watches
 
@@ -24,6 +28,8 @@ type Backend struct {
 	// it, as after a driver upgrade.
 	nvmlOpen bool
 	nvmlErr  error
+	// sameCount is set if NVML counts as many GPUs, so that its indexes are the slots.
+	sameCount bool
 
 	instances      map[uint][]instance // by DCGM's GPU id
 	instanceStatus backend.Status
@@ -32,9 +38,25 @@ type Backend struct {
 // New returns a back end for the hostengine at an address, or for an embedded one if it is empty.
 func New(address string) *Backend { return &Backend{address: address, nvml: nvml.New()} }
 
-// Open loads the library and starts or reaches the engine.
-func (b *Backend) Open() error {
-	var err error
+// Configure implements backend.Configurable. The engine attaches every GPU, so none can sleep on.
+func (b *Backend) Configure(o backend.Options) {
+	o.Unattached = false
+	b.nvml.Configure(o)
+	// DCGM is a package of its own, and seldom in the driver's folder.
+	if b.options = o; o.LibraryPath != "" && !library.In(o.LibraryPath, libraryName) {
+		b.options.LibraryPath = ""
+	}
+}
+
+// Open loads the libraries and starts or reaches the engine.
+func (b *Backend) Open() (err error) {
+	if b.path, err = library.Load(libraryName, b.options); err != nil {
+		return backend.Faultf(backend.LibraryNotFound, "%v; it comes with DCGM 4", err)
+	}
+	// An embedded engine asks the loader for NVML by name, and must get the one that was chosen.
+	if err := b.nvml.Load(); err != nil && b.address == "" {
+		return err
+	}
 	switch {
 	case b.address == "":
 		_, err = dcgm.Init(dcgm.Embedded)
@@ -48,7 +70,7 @@ func (b *Backend) Open() error {
 	case err == nil:
 		return nil
 	case strings.Contains(err.Error(), "libdcgm.so.4 not found"):
-		return backend.Faultf(backend.LibraryNotFound, "cannot load libdcgm.so.4, which comes with DCGM 4")
+		return backend.Faultf(backend.LibraryNotFound, "%s is not DCGM 4's libdcgm.so.4", b.path)
 	case b.address != "":
 		return b.unreachable(err)
 	default:
@@ -96,9 +118,11 @@ func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
 	}
 	var local backend.Driver
 	if b.nvmlErr = b.openNVML(); b.nvmlErr == nil {
-		local, b.nvmlErr = b.nvml.Survey(&backend.Request{Need: req.Need & backend.NeedProcesses})
+		local, b.nvmlErr = b.nvml.Survey(&backend.Request{Need: req.Need & (backend.NeedProcesses | backend.NeedInventory)})
 	}
-	driver := backend.Driver{Count: len(b.gpus), Warning: local.Warning, Advice: local.Advice}
+	b.sameCount = b.nvmlErr == nil && local.Count == len(b.gpus)
+	driver := local
+	driver.Count, driver.EngineLibrary = len(b.gpus), b.path
 	if b.nvmlErr != nil {
 		if driver.Count == 0 {
 			return driver, b.nvmlErr // DCGM starts happily without a driver
@@ -107,86 +131,10 @@ func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
 	}
 
 	versions := b.live(dcgm.GroupEntityPair{EntityGroupId: dcgm.FE_NONE}, dcgm.DCGM_FI_SYSTEM_DRIVER_VERSION, dcgm.DCGM_FI_CUDA_DRIVER_VERSION)
-	driver.Version = versions.text(dcgm.DCGM_FI_SYSTEM_DRIVER_VERSION)
+	driver.Version = cmp.Or(versions.text(dcgm.DCGM_FI_SYSTEM_DRIVER_VERSION), local.Version)
 	driver.CUDAVersion = backend.CUDAVersion(versions.number(dcgm.DCGM_FI_CUDA_DRIVER_VERSION))
 	if req.Need.Any(backend.NeedMIG | backend.NeedProfiling) {
 		b.readHierarchy()
 	}
 	return driver, versions.fatal
-}
-
-func (b *Backend) entity(slot int) dcgm.GroupEntityPair {
-	return dcgm.GroupEntityPair{EntityGroupId: dcgm.FE_GPU, EntityId: b.gpus[slot]}
-}
-
-// Identify names the GPU in a slot of DCGM's list.
-func (b *Backend) Identify(slot int) (backend.Identity, error) {
-	if err := b.status(slot); err != nil {
-		return backend.Identity{}, err
-	}
-	v := b.live(b.entity(slot), dcgm.DCGM_FI_DEV_GPU_UUID, dcgm.DCGM_FI_DEV_NVML_INDEX,
-		dcgm.DCGM_FI_DEV_GPU_MINOR_NUMBER, dcgm.DCGM_FI_DEV_GPU_NAME, dcgm.DCGM_FI_DEV_PCI_BUS_ID)
-	if v.fatal != nil {
-		return backend.Identity{}, v.fatal
-	}
-	index := v.number(dcgm.DCGM_FI_DEV_NVML_INDEX).Within(0, 1<<20)
-	if !index.OK() {
-		return backend.Identity{}, errors.New("DCGM gave no index")
-	}
-	id := backend.Identity{
-		UUID:     v.text(dcgm.DCGM_FI_DEV_GPU_UUID),
-		Index:    int(index.Value),
-		Name:     v.text(dcgm.DCGM_FI_DEV_GPU_NAME),
-		PCIBusID: v.text(dcgm.DCGM_FI_DEV_PCI_BUS_ID),
-	}
-	id.SetMinor(v.number(dcgm.DCGM_FI_DEV_GPU_MINOR_NUMBER))
-	return id, nil
-}
-
-// status tells a lost GPU, which otherwise only reads as blanks.
-func (b *Backend) status(slot int) error {
-	status := dcgm.GetGPUStatus(b.gpus[slot])
-	reason, down := map[dcgm.EntityStatus]backend.Reason{
-		dcgm.EntityStatusLost:         backend.Lost,
-		dcgm.EntityStatusInaccessible: backend.Forbidden,
-		dcgm.EntityStatusDetached:     backend.Missing,
-	}[status]
-	if down {
-		return backend.Faultf(reason, "DCGM gives its GPU %d the status %v", b.gpus[slot], status)
-	}
-	return nil
-}
-
-// Read reads the GPU in a slot, first from DCGM and then from NVML.
-func (b *Backend) Read(slot int, req *backend.Request, dev *backend.Device) error {
-	dev.ReadAt = host.Uptime()
-	for _, step := range []func(int, *backend.Request, *backend.Device) error{b.readFields, b.readInstances, b.readProfiling} {
-		if err := step(slot, req, dev); err != nil {
-			return err
-		}
-	}
-	if err := b.status(slot); err != nil {
-		return err
-	}
-	err := b.nvmlErr
-	if err == nil {
-		err = b.nvml.Complete(req, dev)
-	}
-	if f := backend.AsFault(err); f != nil {
-		if f.Reason == backend.Lost || f.Reason == backend.ResetRequired {
-			return f
-		}
-		failRest(req, dev)
-	}
-	return nil
-}
-
-// failRest marks what NVML should have added.
-func failRest(req *backend.Request, dev *backend.Device) {
-	for f := range backend.NumFields {
-		if req.Wants(f) && dev.Readings[f].Status == backend.NotRead {
-			dev.Readings[f].Status = backend.Failed
-		}
-	}
-	dev.ProcessStatus, dev.SampleStatus, dev.LinkStatus = backend.Failed, backend.Failed, backend.Failed
 }

@@ -95,10 +95,11 @@ func (b *Backend) readFields(slot int, req *backend.Request, dev *backend.Device
 		}
 		for _, r := range rows {
 			dev.Readings.Set(r.field, convert(r, v.number(r.id)))
+			v.noteFailure(dev, r.id, dev.Readings[r.field])
 		}
 	}
 	if req.Wants(backend.MemoryTotal) {
-		if err := b.readMemory(gpu, &dev.Readings); err != nil {
+		if err := b.readMemory(gpu, dev, &dev.Readings); err != nil {
 			return err
 		}
 	}
@@ -118,9 +119,12 @@ func convert(r row, value backend.Reading) backend.Reading {
 	return value
 }
 
-func (b *Backend) readMemory(entity dcgm.GroupEntityPair, into *backend.Readings) error {
+func (b *Backend) readMemory(entity dcgm.GroupEntityPair, dev *backend.Device, into *backend.Readings) error {
 	v := b.live(entity, memoryFields...)
 	bytes := func(i int) backend.Reading { return v.number(memoryFields[i]).Times(1 << 20) }
 	into.SetMemory(bytes(0), bytes(1), bytes(2), bytes(3))
+	for i, f := range [...]backend.Field{backend.MemoryTotal, backend.MemoryUsed, backend.MemoryFree, backend.MemoryReserved} {
+		v.noteFailure(dev, memoryFields[i], into[f])
+	}
 	return v.fatal
 }

@@ -31,12 +31,15 @@ func (b *Backend) readInstances(slot int, req *backend.Request, dev *backend.Dev
 	if !req.Need.Any(backend.NeedMIG|backend.NeedProfiling) || !dev.MIG() {
 		return nil
 	}
-	dev.InstanceStatus = b.instanceStatus
+	if dev.InstanceStatus = b.instanceStatus; dev.InstanceStatus.Broken() {
+		dev.NoteFailure("dcgmGetGpuInstanceHierarchy", 0) // the binding drops the code
+	}
 	for _, in := range b.instances[b.gpus[slot]] {
 		result := backend.Instance{ID: in.id}
 		if req.Need.Any(backend.NeedMIG) {
 			result.Profile = backend.MIGProfile(b.live(in.entity, dcgm.DCGM_FI_DEV_GPU_NAME).text(dcgm.DCGM_FI_DEV_GPU_NAME))
-			if err := b.readMemory(in.entity, &result.Readings); err != nil {
+			result.Slices = backend.MIGSlices(result.Profile)
+			if err := b.readMemory(in.entity, dev, &result.Readings); err != nil {
 				return err
 			}
 		}

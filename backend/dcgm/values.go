@@ -2,6 +2,7 @@ package dcgm
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -15,6 +16,8 @@ type values struct {
 	byField map[dcgm.Short]*dcgm.FieldValue_v2
 	// missing is the status of a field without a record.
 	missing backend.Status
+	// code is what the call as a whole returned.
+	code int
 	// fatal is set if the failure reaches beyond these fields.
 	fatal error
 }
@@ -30,7 +33,7 @@ func (b *Backend) query(entity dcgm.GroupEntityPair, fields []dcgm.Short, flags 
 	if e, ok := errors.AsType[*dcgm.Error](err); ok {
 		// "Not supported" for a whole call blames one of its fields, and must not turn
 		// the others into placeholder zeros.
-		switch int(e.Code) {
+		switch v.code = int(e.Code); v.code {
 		case dcgm.DCGM_ST_NO_PERMISSION, dcgm.DCGM_ST_REQUIRES_ROOT:
 			v.missing = backend.NoPermission
 		case dcgm.DCGM_ST_CONNECTION_NOT_VALID:
@@ -99,6 +102,18 @@ func (v values) number(field dcgm.Short) backend.Reading {
 		return blank(float64(n - dcgm.DCGM_FT_INT32_BLANK))
 	default:
 		return backend.Value(float64(n))
+	}
+}
+
+// noteFailure notes the call behind a field, if the reading that was made of it is broken.
+func (v values) noteFailure(dev *backend.Device, field dcgm.Short, made backend.Reading) {
+	const call = "dcgmEntitiesGetLatestValues"
+	switch r := v.byField[field]; {
+	case !made.Status.Broken():
+	case r == nil:
+		dev.NoteFailure(call, v.code)
+	default:
+		dev.NoteFailure(fmt.Sprintf("%s(%d)", call, field), r.Status)
 	}
 }
 

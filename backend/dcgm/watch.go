@@ -23,26 +23,46 @@ type watches struct {
 
 type watch struct {
 	entities []dcgm.GroupEntityPair
+	ids      []dcgm.Short
 	since    time.Time
 	status   backend.Status
 	undo     []func() error
 }
 
-// ensure has the engine watch the fields on the entities, and says whether there are values to read.
-func (ws *watches) ensure(gpu uint, entities []dcgm.GroupEntityPair, ids []dcgm.Short, period time.Duration) backend.Status {
+// ensure has the engine watch the fields on the entities, and returns those that it does watch,
+// and whether there are values to read.
+func (ws *watches) ensure(gpu uint, entities []dcgm.GroupEntityPair, ids []dcgm.Short, period time.Duration) ([]dcgm.Short, backend.Status) {
 	stored, _ := ws.byGPU.LoadOrStore(gpu, &watch{})
 	w := stored.(*watch)
 	if !slices.Equal(w.entities, entities) || (w.status.Broken() && time.Since(w.since) > retryWatch) {
 		w.stop()
 		w.entities, w.since = entities, time.Now()
-		if w.status = watchStatus(w.start(gpu, ids, period)); w.status != backend.OK {
+		for _, w.ids = range choices(ids) {
+			if w.status = watchStatus(w.start(gpu, w.ids, period)); w.status == backend.OK {
+				break
+			}
 			w.stop()
 		}
 	}
 	if w.status == backend.OK && time.Since(w.since) < 2*period {
-		return backend.Pending // an activity is the difference of two samples
+		return w.ids, backend.Pending // an activity is the difference of two samples
 	}
-	return w.status
+	return w.ids, w.status
+}
+
+// choices returns the fields, and then ever fewer of them: one that a card lacks fails the whole watch.
+func choices(ids []dcgm.Short) [][]dcgm.Short {
+	all := [][]dcgm.Short{ids}
+	for _, optional := range [][]dcgm.Short{
+		{dcgm.DCGM_FI_PROF_NVLINK_TX_BYTES, dcgm.DCGM_FI_PROF_NVLINK_RX_BYTES},
+		{dcgm.DCGM_FI_PROF_FP64_UTIL_RATIO},
+		{dcgm.DCGM_FI_PROF_FP32_UTIL_RATIO, dcgm.DCGM_FI_PROF_FP16_UTIL_RATIO},
+	} {
+		if fewer := slices.DeleteFunc(slices.Clone(ids), func(id dcgm.Short) bool { return slices.Contains(optional, id) }); len(fewer) < len(ids) {
+			all, ids = append(all, fewer), fewer
+		}
+	}
+	return all
 }
 
 func (w *watch) start(gpu uint, ids []dcgm.Short, period time.Duration) error {

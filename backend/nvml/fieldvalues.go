@@ -3,11 +3,14 @@ package nvml
 import (
 	"encoding/binary"
 	"math"
+	"strconv"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"gpu-textfile-collector/backend"
 )
+
+const getFieldValues = "nvmlDeviceGetFieldValues"
 
 // fieldIDs lists what is read in one nvmlDeviceGetFieldValues call.
 var fieldIDs = []struct {
@@ -28,12 +31,16 @@ var fieldIDs = []struct {
 	{backend.RetiredSingleBit, nvml.FI_DEV_RETIRED_SBE},
 	{backend.RetiredDoubleBit, nvml.FI_DEV_RETIRED_DBE},
 	{backend.RetirementPending, nvml.FI_DEV_RETIRED_PENDING},
+	{backend.LinkFlitErrors, nvml.FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL},
+	{backend.LinkDataErrors, nvml.FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL},
+	{backend.LinkReplays, nvml.FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL},
+	{backend.LinkRecoveries, nvml.FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL},
 }
 
 func (g *gpu) readFieldValues() {
 	if !g.version.timesSlowdowns() {
 		for _, f := range []backend.Field{backend.SoftwareThermalTime, backend.HardwareThermalTime, backend.PowerBrakeTime} {
-			g.set(f, backend.Reading{Status: backend.Unsupported})
+			g.set(getFieldValues, f, backend.Reading{Status: backend.Unsupported})
 		}
 	}
 	var fields []backend.Field
@@ -45,7 +52,7 @@ func (g *gpu) readFieldValues() {
 		}
 	}
 	for i, r := range g.fieldValues(query) {
-		g.set(fields[i], r)
+		g.set(getFieldValues, fields[i], r)
 	}
 }
 
@@ -57,18 +64,21 @@ func (g *gpu) fieldValues(query []nvml.FieldValue) []backend.Reading {
 	for i := range query {
 		query[i].NvmlReturn = uint32(nvml.ERROR_UNKNOWN) // or an untouched entry would read as a good 0
 	}
-	status := g.call("nvmlDeviceGetFieldValues", func() nvml.Return { return g.handle.GetFieldValues(query) })
+	status := g.call(getFieldValues, func() nvml.Return { return g.handle.GetFieldValues(query) })
 	readings := make([]backend.Reading, len(query))
 	for i, v := range query {
 		switch ret := nvml.Return(v.NvmlReturn); {
 		case status != backend.OK:
 			readings[i].Status = status
-		case ret == nvml.ERROR_INVALID_ARGUMENT: // an id that is newer than the driver
+		case ret == nvml.ERROR_NOT_SUPPORTED, ret == nvml.ERROR_INVALID_ARGUMENT: // or an id that is newer than the driver
 			readings[i].Status = backend.Unsupported
 		case ret != nvml.SUCCESS:
-			readings[i].Status = g.status(ret)
+			readings[i].Status = g.status(getFieldValues+"("+strconv.Itoa(int(v.FieldId))+")", ret)
 		default:
-			readings[i] = decode(nvml.ValueType(v.ValueType), v.Value)
+			if readings[i] = decode(nvml.ValueType(v.ValueType), v.Value); !readings[i].Within(0, backend.MaxCounter).OK() {
+				readings[i] = backend.Reading{Status: backend.Failed}
+				g.noteFailure(getFieldValues, nvml.SUCCESS)
+			}
 		}
 	}
 	return readings

@@ -15,15 +15,15 @@ type gpu struct {
 	handle nvml.Device
 	req    *backend.Request
 	dev    *backend.Device
-	// down holds the first return code which said that the whole GPU is gone.
-	down atomic.Int32
+
+	lost, needsReset atomic.Bool
+	noting           sync.Mutex // guards dev.FailedCalls
 }
 
 func (g *gpu) read(req *backend.Request, dev *backend.Device) error {
 	g.req, g.dev = req, dev
 	g.readEnergy()
 	g.readModes()
-	g.readProcesses()
 
 	// Each direction blocks for 20 ms, so they overlap with each other and with the rest.
 	var slow sync.WaitGroup
@@ -43,16 +43,12 @@ func (g *gpu) read(req *backend.Request, dev *backend.Device) error {
 	g.readFieldValues()
 	g.readLinks()
 	g.readInstances()
+	g.readLicense()
+	g.readInventory()
 	g.readProfiling()
 	slow.Wait()
+	g.readProcesses()
 	return g.err()
-}
-
-func (g *gpu) err() error {
-	if ret := nvml.Return(g.down.Load()); ret != nvml.SUCCESS {
-		return g.fault("cannot read the GPU", ret)
-	}
-	return nil
 }
 
 // lacks reports whether any of the fields is wanted and has not been read.
@@ -65,49 +61,18 @@ func (g *gpu) lacks(fields ...backend.Field) bool {
 	return false
 }
 
-// set stores a reading if it is lacking: a call may return more than was asked for.
-func (g *gpu) set(f backend.Field, r backend.Reading) {
+// set stores a call's reading if it is lacking: a call may return more than was asked for.
+func (g *gpu) set(call string, f backend.Field, r backend.Reading) {
 	if g.lacks(f) {
-		g.dev.Readings.Set(f, r)
+		g.store(call, &g.dev.Readings, f, r)
 	}
 }
 
-// status classifies a return code, and notes one that concerns the whole GPU.
-func (g *gpu) status(ret nvml.Return) backend.Status {
-	switch ret {
-	case nvml.SUCCESS:
-		return backend.OK
-	case nvml.ERROR_NOT_SUPPORTED, nvml.ERROR_FUNCTION_NOT_FOUND, nvml.ERROR_DEPRECATED:
-		return backend.Unsupported
-	case nvml.ERROR_NO_PERMISSION:
-		return backend.NoPermission
-	case nvml.ERROR_GPU_IS_LOST, nvml.ERROR_RESET_REQUIRED:
-		g.down.CompareAndSwap(0, int32(ret))
+// store stores a reading, and notes the call if its value is impossible.
+func (g *gpu) store(call string, into *backend.Readings, f backend.Field, r backend.Reading) {
+	if into.Set(f, r); r.OK() && into[f].Status.Broken() {
+		g.noteFailure(call, nvml.SUCCESS)
 	}
-	return backend.Failed
-}
-
-// call runs a driver call, unless the library lacks its symbol or the GPU is already down.
-// The binding panics when a count grows between its two C calls. The C side is done by
-// then, so it is safe to try once more.
-func (g *gpu) call(symbol string, f func() nvml.Return) backend.Status {
-	if !g.has(symbol) {
-		return backend.Unsupported
-	}
-	for range 2 {
-		if g.down.Load() != 0 {
-			break
-		}
-		if ret, returned := attempt(f); returned {
-			return g.status(ret)
-		}
-	}
-	return backend.Failed
-}
-
-func attempt(f func() nvml.Return) (ret nvml.Return, returned bool) {
-	defer func() { returned = recover() == nil }()
-	return f(), true
 }
 
 // get is call for the usual shape of a getter.
@@ -141,7 +106,7 @@ func read[T number](g *gpu, symbol string, f func() (T, nvml.Return)) backend.Re
 // scalar reads a field from a getter of one number.
 func scalar[T number](g *gpu, field backend.Field, symbol string, f func() (T, nvml.Return)) {
 	if g.lacks(field) {
-		g.set(field, read(g, symbol, f))
+		g.set(symbol, field, read(g, symbol, f))
 	}
 }
 
@@ -160,6 +125,6 @@ func pair[T number](g *gpu, first, second backend.Field, symbol string, f func()
 		a, b, ret = f()
 		return ret
 	})
-	g.set(first, reading(a, status))
-	g.set(second, reading(b, status))
+	g.set(symbol, first, reading(a, status))
+	g.set(symbol, second, reading(b, status))
 }

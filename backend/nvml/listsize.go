@@ -6,6 +6,8 @@ package nvml
 #include <dlfcn.h>
 #include <stdlib.h>
 
+static int exported(const char *symbol) { return dlsym(RTLD_DEFAULT, symbol) != NULL; }
+
 static int list_size(const char *symbol, void *device, unsigned *count) {
 	int (*list)(void *, unsigned *, void *) = dlsym(RTLD_DEFAULT, symbol);
 	return list ? list(device, count, NULL) : 13; // NVML_ERROR_FUNCTION_NOT_FOUND
@@ -19,6 +21,14 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 )
+
+// exported reports whether a loaded library has a function. The binding can only tell after it
+// has called the library.
+func exported(symbol string) bool {
+	name := C.CString(symbol)
+	defer C.free(unsafe.Pointer(name))
+	return C.exported(name) != 0
+}
 
 // maxListed is far more processes than a GPU has contexts for.
 const maxListed = 1 << 17

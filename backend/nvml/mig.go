@@ -8,23 +8,34 @@ import (
 	"gpu-textfile-collector/backend"
 )
 
-const maxMIGDevices = 64
+const (
+	maxMIGDevices = 64
+	maxMIGID      = 1 << 16
+)
 
+// readInstances lists the MIG instances. Where another back end has done so, it only adds the
+// names by which schedulers know them.
 func (g *gpu) readInstances() {
-	if !g.req.Need.Any(backend.NeedMIG|backend.NeedProfiling) || !g.dev.MIG() || g.dev.InstanceStatus != backend.NotRead {
+	listed := g.dev.InstanceStatus != backend.NotRead
+	if !g.dev.MIG() || (!g.req.Need.Any(backend.NeedMIG) && (listed || !g.req.Need.Any(backend.NeedProfiling))) {
 		return
 	}
-	slots := read(g, "nvmlDeviceGetMaxMigDeviceCount", g.handle.GetMaxMigDeviceCount).Within(0, maxMIGDevices)
-	g.dev.InstanceStatus = slots.Status
+	const symbol = "nvmlDeviceGetMaxMigDeviceCount"
+	slots := g.within(symbol, read(g, symbol, g.handle.GetMaxMigDeviceCount), 0, maxMIGDevices)
+	g.dev.Slices = int(slots.Value) // the smallest MIG device has one
+	overall := slots.Status
 	for slot := range int(slots.Value) {
-		if status := g.readInstance(slot); status != backend.OK {
-			g.dev.InstanceStatus = status
+		if status := g.readMIGDevice(slot, listed); status != backend.OK {
+			overall = status
 		}
+	}
+	if !listed {
+		g.dev.InstanceStatus = overall
 	}
 }
 
-// readInstance adds the GPU instance behind one MIG device, unless another device shares it.
-func (g *gpu) readInstance(slot int) backend.Status {
+// readMIGDevice adds a MIG device to its GPU instance, which other devices may share.
+func (g *gpu) readMIGDevice(slot int, listed bool) backend.Status {
 	handle, status := get(g, "nvmlDeviceGetMigDeviceHandleByIndex", func() (nvml.Device, nvml.Return) {
 		handle, ret := g.handle.GetMigDeviceHandleByIndex(slot)
 		if ret == nvml.ERROR_NOT_FOUND {
@@ -35,15 +46,38 @@ func (g *gpu) readInstance(slot int) backend.Status {
 	if status != backend.OK || handle == nil {
 		return status
 	}
-	id := read(g, "nvmlDeviceGetGpuInstanceId", handle.GetGpuInstanceId).Within(0, 1<<16)
-	instance := backend.Instance{ID: int(id.Value)}
-	if !id.OK() || slices.ContainsFunc(g.dev.Instances, func(in backend.Instance) bool { return in.ID == instance.ID }) {
+	const symbol = "nvmlDeviceGetGpuInstanceId"
+	id := g.within(symbol, read(g, symbol, handle.GetGpuInstanceId), 0, maxMIGID)
+	at := slices.IndexFunc(g.dev.Instances, func(in backend.Instance) bool { return in.ID == int(id.Value) })
+	if !id.OK() || (at < 0 && listed) {
 		return id.Status
 	}
-	if g.req.Need.Any(backend.NeedMIG) {
-		instance.Profile = backend.MIGProfile(g.text("nvmlDeviceGetName", handle.GetName))
-		g.readMemory(handle, &instance.Readings)
+	if at < 0 {
+		at, g.dev.Instances = len(g.dev.Instances), append(g.dev.Instances, backend.Instance{ID: int(id.Value)})
 	}
-	g.dev.Instances = append(g.dev.Instances, instance)
+	if g.req.Need.Any(backend.NeedMIG) {
+		g.describe(&g.dev.Instances[at], handle)
+	}
 	return backend.OK
+}
+
+// describe reads what an instance still lacks, through one of its MIG devices.
+func (g *gpu) describe(in *backend.Instance, handle nvml.Device) {
+	if in.Readings[backend.MemoryTotal].Status == backend.NotRead {
+		in.Profile = backend.MIGProfile(g.text("nvmlDeviceGetName", handle.GetName))
+		in.Slices = backend.MIGSlices(in.Profile)
+		g.readMemory(handle, &in.Readings)
+	}
+	if uuid := g.text("nvmlDeviceGetUUID", handle.GetUUID); uuid != "" {
+		in.UUIDs = append(in.UUIDs, uuid)
+	}
+	if in.ProfileID.Status != backend.NotRead {
+		return
+	}
+	var info nvml.GpuInstanceInfo
+	instance, status := get(g, "nvmlDeviceGetGpuInstanceById", func() (nvml.GpuInstance, nvml.Return) { return g.handle.GetGpuInstanceById(in.ID) })
+	if status == backend.OK {
+		info, status = get(g, "nvmlGpuInstanceGetInfo", instance.GetInfo)
+	}
+	in.ProfileID, in.Start = reading(info.ProfileId, status).Within(0, maxMIGID), reading(info.Placement.Start, status).Within(0, maxMIGDevices)
 }

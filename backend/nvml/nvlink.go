@@ -25,9 +25,9 @@ func (g *gpu) readLinks() {
 		return
 	}
 	if g.lacks(backend.FabricState) {
-		g.set(backend.FabricState, g.fabricState())
+		g.set("nvmlDeviceGetGpuFabricInfo", backend.FabricState, g.fabricState())
 	}
-	count := g.fieldValues([]nvml.FieldValue{{FieldId: nvml.FI_DEV_NVLINK_LINK_COUNT}})[0].Within(0, maxLinks)
+	count := g.within(getFieldValues, g.fieldValues([]nvml.FieldValue{{FieldId: nvml.FI_DEV_NVLINK_LINK_COUNT}})[0], 0, maxLinks)
 	g.dev.LinkStatus = count.Status
 	g.dev.Links = make([]backend.Link, int(count.Value))
 
@@ -35,7 +35,7 @@ func (g *gpu) readLinks() {
 	query := make([]nvml.FieldValue, 0, len(g.dev.Links)*len(linkFields))
 	for i := range g.dev.Links {
 		up := read(g, "nvmlDeviceGetNvLinkState", func() (nvml.EnableState, nvml.Return) { return g.handle.GetNvLinkState(i) })
-		if g.dev.Links[i].Up = up.Within(0, 1); up != backend.Value(1) {
+		if g.dev.Links[i].Up = g.within("nvmlDeviceGetNvLinkState", up, 0, 1); up != backend.Value(1) {
 			continue // the counters of a link that is down cannot be read
 		}
 		active = append(active, i)
@@ -46,11 +46,11 @@ func (g *gpu) readLinks() {
 	values := g.fieldValues(query)
 	for n, i := range active {
 		v, link := values[n*len(linkFields):], &g.dev.Links[i]
-		link.Transmitted = v[0].Within(0, backend.MaxCounter).Times(1024)
-		link.Received = v[1].Within(0, backend.MaxCounter).Times(1024)
-		link.PacketErrors = v[6].Within(0, backend.MaxCounter)
+		link.Transmitted = v[0].Times(1024)
+		link.Received = v[1].Times(1024)
+		link.PacketErrors = v[6]
 		if link.PacketErrors.Status != backend.Unsupported && v[2].Status == backend.Unsupported {
-			link.Recoveries = v[5].Within(0, backend.MaxCounter)
+			link.Recoveries = v[5]
 			continue
 		}
 		link.Replays = g.linkErrors(v[2], i, nvml.NVLINK_ERROR_DL_REPLAY)
@@ -61,12 +61,12 @@ func (g *gpu) readLinks() {
 
 // linkErrors returns the field's value, or the older call's where the driver has no such field.
 func (g *gpu) linkErrors(field backend.Reading, link int, counter nvml.NvLinkErrorCounter) backend.Reading {
-	if field.Status == backend.Unsupported {
-		field = read(g, "nvmlDeviceGetNvLinkErrorCounter", func() (uint64, nvml.Return) {
-			return g.handle.GetNvLinkErrorCounter(link, counter)
-		})
+	if field.Status != backend.Unsupported {
+		return field
 	}
-	return field.Within(0, backend.MaxCounter)
+	const symbol = "nvmlDeviceGetNvLinkErrorCounter"
+	count := read(g, symbol, func() (uint64, nvml.Return) { return g.handle.GetNvLinkErrorCounter(link, counter) })
+	return g.within(symbol, count, 0, backend.MaxCounter)
 }
 
 func (g *gpu) fabricState() backend.Reading {
@@ -86,6 +86,6 @@ func (g *gpu) fabricState() backend.Reading {
 	case state == nvml.GPU_FABRIC_STATE_COMPLETED && nvml.Return(result) != nvml.SUCCESS:
 		return backend.Value(failed)
 	default:
-		return backend.Value(float64(state)).Within(0, nvml.GPU_FABRIC_STATE_COMPLETED)
+		return g.within("nvmlDeviceGetGpuFabricInfo", backend.Value(float64(state)), 0, nvml.GPU_FABRIC_STATE_COMPLETED)
 	}
 }

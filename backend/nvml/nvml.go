@@ -9,28 +9,48 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/backend/library"
 )
 
 // Backend implements backend.Backend.
 type Backend struct {
+	options backend.Options
 	lib     nvml.Interface
+	path    string   // of the library, once it is loaded
 	symbols sync.Map // C name to bool
 	version version
+	// addresses holds each slot's PCI bus id while GPUs are left asleep, and asleep those GPUs.
+	addresses, asleep []string
 }
 
 // New returns a back end that has not loaded the library yet.
 func New() *Backend { return &Backend{lib: nvml.New()} }
 
+// Configure implements backend.Configurable.
+func (b *Backend) Configure(o backend.Options) { b.options = o }
+
+// Load loads the library without calling it. Open does so too.
+func (b *Backend) Load() (err error) {
+	if b.path == "" {
+		b.path, err = library.Load("libnvidia-ml.so.1", b.options)
+		b.lib = nvml.New(nvml.WithLibraryPath(b.path))
+	}
+	return err
+}
+
 // Open loads the library and connects to the driver.
 func (b *Backend) Open() error {
-	switch ret := b.lib.Init(); ret {
-	case nvml.SUCCESS:
-		return nil
-	case nvml.ERROR_LIBRARY_NOT_FOUND:
-		return backend.Faultf(backend.LibraryNotFound, "cannot load libnvidia-ml.so.1")
-	default:
-		return b.fault("cannot initialize NVML", ret)
+	if err := b.Load(); err != nil {
+		return err
 	}
+	initialize := b.lib.Init
+	if b.options.Unattached && exported("nvmlInitWithFlags") {
+		initialize = func() nvml.Return { return b.lib.InitWithFlags(nvml.INIT_FLAG_NO_ATTACH) }
+	}
+	if ret := initialize(); ret != nvml.SUCCESS {
+		return b.fault("cannot initialize NVML from "+b.path, ret)
+	}
+	return nil
 }
 
 // Close releases the driver.
@@ -40,35 +60,10 @@ func (b *Backend) Close() { _ = b.lib.Shutdown() } // the process exits next
 func (b *Backend) has(symbol string) bool {
 	found, known := b.symbols.Load(symbol)
 	if !known {
-		found = b.lib.Extensions().LookupSymbol(symbol) == nil
+		found = exported(symbol)
 		b.symbols.Store(symbol, found)
 	}
 	return found == true
-}
-
-// fault describes a return code that takes down the driver or a GPU.
-func (b *Backend) fault(what string, ret nvml.Return) *backend.Fault {
-	reason := backend.Unknown
-	switch ret {
-	case nvml.ERROR_DRIVER_NOT_LOADED:
-		reason = backend.DriverNotLoaded
-	case nvml.ERROR_LIB_RM_VERSION_MISMATCH:
-		reason = backend.VersionMismatch
-	case nvml.ERROR_NO_PERMISSION:
-		reason = backend.Forbidden
-	case nvml.ERROR_TIMEOUT:
-		reason = backend.Timeout
-	case nvml.ERROR_GPU_IS_LOST:
-		reason = backend.Lost
-	case nvml.ERROR_RESET_REQUIRED:
-		reason = backend.ResetRequired
-	case nvml.ERROR_GPU_NOT_FOUND:
-		reason = backend.Missing
-	}
-	if !b.has("nvmlErrorString") {
-		return backend.Faultf(reason, "%s: NVML error %d", what, int(ret))
-	}
-	return backend.Faultf(reason, "%s: %s (NVML error %d)", what, backend.Text(ret.Error()), int(ret))
 }
 
 // Survey counts the GPUs and reads the driver's versions.
@@ -77,7 +72,7 @@ func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
 	if ret != nvml.SUCCESS {
 		return backend.Driver{}, b.fault("cannot count the GPUs", ret)
 	}
-	driver := backend.Driver{Count: count}
+	driver := backend.Driver{Count: b.arrange(req, count), Library: b.path}
 	if b.has("nvmlSystemGetDriverVersion") {
 		driver.Version = text(b.lib.SystemGetDriverVersion())
 	}
@@ -85,6 +80,9 @@ func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
 		if number, ret := b.lib.SystemGetCudaDriverVersion(); ret == nvml.SUCCESS {
 			driver.CUDAVersion = backend.CUDAVersion(backend.Value(float64(number)))
 		}
+	}
+	if req.Need.Any(backend.NeedInventory) && b.has("nvmlSystemGetNVMLVersion") {
+		driver.NVMLVersion = text(b.lib.SystemGetNVMLVersion())
 	}
 	b.version = parseVersion(driver.Version)
 	if req.Need.Any(backend.NeedProcesses) && !b.version.listsProcesses() {
@@ -98,6 +96,10 @@ func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
 // Identify names the GPU with the index slot.
 func (b *Backend) Identify(slot int) (backend.Identity, error) {
 	id := backend.Identity{Index: slot}
+	if b.sleeps(slot) {
+		id.PCIBusID = b.addresses[slot]
+		return id, backend.ErrAsleep
+	}
 	g, err := b.open(slot)
 	if err != nil {
 		return id, err
@@ -110,7 +112,7 @@ func (b *Backend) Identify(slot int) (backend.Identity, error) {
 	id.Name = g.text("nvmlDeviceGetName", g.handle.GetName)
 	id.SetMinor(read(g, "nvmlDeviceGetMinorNumber", g.handle.GetMinorNumber))
 	if b.has("nvmlDeviceGetPciInfo_v3") {
-		if pci, ret := g.handle.GetPciInfo(); g.status(ret) == backend.OK {
+		if pci, ret := g.handle.GetPciInfo(); g.status("nvmlDeviceGetPciInfo_v3", ret) == backend.OK {
 			id.PCIBusID = backend.Text(cString(pci.BusId[:]))
 		}
 	}
@@ -126,6 +128,11 @@ func (b *Backend) Read(slot int, req *backend.Request, dev *backend.Device) erro
 	return g.read(req, dev)
 }
 
+// ListProcesses implements backend.ProcessLister.
+func (b *Backend) ListProcesses(slot int, req *backend.Request, dev *backend.Device) error {
+	return b.Read(slot, req.Only(backend.NeedLists), dev)
+}
+
 // Complete reads whatever req needs and dev still lacks, from the GPU with dev's UUID.
 // It lets another back end fill its gaps.
 func (b *Backend) Complete(req *backend.Request, dev *backend.Device) error {
@@ -134,18 +141,11 @@ func (b *Backend) Complete(req *backend.Request, dev *backend.Device) error {
 	}
 	handle, ret := b.lib.DeviceGetHandleByUUID(dev.UUID)
 	if ret != nvml.SUCCESS {
+		dev.NoteFailure("nvmlDeviceGetHandleByUUID", int(ret))
 		return b.fault("cannot open the GPU by UUID", ret)
 	}
 	g := &gpu{Backend: b, handle: handle}
 	return g.read(req, dev)
-}
-
-func (b *Backend) open(slot int) (*gpu, error) {
-	handle, ret := b.lib.DeviceGetHandleByIndex(slot)
-	if ret != nvml.SUCCESS {
-		return nil, b.fault("cannot open the GPU", ret)
-	}
-	return &gpu{Backend: b, handle: handle}, nil
 }
 
 func text(s string, ret nvml.Return) string {

@@ -26,13 +26,14 @@ func (g *gpu) readProcesses() {
 	if mpsStatus.Broken() {
 		computeStatus = mpsStatus // MPS clients count as compute processes
 	}
-	g.set(backend.ComputeProcesses, reading(countPIDs(compute, mps), computeStatus))
-	g.set(backend.GraphicsProcesses, reading(countPIDs(graphics), graphicsStatus))
+	g.dev.Readings.Set(backend.ComputeProcesses, reading(countPIDs(compute, mps), computeStatus))
+	g.dev.Readings.Set(backend.GraphicsProcesses, reading(countPIDs(graphics), graphicsStatus))
 	g.dev.ProcessStatus = computeStatus
 	if graphicsStatus.Broken() || (computeStatus == backend.Unsupported && len(graphics) > 0) {
 		g.dev.ProcessStatus = graphicsStatus
 	}
-	g.dev.Processes = merge(compute, mps, graphics)
+	mode := g.dev.Readings[backend.MIGMode]
+	g.dev.Processes = merge(compute, mps, graphics, g.dev.MIG() || mode.Status.Broken())
 	g.readUtilization()
 }
 
@@ -50,6 +51,7 @@ func (g *gpu) list(name string, f func() ([]nvml.ProcessInfo, nvml.Return)) ([]n
 	}
 	infos, status := get(g, name, func() ([]nvml.ProcessInfo, nvml.Return) { return bounded(name, g.handle, f) })
 	if slices.ContainsFunc(infos, func(p nvml.ProcessInfo) bool { return p.Pid == 0 || p.Pid > maxPID }) {
+		g.noteFailure(name, nvml.SUCCESS)
 		return nil, backend.Failed
 	}
 	return infos, status
@@ -64,8 +66,9 @@ func countPIDs(lists ...[]nvml.ProcessInfo) int {
 }
 
 // merge makes one process of each PID. A PID in two lists reports the same memory twice,
-// whereas its memory on two MIG instances adds up.
-func merge(compute, mps, graphics []nvml.ProcessInfo) []backend.Process {
+// whereas its memory on two MIG instances adds up. On a GPU that is not partitioned, the lists'
+// instance ids mean nothing.
+func merge(compute, mps, graphics []nvml.ProcessInfo, partitioned bool) []backend.Process {
 	type place struct{ pid, gpuInstance, computeInstance uint32 }
 	var merged []backend.Process
 	position, held := map[uint32]int{}, map[place]float64{}
@@ -75,9 +78,12 @@ func merge(compute, mps, graphics []nvml.ProcessInfo) []backend.Process {
 			merged = append(merged, backend.Process{PID: int(info.Pid), Memory: backend.Reading{Status: backend.Unsupported}})
 		}
 		p := &merged[position[info.Pid]]
-		at := place{info.Pid, info.GpuInstanceId, info.ComputeInstanceId}
+		at := place{info.Pid, noInstance, noInstance}
+		if partitioned {
+			at.gpuInstance, at.computeInstance = info.GpuInstanceId, info.ComputeInstanceId
+		}
 		before, seen := held[at]
-		if !seen && info.GpuInstanceId != noInstance {
+		if !seen && at.gpuInstance != noInstance {
 			p.Placements = append(p.Placements, backend.Placement{GPUInstance: int(at.gpuInstance), ComputeInstance: int(at.computeInstance)})
 		}
 		held[at] = before

@@ -1,6 +1,7 @@
 package nvml
 
 import (
+	"slices"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -11,15 +12,28 @@ import (
 // profilingSpan lies between the two samples of a GPM metric. NVML wants more than 100 ms.
 const profilingSpan = 110 * time.Millisecond
 
-var gpmMetrics = []struct {
+// A gpmMetric maps one of NVML's to a field. per is how many of its units make one of the field's.
+type gpmMetric struct {
 	field backend.Field
 	id    nvml.GpmMetricId
-}{
-	{backend.GraphicsActivity, nvml.GPM_METRIC_GRAPHICS_UTIL},
-	{backend.SMActivity, nvml.GPM_METRIC_SM_UTIL},
-	{backend.SMOccupancy, nvml.GPM_METRIC_SM_OCCUPANCY},
-	{backend.TensorActivity, nvml.GPM_METRIC_ANY_TENSOR_UTIL},
-	{backend.MemoryActivity, nvml.GPM_METRIC_DRAM_BW_UTIL},
+	per   float64
+}
+
+const percent, mebibytes = 100, 1.0 / (1 << 20)
+
+var gpmMetrics = []gpmMetric{
+	{backend.GraphicsActivity, nvml.GPM_METRIC_GRAPHICS_UTIL, percent},
+	{backend.SMActivity, nvml.GPM_METRIC_SM_UTIL, percent},
+	{backend.SMOccupancy, nvml.GPM_METRIC_SM_OCCUPANCY, percent},
+	{backend.TensorActivity, nvml.GPM_METRIC_ANY_TENSOR_UTIL, percent},
+	{backend.MemoryActivity, nvml.GPM_METRIC_DRAM_BW_UTIL, percent},
+	{backend.FP64Activity, nvml.GPM_METRIC_FP64_UTIL, percent},
+	{backend.FP32Activity, nvml.GPM_METRIC_FP32_UTIL, percent},
+	{backend.FP16Activity, nvml.GPM_METRIC_FP16_UTIL, percent},
+	{backend.ProfiledTransmit, nvml.GPM_METRIC_PCIE_TX_PER_SEC, mebibytes},
+	{backend.ProfiledReceive, nvml.GPM_METRIC_PCIE_RX_PER_SEC, mebibytes},
+	{backend.ProfiledLinkTransmit, nvml.GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC, mebibytes},
+	{backend.ProfiledLinkReceive, nvml.GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC, mebibytes},
 }
 
 // A probe measures the whole GPU or one MIG instance.
@@ -77,20 +91,24 @@ func (g *gpu) sample(p *probe) {
 
 // evaluate stores the probe's readings and frees its samples.
 func (g *gpu) evaluate(p *probe) {
-	query := &nvml.GpmMetricsGetType{NumMetrics: uint32(len(gpmMetrics))}
+	const symbol = "nvmlGpmMetricsGet"
+	metrics := slices.DeleteFunc(slices.Clone(gpmMetrics), func(m gpmMetric) bool {
+		return !g.req.Wants(m.field) || (m.per == mebibytes && p.into != &g.dev.Readings) // links belong to the whole card
+	})
+	query := &nvml.GpmMetricsGetType{NumMetrics: uint32(len(metrics))}
 	if p.status == backend.OK {
 		query.Sample1, query.Sample2 = p.samples[0], p.samples[1]
-		for i, m := range gpmMetrics {
+		for i, m := range metrics {
 			query.Metrics[i] = nvml.GpmMetric{MetricId: uint32(m.id), NvmlReturn: uint32(nvml.ERROR_UNKNOWN)}
 		}
-		p.status = g.call("nvmlGpmMetricsGet", func() nvml.Return { return g.lib.GpmMetricsGet(query) })
+		p.status = g.call(symbol, func() nvml.Return { return g.lib.GpmMetricsGet(query) })
 	}
-	for i, m := range gpmMetrics {
+	for i, m := range metrics {
 		status := p.status
 		if status == backend.OK {
-			status = g.status(nvml.Return(query.Metrics[i].NvmlReturn))
+			status = g.status(symbol, nvml.Return(query.Metrics[i].NvmlReturn))
 		}
-		p.into.Set(m.field, reading(query.Metrics[i].Value/100, status))
+		g.store(symbol, p.into, m.field, reading(query.Metrics[i].Value/m.per, status))
 	}
 	for _, s := range p.samples {
 		g.call("nvmlGpmSampleFree", s.Free)

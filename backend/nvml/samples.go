@@ -34,15 +34,21 @@ func (g *gpu) readAverage(field backend.Field, kind nvml.SamplingType) {
 	if !g.lacks(field) {
 		return
 	}
+	const symbol = "nvmlDeviceGetSamples"
 	w := last(averageSpan)
 	var valueType nvml.ValueType
 	var samples []nvml.Sample
-	status := g.call("nvmlDeviceGetSamples", func() (ret nvml.Return) {
-		valueType, samples, ret = g.handle.GetSamples(kind, w.from)
+	status := g.call(symbol, func() (ret nvml.Return) {
+		if valueType, samples, ret = g.handle.GetSamples(kind, w.from); ret == nvml.ERROR_NOT_FOUND {
+			samples, ret = nil, nvml.SUCCESS
+		}
 		return ret
 	})
+	if status == backend.OK && !slices.ContainsFunc(samples, func(s nvml.Sample) bool { return s.TimeStamp >= w.from }) {
+		status = backend.Pending // a GPU that has only just started, or idles, has none
+	}
 	if status != backend.OK {
-		g.set(field, backend.Reading{Status: status})
+		g.set(symbol, field, backend.Reading{Status: status})
 		return
 	}
 	var sum, count float64
@@ -54,7 +60,7 @@ func (g *gpu) readAverage(field backend.Field, kind nvml.SamplingType) {
 			count++
 		}
 	}
-	g.set(field, backend.Value(sum/count)) // NaN without samples, which fails the reading
+	g.set(symbol, field, backend.Value(sum/count)) // NaN if all are garbage, which fails the reading
 }
 
 // readUtilization reads each PID's utilization since the time that the request names.
@@ -71,31 +77,35 @@ func (g *gpu) readUtilization() {
 		span = max(g.dev.ReadAt-since, minSampleSpan)
 	}
 	w := last(span)
-	raw, status := get(g, "nvmlDeviceGetProcessUtilization", func() ([]nvml.ProcessUtilizationSample, nvml.Return) {
+	const symbol = "nvmlDeviceGetProcessUtilization"
+	raw, status := get(g, symbol, func() ([]nvml.ProcessUtilizationSample, nvml.Return) {
 		raw, ret := g.handle.GetProcessUtilization(w.from)
 		if ret == nvml.ERROR_NOT_FOUND || (ret == nvml.ERROR_INSUFFICIENT_SIZE && len(raw) == 0) {
 			return nil, nvml.SUCCESS // nothing was active
 		}
 		return raw, ret
 	})
-	if g.dev.SampleStatus = status; status == backend.OK {
-		g.dev.Samples, g.dev.SampleStatus = meanByPID(raw, w, g.dev.Processes)
+	if g.dev.SampleStatus = status; status != backend.OK {
+		return
+	}
+	if g.dev.Samples, g.dev.SampleStatus = meanByPID(raw, w, g.dev.Processes); g.dev.SampleStatus.Broken() {
+		g.noteFailure(symbol, nvml.SUCCESS)
 	}
 }
 
 // meanByPID drops garbage and merges duplicates. It fails if garbage is all that there is,
 // overall or for a listed process: that must not read as idle.
 func meanByPID(raw []nvml.ProcessUtilizationSample, w window, listed []backend.Process) ([]backend.Sample, backend.Status) {
-	type sums struct{ sm, memory, count float64 }
+	type sums struct{ sm, memory, encoder, decoder, count float64 }
 	good, garbled := map[int]sums{}, map[int]bool{}
 	for _, s := range raw {
 		switch pid := int(s.Pid); {
 		case pid == 0 || s.TimeStamp < w.from:
-		case pid > maxPID || s.SmUtil > 100 || s.MemUtil > 100 || !w.has(s.TimeStamp):
+		case pid > maxPID || max(s.SmUtil, s.MemUtil, s.EncUtil, s.DecUtil) > 100 || !w.has(s.TimeStamp):
 			garbled[pid] = true
 		default:
 			t := good[pid]
-			good[pid] = sums{t.sm + float64(s.SmUtil), t.memory + float64(s.MemUtil), t.count + 1}
+			good[pid] = sums{t.sm + float64(s.SmUtil), t.memory + float64(s.MemUtil), t.encoder + float64(s.EncUtil), t.decoder + float64(s.DecUtil), t.count + 1}
 		}
 	}
 	onlyGarbled := func(p backend.Process) bool { return garbled[p.PID] && good[p.PID].count == 0 }
@@ -105,7 +115,9 @@ func meanByPID(raw []nvml.ProcessUtilizationSample, w window, listed []backend.P
 	samples := make([]backend.Sample, 0, len(good))
 	for _, pid := range slices.Sorted(maps.Keys(good)) {
 		t := good[pid]
-		samples = append(samples, backend.Sample{PID: pid, SM: t.sm / t.count, Memory: t.memory / t.count})
+		samples = append(samples, backend.Sample{
+			PID: pid, SM: t.sm / t.count, Memory: t.memory / t.count, Encoder: t.encoder / t.count, Decoder: t.decoder / t.count,
+		})
 	}
 	return samples, backend.OK
 }

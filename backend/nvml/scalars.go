@@ -73,6 +73,9 @@ func (g *gpu) readMemory(h nvml.Device, into *backend.Readings) {
 		m = nvml.Memory_v2{Total: old.Total, Used: old.Used, Free: old.Free}
 	}
 	into.SetMemory(reading(m.Total, status), reading(m.Used, status), reading(m.Free, status), reserved)
+	if status == backend.OK && (!into[backend.MemoryUsed].OK() || !into[backend.MemoryFree].OK() || into[backend.MemoryReserved].Status.Broken()) {
+		g.noteFailure("nvmlDeviceGetMemoryInfo", nvml.SUCCESS)
+	}
 }
 
 func (g *gpu) readClocks() {
@@ -114,18 +117,19 @@ func (g *gpu) readECC() {
 	if !g.lacks(backend.RemappedCorrectable) {
 		return
 	}
+	const symbol = "nvmlDeviceGetRemappedRows"
 	var correctable, uncorrectable int
 	var pending, failed bool
-	status := g.call("nvmlDeviceGetRemappedRows", func() (ret nvml.Return) {
+	status := g.call(symbol, func() (ret nvml.Return) {
 		correctable, uncorrectable, pending, failed, ret = g.handle.GetRemappedRows()
 		return ret
 	})
-	g.set(backend.RemappedCorrectable, reading(correctable, status))
-	g.set(backend.RemappedUncorrectable, reading(uncorrectable, status))
+	g.set(symbol, backend.RemappedCorrectable, reading(correctable, status))
+	g.set(symbol, backend.RemappedUncorrectable, reading(uncorrectable, status))
 	// The binding turns any garbage into true, so the flags are only as good as the count.
 	status = g.dev.Readings[backend.RemappedCorrectable].Status
-	g.set(backend.RemapPending, flag(pending, status))
-	g.set(backend.RemapFailed, flag(failed, status))
+	g.set(symbol, backend.RemapPending, flag(pending, status))
+	g.set(symbol, backend.RemapFailed, flag(failed, status))
 }
 
 func flag(set bool, status backend.Status) backend.Reading {

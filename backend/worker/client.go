@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/read/host"
 )
 
 const (
@@ -26,7 +28,8 @@ type Client struct {
 	Timeout time.Duration
 	// KeepOpen keeps a healthy worker for the next snapshot.
 	KeepOpen bool
-	// Cautious starts no worker that might stick beside one that is stuck already.
+	// Cautious starts no worker that might stick beside one that is stuck already. It is
+	// for callers that save no records, and looks for such workers in /proc.
 	Cautious bool
 	Log      *slog.Logger
 
@@ -37,101 +40,103 @@ type Client struct {
 // are in slot order. The caller passes the records of its last call and how many GPUs it
 // expects, and calls Reap when it is done with the snapshot.
 func (c *Client) Read(ctx context.Context, req backend.Request, records []Record, expect int) (backend.Snapshot, []Record) {
-	records = alive(records)
-	if c.current == nil {
-		if len(records) >= maxStuck {
-			var pids []int
-			for _, r := range records {
-				pids = append(pids, r.PID)
-			}
-			return down(backend.Faultf(backend.Timeout, "not tried, because workers %v are still stuck in the driver", pids)), records
+	return c.Start(ctx, req, records, expect)()
+}
+
+// Start is Read for a caller that has other work. It returns once the worker has its order.
+// The caller must call wait before it uses the Client again.
+func (c *Client) Start(ctx context.Context, req backend.Request, records []Record, expect int) (wait func() (backend.Snapshot, []Record)) {
+	r := &round{req: req, records: records, expect: expect}
+	c.order(r)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if stale := c.collect(ctx, r); stale && ctx.Err() == nil {
+			c.Log.Debug("the run was paused, so it reads the GPUs again")
+			c.Reap()
+			r = &round{req: req, records: r.records, expect: expect}
+			c.order(r)
+			c.collect(ctx, r)
+		}
+	}()
+	return func() (backend.Snapshot, []Record) {
+		<-done
+		return r.Snapshot, r.records
+	}
+}
+
+// A round is one order and what comes of it.
+type round struct {
+	gathering
+	req     backend.Request
+	records []Record
+	expect  int
+	// begin is when the order was sent, on the boot clock, and err why that failed.
+	begin time.Duration
+	err   error
+}
+
+// order sends the order, or sets the round's fault if there is no worker to take it.
+func (c *Client) order(r *round) {
+	r.hungBefore = recentlyHung(r.records, host.Uptime())
+	if r.records = alive(r.records); c.current == nil {
+		if r.Fault = c.mayStart(r.records); r.Fault != nil {
+			return
 		}
 		var err error
 		if c.current, err = start(); err != nil {
-			return down(backend.Faultf(backend.Unknown, "cannot start the worker: %v", err)), records
+			r.Fault = backend.Faultf(backend.Unknown, "cannot start the worker: %v", err)
+			return
 		}
 	}
+	r.begin = host.Uptime()
+	r.err = c.current.send(&order{Target: c.Source, Request: r.req, Avoid: r.records}, c.Timeout)
+}
 
+// collect completes a round, and reports whether it took so long that this process was paused in it.
+func (c *Client) collect(ctx context.Context, r *round) (stale bool) {
 	p := c.current
-	snapshot, err := c.exchange(ctx, p, order{Target: c.Source, Request: req, Avoid: records})
-	if err != nil {
-		snapshot = c.brokenOff(p, snapshot, err)
+	if p == nil {
+		return false
+	}
+	if r.err == nil {
+		r.err = r.run(ctx, p.reportsPipe, r.begin, c.Timeout)
+	}
+	took := host.Uptime() - r.begin
+	stale, p.record.Count = took > c.Timeout, len(r.Devices)
+	if errors.Is(r.err, os.ErrDeadlineExceeded) {
+		stale = took > 2*c.Timeout+time.Second
+		p.record.GPUs, p.record.Awaited = r.giveUp(&r.req, c.Timeout), r.begin
+		if r.cutShort {
+			p.record.Awaited = r.hungBefore[len(r.hungBefore)-1].Awaited
+		}
+		if ctx.Err() != nil {
+			p.record.Awaited = 0 // interrupted, which is no GPU's fault
+		}
+	} else if r.err != nil {
+		r.Snapshot = backend.Snapshot{Fault: c.crash(p)} // its memory may have been corrupt before
+	}
+	if r.err != nil {
 		p.kill()
 	}
-	// A dropped connection shows on whichever GPU is read next, but concerns them all.
-	for _, dev := range snapshot.Devices {
-		if !dev.Up() && dev.Fault.Reason == backend.EngineUnreachable {
-			snapshot = down(dev.Fault)
-		}
-	}
+	explain(&r.Snapshot, append(slices.Clip(r.records), p.record))
 
-	degraded := len(snapshot.Devices) < expect || snapshot.Degraded()
-	if !c.KeepOpen || err != nil || snapshot.Fault != nil || (degraded && time.Since(p.started) > reopenAfter) {
+	degraded := len(r.Devices) < r.expect || r.Degraded()
+	if !c.KeepOpen || r.err != nil || r.Fault != nil || (degraded && time.Since(p.started) > reopenAfter) {
 		c.dismiss()
-		records = append(records, p.record)
+		r.records = append(r.records, p.record)
 	}
-	return snapshot, records
+	return stale
 }
 
-func down(fault *backend.Fault) backend.Snapshot { return backend.Snapshot{Fault: fault} }
-
-// exchange sends an order and gathers the reports. After an error, the GPUs that had not
-// reported are down with a timeout, and are noted in the worker's record.
-func (c *Client) exchange(ctx context.Context, p *process, o order) (backend.Snapshot, error) {
-	begin := time.Now()
-	_ = p.reportsPipe.SetReadDeadline(begin.Add(c.Timeout)) // pipes support deadlines
-	_ = p.ordersPipe.SetWriteDeadline(begin.Add(c.Timeout))
-	defer context.AfterFunc(ctx, func() { _ = p.reportsPipe.SetReadDeadline(begin) })()
-
-	var first report
-	if err := p.orders.Encode(o); err != nil {
-		return backend.Snapshot{}, err
-	}
-	if err := p.reports.Decode(&first); err != nil || first.Driver == nil {
-		return down(first.Fault), err
-	}
-
-	s := backend.Snapshot{Driver: *first.Driver, Devices: make([]backend.Device, first.Driver.Count)}
-	silent := backend.Faultf(backend.Timeout, "no answer within %v", c.Timeout)
-	for slot := range s.Devices {
-		s.Devices[slot].Index, s.Devices[slot].Fault = slot, silent
-	}
-	var err error
-	for waiting := len(s.Devices); waiting > 0 && err == nil; {
-		var r report
-		switch err = p.reports.Decode(&r); {
-		case err != nil:
-		case r.Identity != nil:
-			s.Devices[r.Slot].Identity, s.Startup = *r.Identity, time.Since(begin)
-		case r.Device != nil:
-			s.Devices[r.Slot] = *r.Device
-			waiting--
-		}
-	}
-	p.record.Count = len(s.Devices)
-	for slot := range s.Devices {
-		if s.Devices[slot].Fault == silent {
-			p.record.GPUs = append(p.record.GPUs, HungGPU{Slot: slot, UUID: s.Devices[slot].UUID})
-		}
-	}
-	return s, err
-}
-
-// brokenOff returns what is left of a snapshot whose worker timed out or died. Nothing is
-// trusted from one that died: its memory may have been corrupt before.
-func (c *Client) brokenOff(p *process, partial backend.Snapshot, err error) backend.Snapshot {
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		if len(partial.Devices) == 0 {
-			return down(backend.Faultf(backend.Timeout, "no answer within %v", c.Timeout))
-		}
-		return partial
-	}
+// crash describes a worker that broke off.
+func (c *Client) crash(p *process) *backend.Fault {
 	status, output := p.lastWords()
 	c.Log.Debug("the worker died", "status", status, "output", output)
 	if line, _, _ := strings.Cut(strings.TrimSpace(output), "\n"); line != "" {
 		status = fmt.Sprintf("%s, %.200q", status, line)
 	}
-	return down(backend.Faultf(backend.Crashed, "the worker died inside the driver library (%s)", status))
+	return backend.Faultf(backend.Crashed, "the worker died inside the driver library (%s)", status)
 }
 
 func (c *Client) dismiss() {

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"encoding/gob"
 	"io"
 	"os"
 	"strings"
@@ -24,8 +23,6 @@ type process struct {
 	killed  bool
 
 	ordersPipe, reportsPipe *os.File
-	orders                  *gob.Encoder
-	reports                 *gob.Decoder
 
 	exited chan struct{}
 	status *os.ProcessState // valid once exited is closed
@@ -61,8 +58,7 @@ func start() (*process, error) {
 	}
 	p := &process{
 		record: Record{PID: child.Pid}, started: time.Now(), child: child,
-		ordersPipe: ours[0], orders: gob.NewEncoder(ours[0]),
-		reportsPipe: ours[1], reports: gob.NewDecoder(ours[1]),
+		ordersPipe: ours[0], reportsPipe: ours[1],
 		exited: make(chan struct{}), output: make(chan string, 1),
 	}
 	if stat, err := self.Stat(child.Pid); err == nil {
@@ -80,6 +76,12 @@ func start() (*process, error) {
 		_, _ = io.Copy(io.Discard, ours[2])
 	}()
 	return p, nil
+}
+
+func (p *process) send(o *order, timeout time.Duration) error {
+	_ = p.ordersPipe.SetWriteDeadline(time.Now().Add(timeout)) // pipes support deadlines
+	_, err := p.ordersPipe.Write(appendMessage(nil, o))
+	return err
 }
 
 // dismiss tells the worker to release the driver and exit.

@@ -2,7 +2,11 @@
 // cannot stop the process that publishes.
 package worker
 
-import "gpu-textfile-collector/backend"
+import (
+	"time"
+
+	"gpu-textfile-collector/backend"
+)
 
 // Command is the argument that makes the program a worker.
 const Command = "__worker"
@@ -35,13 +39,17 @@ type order struct {
 	Avoid   []Record
 }
 
-// A report is one step of a snapshot, sent as soon as it is known, so that whatever hangs
-// later costs nothing that came before. First comes Driver or Fault; then, for each slot,
-// Identity if it could be read, and Device.
+// A report is one step of a snapshot, so that whatever hangs later costs nothing that came
+// before. First comes Driver or Fault; then, for each slot, Identity if it could be read, and
+// Device, once without its process lists if those are read apart, and once whole.
 type report struct {
 	Driver   *backend.Driver
 	Fault    *backend.Fault
 	Slot     int
 	Identity *backend.Identity
-	Device   *backend.Device
+	// At is the boot-clock time of Identity.
+	At     time.Duration
+	Device *backend.Device
+	// ListsFollow marks the first of two reports of a Device.
+	ListsFollow bool
 }

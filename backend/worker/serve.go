@@ -1,16 +1,17 @@
 package worker
 
 import (
-	"encoding/gob"
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"sync"
 	"syscall"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/read/host"
 )
 
 // maxGPUs is more than any host has. A larger count is garbage.
@@ -21,36 +22,43 @@ func Serve(create func(Target) backend.Backend) error {
 	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0) // only a courtesy
 	syscall.CloseOnExec(ordersFD)                               // NVML may start nvidia-modprobe
 	syscall.CloseOnExec(reportsFD)
-	orders := gob.NewDecoder(os.NewFile(ordersFD, "orders"))
-	s := server{reports: gob.NewEncoder(os.NewFile(reportsFD, "reports"))}
+	// NVML makes /dev/nvidia-caps if it is absent. Under the service's mask, that would lock all users out of MIG.
+	syscall.Umask(0o022)
+	orders := bufio.NewReader(os.NewFile(ordersFD, "orders"))
+	s := server{outbox: outbox{to: os.NewFile(reportsFD, "reports")}}
+	defer s.flush()
 
 	for {
 		var o order
-		if err := orders.Decode(&o); errors.Is(err, io.EOF) {
-			break
+		if err := readMessage(orders, &o); errors.Is(err, io.EOF) {
+			return nil
 		} else if err != nil {
 			return fmt.Errorf("%s is for the program's own use: %w", Command, err)
 		}
 		if s.backend == nil {
 			s.backend = create(o.Target)
-			if err := s.backend.Open(); err != nil {
-				s.send(report{Fault: backend.AsFault(err)})
+			if fault := s.open(&o); fault != nil {
+				s.send(report{Fault: fault})
 				return nil
 			}
 			defer s.backend.Close()
 		}
 		s.snapshot(&o)
+		s.flush()
 	}
-	return nil
 }
 
 type server struct {
+	outbox
 	backend backend.Backend
-	reports *gob.Encoder // safe for concurrent use
 }
 
-// send ignores errors: the parent has hung up then, and the next read ends the worker.
-func (s *server) send(r report) { _ = s.reports.Encode(r) }
+func (s *server) open(o *order) *backend.Fault {
+	if b, ok := s.backend.(backend.Configurable); ok {
+		b.Configure(backend.Options{LibraryPath: o.Target.LibraryPath, Root: o.Target.Root, Unattached: len(o.Request.LeaveAsleep) > 0})
+	}
+	return backend.AsFault(s.backend.Open())
+}
 
 func (s *server) snapshot(o *order) {
 	driver, err := s.backend.Survey(&o.Request)
@@ -68,7 +76,7 @@ func (s *server) snapshot(o *order) {
 		gpus.Go(func() {
 			dev := &backend.Device{Identity: backend.Identity{Index: slot}}
 			if err := s.read(o, slot, driver.Count, dev); err != nil {
-				dev = &backend.Device{Identity: dev.Identity, Fault: backend.AsFault(err)}
+				dev = downed(dev, backend.AsFault(err))
 			}
 			s.send(report{Slot: slot, Device: dev})
 		})
@@ -81,24 +89,45 @@ func (s *server) read(o *order, slot, count int, dev *backend.Device) error {
 	if err := avoided(o.Avoid, func(r Record, g HungGPU) bool { return r.Count == count && g.Slot == slot }); err != nil {
 		return err
 	}
-	id, err := s.backend.Identify(slot)
-	if !strings.HasPrefix(id.UUID, "GPU-") {
-		if err == nil {
-			err = errors.New("the driver gave no valid UUID")
-		}
-		return err
+	id, idErr := s.backend.Identify(slot)
+	if errors.Is(idErr, backend.ErrAsleep) {
+		dev.Identity, dev.Asleep = id, true
+		return nil
 	}
-	if dev.Identity = id; err != nil {
-		return err
+	if !backend.IsUUID(id.UUID) {
+		return cmp.Or(idErr, errors.New("the driver gave no valid UUID"))
 	}
-	s.send(report{Slot: slot, Identity: &id})
+	if dev.Identity = id; idErr != nil && backend.AsFault(idErr).Reason != backend.ResetRequired {
+		return idErr
+	}
+	s.send(report{Slot: slot, Identity: &id, At: host.Uptime()})
 	if err := avoided(o.Avoid, func(_ Record, g HungGPU) bool { return g.UUID == id.UUID }); err != nil {
 		return err
 	}
-	if err := s.backend.Read(slot, &o.Request, dev); err != nil {
+
+	lister, apart := s.backend.(backend.ProcessLister)
+	if !apart || !o.Request.Need.Any(backend.NeedLists) {
+		return cmp.Or(s.backend.Read(slot, &o.Request, dev), idErr, answered(dev))
+	}
+	if err := cmp.Or(s.backend.Read(slot, o.Request.Only(^backend.NeedLists), dev), idErr, answered(dev)); err != nil {
 		return err
 	}
-	return answered(dev)
+	if stuckInLists(o.Avoid) {
+		dev.FailRest(o.Request.Only(backend.NeedLists))
+		return nil
+	}
+	s.send(report{Slot: slot, Device: dev, ListsFollow: true})
+	return lister.ListProcesses(slot, &o.Request, dev)
+}
+
+// downed returns what is left of a GPU that failed. One that needs a reset still tells the truth
+// about its health, and an operator needs that most.
+func downed(dev *backend.Device, fault *backend.Fault) *backend.Device {
+	left := &backend.Device{Identity: dev.Identity, Fault: fault, FailedCalls: dev.FailedCalls}
+	if fault.Reason == backend.ResetRequired {
+		left.Serial, left.VBIOS, left.Readings = dev.Serial, dev.VBIOS, dev.Readings.Health()
+	}
+	return left
 }
 
 // answered fails a GPU that has a name but no readings, as some do after a firmware fault.

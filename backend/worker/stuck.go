@@ -4,35 +4,81 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"time"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/read/host"
 )
 
-// maxStuck is how many workers may be stuck in the kernel before no other is started.
-const maxStuck = 3
+const (
+	// maxStuck is how many workers may be stuck in the kernel before no other is started.
+	maxStuck = 3
+	// awaitAgain is how often a GPU that keeps hanging gets the whole timeout, in case it is only slow now.
+	awaitAgain = 5 * time.Minute
+)
 
 // Workers are this process's children, whatever the prefix of other host paths is.
 const self host.Root = "/"
 
-// A Record remembers a worker that was told to go, until it is seen to be gone.
+// A Record remembers a worker that was told to go, until it is seen to be gone. Even then it
+// tells the next worker's caller which GPUs hung.
 type Record struct {
 	PID   int    `json:"pid"`
 	Start uint64 `json:"start"`
 	// Count is the number of GPUs that the worker saw. Slots mean nothing once it changes.
 	Count int       `json:"count,omitempty"`
 	GPUs  []HungGPU `json:"gpus,omitempty"`
+	// Awaited is when those GPUs last got the whole timeout, on the boot clock.
+	Awaited time.Duration `json:"awaited,omitempty"`
 }
 
 // A HungGPU is a GPU that a worker was still reading at its deadline.
 type HungGPU struct {
 	Slot int    `json:"slot"`
 	UUID string `json:"uuid,omitempty"`
+	// InLists is set if only its process lists were missing, which may be another GPU's fault.
+	InLists bool `json:"in_lists,omitempty"`
 }
 
 // alive returns the records whose workers still exist.
 func alive(records []Record) []Record {
 	return slices.DeleteFunc(slices.Clone(records), func(r Record) bool { return !self.Running(r.PID, r.Start) })
+}
+
+// recentlyHung returns the last worker's record, if its GPUs are not to be waited for.
+func recentlyHung(records []Record, now time.Duration) []Record {
+	if len(records) == 0 {
+		return nil
+	}
+	if last := records[len(records)-1]; len(last.GPUs) > 0 && last.Awaited > 0 && now-last.Awaited < awaitAgain {
+		return []Record{last}
+	}
+	return nil
+}
+
+// mayStart says why no further worker is to be started beside these living ones, if so.
+func (c *Client) mayStart(records []Record) *backend.Fault {
+	if c.Cautious {
+		// The service's worker is no obstacle while it exits, nor one that is known to wait for
+		// some GPUs only. One that was killed a moment ago gets time to go.
+		records = slices.DeleteFunc(WithStrays(slices.Clone(records)), func(r Record) bool {
+			stat, err := self.Stat(r.PID)
+			return err != nil || !killed(r.PID, stat) || (len(r.GPUs) > 0 && len(r.GPUs) < r.Count && !stuckInLists([]Record{r}))
+		})
+		const pause = 50 * time.Millisecond
+		for left := min(exitWait, c.Timeout/2); left > 0 && len(records) > 0; left -= pause {
+			time.Sleep(pause)
+			records = alive(records)
+		}
+	}
+	if len(records) == 0 || (!c.Cautious && len(records) < maxStuck) {
+		return nil
+	}
+	var pids []int
+	for _, r := range records {
+		pids = append(pids, r.PID)
+	}
+	return backend.Faultf(backend.Timeout, "not tried, because workers %v are still stuck in the driver", pids)
 }
 
 // WithStrays adds the stuck workers that /proc shows and the records lack. It is for when
@@ -59,13 +105,25 @@ func killed(pid int, stat host.Stat) bool {
 	return stat.State == 'Z' || mask&sigkill != 0
 }
 
-func avoided(records []Record, matches func(Record, HungGPU) bool) error {
+// find returns the first record with a GPU that matches.
+func find(records []Record, matches func(Record, HungGPU) bool) (Record, bool) {
 	for _, r := range records {
-		for _, g := range r.GPUs {
-			if matches(r, g) {
-				return backend.Faultf(backend.Timeout, "not tried, because worker %d is still stuck on it", r.PID)
-			}
+		if slices.ContainsFunc(r.GPUs, func(g HungGPU) bool { return matches(r, g) }) {
+			return r, true
 		}
 	}
+	return Record{}, false
+}
+
+// avoided fails a GPU on which a worker is stuck.
+func avoided(records []Record, matches func(Record, HungGPU) bool) error {
+	if r, found := find(records, func(r Record, g HungGPU) bool { return !g.InLists && matches(r, g) }); found {
+		return backend.Faultf(backend.Timeout, "not tried, because worker %d is still stuck on it", r.PID)
+	}
 	return nil
+}
+
+func stuckInLists(records []Record) bool {
+	_, found := find(records, func(_ Record, g HungGPU) bool { return g.InLists })
+	return found
 }

@@ -25,7 +25,6 @@ ACCEPT(dcgmDisconnect, dcgmHandle_t handle)
 ACCEPT(dcgmUpdateAllFields, dcgmHandle_t handle, int wait)
 ACCEPT(dcgmGroupDestroy, dcgmHandle_t handle, dcgmGpuGrp_t group)
 ACCEPT(dcgmFieldGroupDestroy, dcgmHandle_t handle, dcgmFieldGrp_t fields)
-ACCEPT(dcgmFieldGroupCreate, dcgmHandle_t handle, int count, const unsigned short *ids, const char *name, dcgmFieldGrp_t *fields)
 
 dcgmReturn_t dcgmInit(void)
 {
@@ -116,13 +115,23 @@ dcgmReturn_t dcgmGroupAddEntity(dcgmHandle_t handle, dcgmGpuGrp_t group, dcgm_fi
 	return DCGM_ST_OK;
 }
 
+/* A field group is a mask of profiling fields. */
+dcgmReturn_t dcgmFieldGroupCreate(dcgmHandle_t handle, int count, const unsigned short *ids, const char *name, dcgmFieldGrp_t *fields)
+{
+	ENTER(DRIVER);
+	for (*fields = 0; count--;)
+		*fields |= 1 << (ids[count] - 1000);
+	return DCGM_ST_OK;
+}
+
 dcgmReturn_t dcgmWatchFields(dcgmHandle_t handle, dcgmGpuGrp_t group, dcgmFieldGrp_t fields, long long period_us, double age, int samples)
 {
 	struct group *g = &groups[group];
 	ENTER(gpu_of(g->entities[0]));
 	for (int i = 0; i < g->count; i++)
-		if (!text(gpu_of(g->entities[i]), "activity_sm"))
-			return DCGM_ST_PROFILING_NOT_SUPPORTED;
+		for (int bit = 0; bit < 31; bit++)
+			if (fields >> bit & 1 && !card_has(gpu_of(g->entities[i]), 1000 + bit))
+				return DCGM_ST_PROFILING_NOT_SUPPORTED;
 	g->since = now_us();
 	g->period = period_us;
 	return DCGM_ST_OK;

@@ -27,6 +27,7 @@ static inline bool lost(int gpu) { return gpu != DRIVER && !strcmp(fault(gpu, "*
 } while (0)
 
 extern bool connected;
+bool card_has(int gpu, unsigned short field);
 /* How many periods the watch on an entity has run, or -1 without one. */
 double periods_watched(dcgmGroupEntityPair_t entity);
 

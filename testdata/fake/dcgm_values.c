@@ -18,10 +18,20 @@ static const struct field { unsigned short id; char type; const char *key; doubl
 	{ 392, 'i', "retired_pending" }, { 393, 'i', "remapped_uncorrectable" }, { 394, 'i', "remapped_correctable" },
 	{ 395, 'i', "remap_failed" }, { 396, 'i', "remap_pending" },
 	{ 1001, 'd', "activity_graphics", 1e-2 }, { 1002, 'd', "activity_sm", 1e-2 }, { 1003, 'd', "activity_occupancy", 1e-2 },
-	{ 1004, 'd', "activity_tensor", 1e-2 }, { 1005, 'd', "activity_memory", 1e-2 }, { 1009, 'i', "pcie_tx", 1024 }, { 1010, 'i', "pcie_rx", 1024 },
+	{ 1004, 'd', "activity_tensor", 1e-2 }, { 1005, 'd', "activity_memory", 1e-2 }, { 1006, 'd', "activity_fp64", 1e-2 },
+	{ 1007, 'd', "activity_fp32", 1e-2 }, { 1008, 'd', "activity_fp16", 1e-2 }, { 1009, 'i', "pcie_tx", 1024 }, { 1010, 'i', "pcie_rx", 1024 },
+	{ 1011, 'i', "links_tx_mib", 1 << 20 }, { 1012, 'i', "links_rx_mib", 1 << 20 },
 };
 
 static bool is_profiling(unsigned short id) { return id >= 1001 && id <= 1096; }
+
+bool card_has(int gpu, unsigned short id)
+{
+	for (const struct field *f = fields; f < fields + sizeof fields / sizeof *fields; f++)
+		if (f->id == id)
+			return text(gpu, f->key);
+	return false;
+}
 
 /* A blank keeps the status OK. Small fields get the 32-bit form, as in the real engine. */
 static void put_blank(dcgmFieldValue_v2 *v, int nvml_code)
@@ -56,6 +66,8 @@ static int look_up(dcgmGroupEntityPair_t entity, const struct field *f, dcgmFiel
 	const unsigned instance = entity.entityGroupId == DCGM_FE_GPU_I ? entity.entityId % 100 : 0;
 	if (lost(gpu))
 		return 15;
+	if (text(DRIVER, "engine_blank"))
+		return 999;
 	if (is_profiling(f->id)) {
 		if (periods_watched(entity) < 2)
 			return 999;

@@ -1,11 +1,22 @@
 /* The fake NVML: its life cycle, handles and plain readings. */
 #include "nvml_fake.h"
 
+#include <sys/stat.h>
+
 nvmlReturn_t nvmlInit_v2(void)
 {
 	scenario_load();
 	ENTER(DRIVER);
+	if (text(DRIVER, "caps_folder"))
+		mkdir(text(DRIVER, "caps_folder"), 0755);
 	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlInitWithFlags(unsigned flags)
+{
+	scenario_load();
+	ENTER(DRIVER);
+	return flags == NVML_INIT_FLAG_NO_ATTACH ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
 }
 
 nvmlReturn_t nvmlShutdown(void)
@@ -42,6 +53,12 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char *out, unsigned size)
 {
 	ENTER(DRIVER);
 	return put_text(gpu, "driver", out, size);
+}
+
+nvmlReturn_t nvmlSystemGetNVMLVersion(char *out, unsigned size)
+{
+	ENTER(DRIVER);
+	return put_text(gpu, "nvml", out, size);
 }
 
 nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *out)
@@ -81,6 +98,18 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)
 	return NVML_ERROR_NOT_FOUND;
 }
 
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *bus, nvmlDevice_t *device)
+{
+	int gpus[MAX_GPUS];
+	for (int i = present_gpus(gpus); i--;)
+		if (!strcmp(text(gpus[i], "bus") ?: "", bus)) {
+			ENTER(gpus[i]);
+			*device = handle_of(gpu, -1);
+			return NVML_SUCCESS;
+		}
+	return NVML_ERROR_NOT_FOUND;
+}
+
 #define TEXT(name, key) \
 	nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t device, char *out, unsigned size) \
 	{ ENTER(gpu_of(device)); return put_text(gpu, key, out, size); }
@@ -102,9 +131,10 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)
 		return which < sizeof keys / sizeof *keys ? put32(gpu, keys[which], out) : NVML_ERROR_INVALID_ARGUMENT; \
 	}
 
-TEXT(UUID, "uuid")
+TEXT(InforomImageVersion, "inforom_image")
 TEXT(Serial, "serial")
 TEXT(VbiosVersion, "vbios")
+SCALAR(Brand, nvmlBrandType_t, "brand")
 SCALAR(MinorNumber, unsigned, "minor")
 SCALAR(FanSpeed, unsigned, "fan")
 SCALAR(PowerUsage, unsigned, "power_mw")
@@ -130,6 +160,31 @@ CHOICE(Temperature, nvmlTemperatureSensors_t, "temperature")
 CHOICE(TemperatureThreshold, nvmlTemperatureThresholds_t, "shutdown", "slowdown")
 CHOICE(ClockInfo, nvmlClockType_t, "clock_graphics", "clock_sm", "clock_memory")
 CHOICE(MaxClockInfo, nvmlClockType_t, "clock_graphics_max", "clock_sm_max", "clock_memory_max")
+
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *out, unsigned size)
+{
+	ENTER(gpu_of(device));
+	TRY(put_text(gpu, "uuid", out, size));
+	const struct mig *m = mig_of(device);
+	if (m && !garbage)
+		snprintf(out, size, "MIG-00000000-0000-4000-8000-%04d%04u%04u", gpu, m->gpu_instance, m->compute_instance);
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t device, nvmlInforomObject_t which, char *out, unsigned size)
+{
+	static const char *const keys[] = { "inforom_oem", "inforom_ecc", "inforom_power" };
+	ENTER(gpu_of(device));
+	return which < 3 ? put_text(gpu, keys[which], out, size) : NVML_ERROR_INVALID_ARGUMENT;
+}
+
+/* A card that is no vGPU answers too. Only the second feature can have a licence. */
+nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v4(nvmlDevice_t device, nvmlGridLicensableFeatures_t *out)
+{
+	ENTER(gpu_of(device));
+	*out = (nvmlGridLicensableFeatures_t){ text(gpu, "licensed") != NULL, garbage ? -1U : 2 };
+	return out->isGridLicenseSupported ? put32(gpu, "licensed", &out->gridLicensableFeatures[1].featureState) : NVML_SUCCESS;
+}
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *out, unsigned size)
 {
@@ -212,24 +267,4 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *correctabl
 	TRY(put32(gpu, "remapped_uncorrectable", uncorrectable));
 	TRY(put32(gpu, "remap_pending", pending));
 	return put32(gpu, "remap_failed", failed);
-}
-
-nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned slot, nvmlDevice_t *out)
-{
-	ENTER(gpu_of(device));
-	for (size_t i = 0; i < section(gpu)->migs.count; i++)
-		if (section(gpu)->migs.items[i].slot == slot) {
-			*out = handle_of(gpu, i);
-			return NVML_SUCCESS;
-		}
-	return NVML_ERROR_NOT_FOUND;
-}
-
-nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned *id)
-{
-	ENTER(gpu_of(device));
-	if (!mig_of(device))
-		return NVML_ERROR_NOT_SUPPORTED;
-	*id = garbage ? -1U : mig_of(device)->gpu_instance;
-	return NVML_SUCCESS;
 }

@@ -7,6 +7,7 @@ static const struct { unsigned id; const char *key; int since; enum scope scope;
 	{ 29, "retired_single_bit", .narrow = true },
 	{ 30, "retired_double_bit", .narrow = true },
 	{ 31, "retired_pending", .narrow = true },
+	{ 38, "links_flit_errors" }, { 45, "links_data_errors" }, { 52, "links_replays" }, { 59, "links_recoveries" },
 	{ 74, "time_power_ns" }, { 75, "time_thermal_ns" }, { 76, "time_sync_ns" },
 	{ 77, "time_board_ns" }, { 78, "time_low_ns" }, { 79, "time_reliability_ns" },
 	{ 82, "temperature_memory", .narrow = true },
@@ -139,12 +140,14 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *query)
 {
 	static const char *const keys[] = {
 		[1] = "activity_graphics", [2] = "activity_sm", [3] = "activity_occupancy", [5] = "activity_tensor", [10] = "activity_memory",
+		[11] = "activity_fp64", [12] = "activity_fp32", [13] = "activity_fp16",
+		[20] = "traffic_tx_mib", [21] = "traffic_rx_mib", [60] = "links_rx_mib", [61] = "links_tx_mib",
 	};
 	ENTER(query->sample1.handle->gpu);
 	if (query->version != 1 || query->sample2.handle->at - query->sample1.handle->at <= 100000)
 		return NVML_ERROR_INVALID_ARGUMENT;
 	for (nvmlGpmMetric_t *m = query->metrics; m < query->metrics + query->numMetrics; m++) {
-		m->nvmlReturn = m->metricId <= 10 && keys[m->metricId] ? number(gpu, keys[m->metricId], &m->value) : MISSING;
+		m->nvmlReturn = m->metricId < sizeof keys / sizeof *keys && keys[m->metricId] ? number(gpu, keys[m->metricId], &m->value) : MISSING;
 		m->value = garbage ? -1e300 : m->value / query->sample1.handle->divisor;
 	}
 	return NVML_SUCCESS;

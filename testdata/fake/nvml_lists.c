@@ -55,7 +55,7 @@ nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUti
 	*count = s->samples.count;
 	for (size_t i = 0; i < s->samples.count; i++) {
 		const struct sample *sample = &s->samples.items[i];
-		out[i] = (nvmlProcessUtilizationSample_t){ sample->pid, now_us() - 1000 * sample->age_ms, sample->sm, sample->memory, 0, 0 };
+		out[i] = (nvmlProcessUtilizationSample_t){ sample->pid, now_us() - 1000 * sample->age_ms, sample->sm, sample->memory, sample->encoder, sample->decoder };
 	}
 	if (garbage)
 		memset(out, 0xff, *count * sizeof *out);

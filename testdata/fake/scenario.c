@@ -45,12 +45,12 @@ static void parse_line(struct section *s, char *key)
 		APPEND(s->processes, p);
 	} else if (!strcmp(key, "sample")) {
 		struct sample sample = { 0 };
-		if (sscanf(value, "%u %u %u %lld", &sample.pid, &sample.sm, &sample.memory, &sample.age_ms) < 3)
+		if (sscanf(value, "%u %u %u %lld %u %u", &sample.pid, &sample.sm, &sample.memory, &sample.age_ms, &sample.encoder, &sample.decoder) < 3)
 			refuse("bad sample", value);
 		APPEND(s->samples, sample);
 	} else if (!strcmp(key, "mig")) {
-		struct mig m;
-		if (sscanf(value, "%u %u %u %31s %lf %lf", &m.slot, &m.gpu_instance, &m.compute_instance, m.profile, &m.total_mib, &m.used_mib) < 6)
+		struct mig m = { 0 };
+		if (sscanf(value, "%u %u %u %31s %lf %lf %u %u", &m.slot, &m.gpu_instance, &m.compute_instance, m.profile, &m.total_mib, &m.used_mib, &m.profile_id, &m.start) < 6)
 			refuse("bad mig", value);
 		APPEND(s->migs, m);
 	} else if (!strcmp(key, "fault")) {

@@ -8,8 +8,8 @@
 enum { DRIVER = -1, MAX_GPUS = 64, MISSING = 3 /* NVML_ERROR_NOT_SUPPORTED */ };
 
 struct process { char list; unsigned pid, gpu_instance, compute_instance; unsigned long long bytes; };
-struct sample { unsigned pid, sm, memory; long long age_ms; };
-struct mig { unsigned slot, gpu_instance, compute_instance; char profile[32]; double total_mib, used_mib; };
+struct sample { unsigned pid, sm, memory, encoder, decoder; long long age_ms; };
+struct mig { unsigned slot, gpu_instance, compute_instance; char profile[32]; double total_mib, used_mib; unsigned profile_id, start; };
 struct entry { const char *key, *value; };
 
 #define LIST(type) struct { type *items; size_t count; }
