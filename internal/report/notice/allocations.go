@@ -1,5 +1,21 @@
 package notice
 
-import "gpu-textfile-collector/internal/fold"
+import (
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
+)
 
-func ofAllocations(*fold.View) []Notice { return nil }
+// ofAllocations has one notice for each cause, however many jobs it hits.
+func ofAllocations(v *fold.View) (notices []Notice) {
+	seen := map[string]bool{}
+	for _, p := range v.Allocations.Problems {
+		n := Notice{Key: "jobs/" + p.Text, Source: observed.FromJobs, Problem: p.Text, Advice: p.Advice}
+		if p.Job != "" {
+			n.Problem = "Slurm job " + p.Job + ": " + p.Text
+		}
+		if !seen[n.Key] {
+			seen[n.Key], notices = true, append(notices, n)
+		}
+	}
+	return notices
+}

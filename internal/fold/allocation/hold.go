@@ -1,0 +1,99 @@
+package allocation
+
+import (
+	"time"
+
+	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/fold/roster"
+)
+
+// longGap is a time between two looks beyond which nothing is assumed about what lay between.
+const longGap = 15 * time.Minute
+
+// A hold is one holder's claim on one device.
+type hold struct {
+	roster.DeviceID
+	Ratio float64       `json:"ratio"`
+	Since time.Duration `json:"since"`
+	// Counted is the end of the last span.
+	Counted time.Duration `json:"counted"`
+	// Worked is the last time that the holder worked, or may have.
+	Worked time.Duration `json:"worked"`
+}
+
+func newHold(device roster.DeviceID, ratio float64, since time.Duration) hold {
+	return hold{DeviceID: device, Ratio: ratio, Since: since, Counted: since, Worked: since}
+}
+
+// A TenantKey names whoever is billed.
+type TenantKey struct {
+	Namespace string `json:"namespace,omitzero"`
+	User      string `json:"user,omitzero"`
+	Account   string `json:"account,omitzero"`
+}
+
+// A Tenant has the time of its allocations, each times its ratio. It stays until reboot.
+type Tenant struct {
+	TenantKey
+	Allocated time.Duration `json:"allocated,omitzero"`
+	Idle      time.Duration `json:"idle,omitzero"`
+}
+
+// between guesses when something happened that was not so at the last look, and is now. The
+// middle is right on average. After a long gap the guess is the end that bills nothing.
+func (c *cycle) between(last, otherwise time.Duration) time.Duration {
+	if last == 0 || c.At-last > longGap {
+		return otherwise
+	}
+	return last + (c.At-last)/2
+}
+
+// keep counts a hold up to now, and shows it.
+func (c *cycle) keep(who Holder, h *hold, did activity) {
+	c.count(who, h, did, c.At, false)
+	c.show(who, h, did)
+}
+
+// count adds the span up to a time.
+func (c *cycle) count(who Holder, h *hold, did activity, to time.Duration, ended bool) {
+	span := Span{Holder: who, Device: h.DeviceID, Ratio: h.Ratio, Since: h.Since, From: h.Counted, To: max(to, h.Counted), Ended: ended}
+	if did == idle {
+		span.Idle = max(span.To-max(span.From, h.Worked), 0)
+	}
+	h.Counted = span.To
+	c.view.Spans = append(c.view.Spans, span)
+
+	t := c.tenant(TenantKey{who.Namespace, who.User, who.Account})
+	t.Allocated += time.Duration(float64(span.To-span.From) * h.Ratio)
+	t.Idle += time.Duration(float64(span.Idle) * h.Ratio)
+}
+
+// show lists a hold as current, and notes whether its holder worked.
+func (c *cycle) show(who Holder, h *hold, did activity) {
+	if did == worked || did == cannotTell {
+		h.Worked = max(h.Worked, c.At)
+	}
+	c.view.Current = append(c.view.Current, Allocation{
+		Holder: who, Device: h.DeviceID, Ratio: h.Ratio, Since: h.Since,
+		Idle: max(c.At-h.Worked, 0), IdleKnown: did == idle || did == worked,
+	})
+}
+
+func (c *cycle) tenant(key TenantKey) *Tenant {
+	if c.tenants == nil {
+		c.tenants = make(map[TenantKey]int, len(c.Tenants))
+		for i, t := range c.Tenants {
+			c.tenants[t.TenantKey] = i
+		}
+	}
+	at, ok := c.tenants[key]
+	if !ok && len(c.Tenants) >= ledger.MaxTenants-1 {
+		key = TenantKey{User: ledger.OtherTenants}
+		at, ok = c.tenants[key]
+	}
+	if !ok {
+		at, c.tenants[key] = len(c.Tenants), len(c.Tenants)
+		c.Tenants = append(c.Tenants, Tenant{TenantKey: key})
+	}
+	return &c.Tenants[at]
+}

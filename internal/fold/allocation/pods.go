@@ -1,0 +1,81 @@
+package allocation
+
+import (
+	"time"
+
+	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/observed"
+)
+
+// nameWait is how long the time of a pod is put off for its name, so that it has one tenant.
+const nameWait = time.Minute
+
+// A pod is one pod's hold on one device.
+type pod struct {
+	UID       string `json:"uid"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace,omitzero"`
+	Container string `json:"container,omitzero"`
+	hold
+}
+
+func (p *pod) holder() Holder {
+	return Holder{Kind: observed.KindPod, Workload: p.Name, Namespace: p.Namespace, Source: FromKubelet, PodUID: p.UID, Container: p.Container}
+}
+
+// foldPods follows kubelet's grants.
+func (c *cycle) foldPods() {
+	type key struct {
+		uid    string
+		device roster.DeviceID
+	}
+	grants, before := c.in.Pods.List, c.Pods
+	absent := make(map[key]*pod, len(before))
+	for i := range before {
+		absent[key{before[i].UID, before[i].DeviceID}] = &before[i]
+	}
+	c.Pods = nil
+	if len(grants) > 0 {
+		c.Pods = make([]pod, 0, len(grants))
+		c.view.Current, c.view.Spans = make([]Allocation, 0, len(grants)), make([]Span, 0, len(grants))
+	}
+
+	for _, g := range grants {
+		p := pod{UID: g.UID, Name: g.Pod, Namespace: g.Namespace, Container: g.Container}
+		p.hold = newHold(g.Device, g.Ratio, c.between(c.KubeletAt, c.At))
+		if old := absent[key{g.UID, g.Device}]; old != nil {
+			delete(absent, key{g.UID, g.Device})
+			p.hold, p.Ratio = old.hold, g.Ratio
+			if p.Namespace == "" {
+				p.Name, p.Namespace = old.Name, old.Namespace // its folder goes before its cgroup
+			}
+		}
+		did := c.did(p.DeviceID, observed.KindPod, p.UID)
+		if p.Namespace != "" || c.At-p.Since > nameWait {
+			c.count(p.holder(), &p.hold, did, c.At, false)
+		}
+		c.show(p.holder(), &p.hold, did)
+		c.Pods = append(c.Pods, p)
+	}
+
+	for _, p := range before {
+		if absent[key{p.UID, p.DeviceID}] == nil {
+			continue
+		}
+		did := c.did(p.DeviceID, observed.KindPod, p.UID)
+		if c.in.Pods.Known && !c.in.Pods.Unsure[p.UID] {
+			c.count(p.holder(), &p.hold, did, c.between(p.Counted, p.Counted), true)
+			continue
+		}
+		// Unknown is not ended. Its time is counted once kubelet confirms it, and an old claim is not shown.
+		if c.At-p.Counted <= longGap {
+			c.show(p.holder(), &p.hold, did)
+		} else {
+			p.Worked = c.At
+		}
+		c.Pods = append(c.Pods, p)
+	}
+	if c.in.Pods.Known {
+		c.KubeletAt = c.At
+	}
+}

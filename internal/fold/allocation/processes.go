@@ -1,0 +1,175 @@
+package allocation
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/observed"
+)
+
+// A runner is a batch job as its live processes show it.
+type runner struct {
+	kind, id, user, cgroup string
+	// starts holds when its first process on each GPU started, by UUID.
+	starts  map[string]time.Duration
+	latest  time.Duration
+	devices []roster.DeviceID
+}
+
+func (c *cycle) runningJobs() []*runner {
+	var runners []*runner
+	byName := map[[2]string]*runner{}
+	for i := range c.in.Ledger.Processes {
+		p := &c.in.Ledger.Processes[i]
+		if !p.Live() || !p.Job() {
+			continue
+		}
+		r := byName[[2]string{p.Kind, p.Workload}]
+		if r == nil {
+			r = &runner{kind: p.Kind, id: p.Workload, user: p.User, cgroup: p.Cgroup, starts: map[string]time.Duration{}}
+			byName[[2]string{p.Kind, p.Workload}], runners = r, append(runners, r)
+		}
+		start := time.Duration(p.Start) * observed.Tick
+		r.starts[p.GPU], r.latest = min(cmp.Or(r.starts[p.GPU], start), start), max(r.latest, start)
+	}
+	if len(runners) == 0 {
+		return nil
+	}
+	for i := range c.in.Ledger.Charges {
+		charge := &c.in.Ledger.Charges[i]
+		device := roster.DeviceID{GPU: charge.GPU, Instance: charge.Instance}
+		card := c.card(charge.GPU)
+		placed := card != nil && (charge.Instance != "" || !card.MIG())
+		if r := byName[[2]string{charge.Kind, charge.Name}]; r != nil && charge.Live && placed && !slices.Contains(r.devices, device) {
+			r.devices = append(r.devices, device)
+		}
+	}
+	return runners
+}
+
+// runs reports whether the processes are the job's. Those of a job that is known by its SLUID get its id late.
+func (r *runner) runs(j *job) bool {
+	return j.is(r.kind, r.id) || !j.Hooked && j.Kind == observed.KindSlurmJob && r.cgroup != "" && r.cgroup == j.Cgroup
+}
+
+func (j *job) runsIn(running []*runner) bool {
+	return slices.ContainsFunc(running, func(r *runner) bool { return r.runs(j) })
+}
+
+// Watched returns the jobs whose cgroups the next Fold asks about. A hooked job's Path is
+// empty until it has been found, by Job or by SLUID.
+func (s *State) Watched(yield func(cgroup observed.JobCgroup, sluid string) bool) {
+	for i := range s.Jobs {
+		j := &s.Jobs[i]
+		if j.End == 0 && (j.Hooked || j.Cgroup != "") && !yield(observed.JobCgroup{Kind: j.Kind, Job: j.ID, Path: j.Cgroup}, j.SLUID) {
+			return
+		}
+	}
+}
+
+func (c *cycle) cgroupOf(kind, id string) (observed.JobCgroup, bool) {
+	for _, cgroup := range c.in.Slurm.Cgroups {
+		if cgroup.Kind == kind && cgroup.Job == id {
+			return cgroup, true
+		}
+	}
+	return observed.JobCgroup{}, false
+}
+
+// followCgroups ends the jobs whose cgroups went. One that could not be looked for stays as it is.
+func (c *cycle) followCgroups(running []*runner) {
+	for i := range c.Jobs {
+		j := &c.Jobs[i]
+		j.running = j.runsIn(running)
+		cgroup, looked := c.cgroupOf(j.Kind, j.ID)
+		switch {
+		case j.End != 0:
+		case !j.Hooked && j.Inode != 0 && cgroup.Inode != 0 && cgroup.Inode != j.Inode:
+			j.End, j.running = c.between(c.last, c.last), false // requeued
+		case cgroup.Inode != 0:
+			j.Cgroup, j.Inode, j.Gone = cgroup.Path, cgroup.Inode, 0
+		case j.running:
+			j.Gone = 0
+		// Where the cgroup cannot be seen, as from a container, the last process ends a job without a hook.
+		case looked && j.Inode != 0, !j.Hooked && j.Inode == 0:
+			j.Gone = cmp.Or(j.Gone, c.At)
+		}
+	}
+}
+
+// followProcesses starts the jobs that have no hook, and gives every job the devices that it runs on.
+func (c *cycle) followProcesses(running []*runner) {
+	for _, r := range running {
+		j := c.jobOf(r)
+		if j == nil {
+			continue
+		}
+		if !j.Hooked {
+			j.ID, j.User = r.id, r.user
+		}
+		j.User, j.Cgroup = cmp.Or(j.User, r.user), cmp.Or(j.Cgroup, r.cgroup)
+		for _, device := range r.devices {
+			if h := j.holding(device); h != nil {
+				h.Used = true
+			}
+		}
+		for _, device := range r.devices {
+			if j.holding(device) == nil {
+				c.believe(j, device, r.starts[device.GPU])
+			}
+		}
+	}
+}
+
+// jobOf returns the job of some processes, or nil if they have outlived it.
+func (c *cycle) jobOf(r *runner) *job {
+	for i := len(c.Jobs) - 1; i >= 0; i-- {
+		j := &c.Jobs[i]
+		switch {
+		case !r.runs(j):
+		case j.End == 0:
+			return j
+		case j.running && r.latest <= j.End:
+			return nil
+		}
+	}
+	cgroup, _ := c.cgroupOf(r.kind, r.id)
+	c.Jobs = append(c.Jobs, job{Kind: r.kind, ID: r.id, Inode: cgroup.Inode, running: true})
+	return &c.Jobs[len(c.Jobs)-1]
+}
+
+// believe gives a job a device that it has a process on. It takes the place of one that the
+// hook named and the job never used, so that a wrong order of GPUs does not double the bill.
+func (c *cycle) believe(j *job, device roster.DeviceID, start time.Duration) {
+	since := c.At
+	if c.last > 0 && c.At-c.last <= longGap {
+		since = min(max(start, c.last), c.At)
+	}
+	next := jobHold{hold: newHold(device, 0, since), Used: true}
+	if slices.ContainsFunc(j.Holds, func(h jobHold) bool { return h.Named }) {
+		j.Problem = Problem{
+			Job: j.ID, Mended: true, Text: fmt.Sprintf("it runs on %s, which its hook did not name", c.describe(device)),
+			Advice: "check the order of the files in gres.conf, and set ConstrainDevices=yes in cgroup.conf",
+		}
+	}
+	for i, h := range slices.Backward(j.Holds) {
+		if h.Named && !h.Used {
+			next.Since, next.Counted, next.Worked = h.Since, h.Counted, h.Counted
+			c.count(j.holder(&h), &h.hold, unread, h.Counted, true)
+			j.Holds = slices.Delete(j.Holds, i, i+1)
+			break
+		}
+	}
+	j.Holds = append(j.Holds, next)
+}
+
+func (c *cycle) describe(device roster.DeviceID) string {
+	text := "/dev/nvidia" + c.card(device.GPU).Minor
+	if device.Instance != "" {
+		text = "instance " + device.Instance + " of " + text
+	}
+	return text
+}
