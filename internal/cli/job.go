@@ -16,8 +16,12 @@ import (
 	"gpu-textfile-collector/internal/write/state"
 )
 
-// hookLimit is when a hook exits whatever it is doing. It leaves time to start and end within 3 s.
-const hookLimit = 2500 * time.Millisecond
+const (
+	// hookLimit is how long after its start a hook exits, whatever it is doing.
+	hookLimit = 2500 * time.Millisecond
+	// noteTime is what it gets however slowly it started, so that it can leave its note.
+	noteTime = 1500 * time.Millisecond
+)
 
 func jobCommands() []*command {
 	var event string
@@ -85,7 +89,7 @@ func withinHookLimit(work func() error) int {
 	}()
 	select {
 	case <-done:
-	case <-time.After(hookLimit - (host.Uptime() - cycle.HookBegan())):
+	case <-time.After(max(cycle.HookBegan()+hookLimit-host.Uptime(), noteTime)):
 	}
 	return exitOK
 }

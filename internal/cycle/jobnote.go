@@ -25,7 +25,7 @@ func HookBegan() time.Duration {
 	now := host.Uptime()
 	stat, err := self.Stat(os.Getpid())
 	// An older process was a long script before it became this program.
-	if began := time.Duration(stat.Start) * observed.Tick; err == nil && began <= now && now-began < 2*time.Second {
+	if began := time.Duration(stat.Start) * observed.Tick; err == nil && began <= now && now-began < 10*time.Second {
 		return began
 	}
 	return now

@@ -60,8 +60,6 @@ type Problem struct {
 	Job    string `json:"job"`
 	Text   string `json:"text"`
 	Advice string `json:"advice"`
-	// Mended is set if the job's processes gave the answer instead.
-	Mended bool `json:"mended,omitzero"`
 }
 
 func (j *job) is(kind, id string) bool {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/roster"
 	"gpu-textfile-collector/internal/observed"
 )
@@ -151,7 +152,7 @@ func (c *cycle) believe(j *job, device roster.DeviceID, start time.Duration) {
 	next := jobHold{hold: newHold(device, 0, since), Used: true}
 	if slices.ContainsFunc(j.Holds, func(h jobHold) bool { return h.Named }) {
 		j.Problem = Problem{
-			Job: j.ID, Mended: true, Text: fmt.Sprintf("it runs on %s, which its hook did not name", c.describe(device)),
+			Job: j.ID, Text: fmt.Sprintf("it runs on %s, which its hook did not name", Describe(c.card(device.GPU), device.Instance)),
 			Advice: "check the order of the files in gres.conf, and set ConstrainDevices=yes in cgroup.conf",
 		}
 	}
@@ -166,10 +167,10 @@ func (c *cycle) believe(j *job, device roster.DeviceID, start time.Duration) {
 	j.Holds = append(j.Holds, next)
 }
 
-func (c *cycle) describe(device roster.DeviceID) string {
-	text := "/dev/nvidia" + c.card(device.GPU).Minor
-	if device.Instance != "" {
-		text = "instance " + device.Instance + " of " + text
+// Describe names a device as gres.conf does.
+func Describe(card *backend.Device, instance string) string {
+	if instance != "" {
+		return "instance " + instance + " of /dev/nvidia" + card.Minor
 	}
-	return text
+	return "/dev/nvidia" + card.Minor
 }

@@ -1,3 +1,101 @@
 package doctor
 
-func (c *checkup) checkSlurm() {}
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"gpu-textfile-collector/internal/fold/allocation"
+	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/read/slurm"
+	"gpu-textfile-collector/internal/report/notice"
+)
+
+// checkSlurm says nothing on a host that has no sign of a batch scheduler.
+func (c *checkup) checkSlurm() {
+	if !c.uses(observed.FromJobs) {
+		return
+	}
+	node := slurm.FindNode(c.Root, os.Getenv)
+	jobs := slices.DeleteFunc(slices.Clone(c.view.Allocations.Current), func(a allocation.Allocation) bool { return a.Kind == observed.KindPod })
+	noticed := slices.ContainsFunc(c.notices, func(n notice.Notice) bool { return n.Source == observed.FromJobs })
+	if node.Conf == "" && len(jobs) == 0 && !noticed && !c.view.Allocations.Hooked {
+		return
+	}
+	c.section("Batch jobs")
+	if node.Conf != "" {
+		c.checkGres(node)
+		c.checkHooks(node)
+	}
+	c.listJobs(jobs)
+	c.reportNotices(observed.FromJobs)
+}
+
+func (c *checkup) checkGres(node slurm.Node) {
+	gres, err := node.Gres()
+	if err != nil {
+		c.problem(err.Error(), "mend gres.conf; until then a job's GPUs are known only from its processes")
+		return
+	}
+	slots, ok := allocation.Slots(gres, &c.view.Snapshot, c.view.Devices)
+	if !ok {
+		c.note("Slurm's indexes cannot be matched to GPUs until the driver answers for all of them")
+		return
+	}
+	var order []string
+	for index, slot := range slots {
+		if slot.Device == nil {
+			c.problem(fmt.Sprintf("GPU %d of node %s in gres.conf is not among those of the driver", index, node.Name), "compare gres.conf with nvidia-smi -L")
+			continue
+		}
+		text := fmt.Sprintf("%d is %s", index, allocation.Describe(slot.Device.Card, slot.Device.Instance))
+		if slot.Shards > 0 {
+			text += fmt.Sprintf(" (%d shards)", slot.Shards)
+		}
+		order = append(order, text)
+	}
+	by := "gres.conf"
+	if gres.AutoDetect || len(gres.Files) == 0 {
+		by = "PCI order"
+	}
+	if len(order) > 0 {
+		c.ok("Slurm's indexes, by %s: %s", by, strings.Join(order, ", "))
+	}
+}
+
+func (c *checkup) checkHooks(node slurm.Node) {
+	if !c.view.Allocations.Hooked {
+		c.note("no prolog has announced a job in this boot; without one, a job has no account and holds only the GPUs that it runs on")
+		c.line("", "to turn the hooks on, use the scripts in /usr/share/gpu-textfile-collector/slurm as Prolog and Epilog")
+		return
+	}
+	c.ok("the prolog has announced jobs in this boot")
+	values, err := node.Settings("prologflags")
+	flags := strings.ToLower(strings.Join(values, ","))
+	if strings.Contains(flags, "runinjob") {
+		c.note("with PrologFlags=RunInJob the hooks take no reading, so a short job's energy is less exact")
+	} else if err == nil && !strings.Contains(flags, "contain") && !strings.Contains(flags, "x11") { // both imply it
+		c.note("slurm.conf lacks PrologFlags=Contain, so an salloc shows only while it runs a step")
+	}
+}
+
+func (c *checkup) listJobs(jobs []allocation.Allocation) {
+	cards := c.view.GPUsByUUID()
+	for _, a := range jobs {
+		card := cards[a.Device.GPU]
+		if card == nil {
+			continue
+		}
+		text := fmt.Sprintf("%s %q of user %q", a.Kind, a.Workload, a.User)
+		if a.Account != "" {
+			text += fmt.Sprintf(", account %q,", a.Account)
+		}
+		text += fmt.Sprintf(" holds %s, known by its %s", allocation.Describe(card, a.Device.Instance), a.Source)
+		if a.IdleKnown && a.Idle >= time.Minute {
+			text += fmt.Sprintf("; idle for %v", a.Idle.Truncate(time.Second))
+		}
+		c.ok("%s", text)
+	}
+}
