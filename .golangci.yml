@@ -4,7 +4,7 @@ run:
   build-tags: [e2e]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, durationcheck, errorlint, gocritic, ineffassign, intrange, makezero, nilerr, nolintlint, predeclared, revive, unconvert, unparam, usestdlibvars, wastedassign]
+  enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, forbidigo, gocritic, ineffassign, intrange, makezero, nilerr, nolintlint, predeclared, revive, unconvert, unparam, usestdlibvars, wastedassign]
   settings:
     errcheck:
       # Nothing can be done about a failed close of what was only read, or a failed report of progress.
@@ -20,9 +20,45 @@ linters:
         - os.RemoveAll
         - fmt.Fprintf
         - fmt.Fprintln
+    # The pure packages touch no file, clock or logger.
+    depguard:
+      rules:
+        pure:
+          files: ["**/internal/observed/**", "**/internal/fold/**", "**/collector/*.go", "**/internal/report/notice/**", "!$test"]
+          list-mode: strict
+          allow:
+            - gpu-textfile-collector/backend$
+            - gpu-textfile-collector/internal/fold
+            - gpu-textfile-collector/internal/observed
+            - github.com/prometheus/client_model/go
+            - github.com/prometheus/common/version
+            - bytes
+            - cmp
+            - encoding
+            - errors
+            - fmt
+            - hash
+            - iter
+            - maps
+            - math$
+            - math/bits
+            - slices
+            - sort
+            - strconv
+            - strings
+            - time
+            - unicode
+    forbidigo:
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker|Local|LoadLocation)$
+        - pattern: ^(fmt\.(Print|Scan).*|print|println)$
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      - {linters: [forbidigo], path-except: ^(internal/(observed|fold|report/notice)|collector)/}
+      - {linters: [forbidigo], path: _test\.go$}
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -38,6 +38,7 @@ lint:
 
 generate: build
 	$(BINARY) metrics >docs/metrics.md
+	$(BINARY) --help-markdown >docs/flags.md
 	go -C tools/dashboard run . >packaging/grafana/dashboard.json
 
 e2e:

@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/common/version"
 
 	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
 )
 
 var (
@@ -20,13 +21,14 @@ var (
 		"The metric is absent because its read failed or was forbidden.", "minor", "metric", "reason")
 
 	lastRun          = gauge("gpu_textfile_last_run_timestamp_seconds", "When the last cycle ended, in seconds since 1970.")
+	bootTime         = gauge("gpu_textfile_boot_timestamp_seconds", "When the host booted, and so when its counters started from 0, in seconds since 1970.")
 	runDuration      = gauge("gpu_textfile_run_duration_seconds", "How long the last cycle took to gather its data.")
 	collectorSuccess = gauge("gpu_textfile_collector_success",
 		"Whether the collector had all its sources: the driver, host files and the saved state.", "collector")
 	backendInfo = gauge("gpu_textfile_backend_info", "The back end in use.", "backend")
 	buildInfo   = gauge("gpu_textfile_build_info", "The build of gpu-textfile-collector.", "version", "revision", "goversion")
 
-	statusMetrics = []*metric{driverUp, deviceUp, fault, unsupported, readFailed, lastRun, runDuration, collectorSuccess, backendInfo, buildInfo}
+	statusMetrics = []*metric{driverUp, deviceUp, fault, unsupported, readFailed, lastRun, bootTime, runDuration, collectorSuccess, backendInfo, buildInfo}
 )
 
 func collectStatus(v *fold.View, s *sink) {
@@ -44,6 +46,9 @@ func collectStatus(v *fold.View, s *sink) {
 		}
 	}
 	s.add(lastRun, float64(v.Observed.Date.UnixMilli())/1000)
+	if v.BootTime > 0 && !v.Failed(observed.FromSavedState) {
+		s.add(bootTime, float64(v.BootTime))
+	}
 	s.add(runDuration, float64(v.Observed.Took.Microseconds())/1e6)
 	s.add(backendInfo, 1, v.Observed.Backend)
 	s.add(buildInfo, 1, version.Version, version.GetRevision(), version.GoVersion)

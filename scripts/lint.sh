@@ -11,6 +11,7 @@ for module in . tools/*/; do
 	go -C "$module" mod tidy -diff || die "$module/go.mod is out of date; run go mod tidy there"
 done
 go run . metrics | diff -u docs/metrics.md - || die "docs/metrics.md is out of date; run make generate"
+go run . --help-markdown | diff -u docs/flags.md - || die "docs/flags.md is out of date; run make generate"
 go -C tools/dashboard run . | diff -u packaging/grafana/dashboard.json - || die "the dashboard is out of date; run make generate"
 
 for module in . tools/dashboard; do

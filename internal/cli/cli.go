@@ -57,7 +57,7 @@ func Main(args []string, backends Backends) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	log := promslog.New(&promslog.Config{Level: o.logLevel, Format: o.logFormat})
+	log := promslog.New(&promslog.Config{Writer: logWriter(), Level: o.logLevel, Format: o.logFormat})
 	return o.command.run(ctx, o, log)
 }
 

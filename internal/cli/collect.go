@@ -2,7 +2,11 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"os"
+
+	"golang.org/x/sys/unix"
 
 	"gpu-textfile-collector/internal/cycle"
 	"gpu-textfile-collector/internal/write/web"
@@ -36,7 +40,11 @@ func collect(ctx context.Context, o *options, log *slog.Logger) int {
 	defer runner.Close()
 
 	if o.Interval == 0 {
-		return map[cycle.Outcome]int{cycle.Healthy: exitOK, cycle.Degraded: exitDegraded, cycle.Unpublished: exitFailed}[runner.Run(ctx)]
+		outcome := runner.Run(ctx)
+		if runner.Wrote != "" && isTerminal(unix.Stderr) { // not under cron, which would mail it
+			fmt.Fprintf(os.Stderr, "Wrote %s\n", runner.Wrote)
+		}
+		return map[cycle.Outcome]int{cycle.Healthy: exitOK, cycle.Degraded: exitDegraded, cycle.Unpublished: exitFailed}[outcome]
 	}
 	if runner.Loop(loop); ctx.Err() == nil {
 		return report(context.Cause(loop), exitFailed)

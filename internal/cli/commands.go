@@ -40,7 +40,7 @@ func commands() []*command {
 		statusCommands(), healthCommands(), usageCommands(),
 		[]*command{collectCommand(), doctorCommand()},
 		jobCommands(),
-		[]*command{metricsCommand(), whereCommand(), cleanCommand()},
+		[]*command{recordCommand(), replayCommand(), metricsCommand(), whereCommand(), cleanCommand()},
 	)
 }
 
@@ -51,12 +51,21 @@ func doctorCommand() *command {
 		examples: []string{"doctor"},
 		general:  []string{"backend", "backend.timeout", "output.directory", defaultsFlag}, ofService: true,
 		run: func(ctx context.Context, o *options, log *slog.Logger) int {
-			if problems := doctor.Run(ctx, os.Stdout, o.Config, log); problems > 0 {
+			if problems := doctor.Run(ctx, os.Stdout, o.Config, o.timerError(), log); problems > 0 {
 				return exitFailed
 			}
 			return exitOK
 		},
 	}
+}
+
+// timerError returns why the timer's unit would refuse the defaults file, which the daemon may accept.
+func (o *options) timerError() error {
+	if o.defaults == "" {
+		return nil
+	}
+	_, err := parse([]string{"--" + defaultsFlag + "=" + o.defaults, "--interval=0", "--path.rootfs=" + o.rootfs}, o.backends)
+	return err
 }
 
 func metricsCommand() *command {

@@ -2,14 +2,10 @@ package cli
 
 import (
 	"fmt"
-	"maps"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/promslog"
-	"github.com/prometheus/common/version"
 
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/internal/cycle"
@@ -21,8 +17,11 @@ import (
 // options is the parsed command line.
 type options struct {
 	cycle.Config
-	command *command
-	web     web.Config
+	command  *command
+	backends Backends
+	// defaults is the file that some of the flags come from, if any.
+	defaults string
+	web      web.Config
 	// given holds the names of the flags that were on the command line.
 	given map[string]bool
 
@@ -33,59 +32,6 @@ type options struct {
 	rootfs, countersFile, shared, unsupported string
 	stdout, disableDefaults                   bool
 	enabled                                   map[string]*bool
-}
-
-// parseFlags reads the arguments as they are. With lastWins, a flag may be repeated.
-func parseFlags(args []string, backends Backends, lastWins bool) (*options, error) {
-	o := &options{given: map[string]bool{}, enabled: map[string]*bool{}, logLevel: promslog.NewLevel(), logFormat: promslog.NewFormat()}
-	kingpin.EnableFileExpansion = false // --defaults-file does that, with a size limit
-	kingpin.ManPageTemplate = manPage
-	app := kingpin.New(program, "Publish NVIDIA GPU metrics through node_exporter's textfile collector.")
-	app.UsageWriter(os.Stdout).HelpFlag.Short('h')
-	app.Version(version.Print(program))
-
-	for _, c := range commands() {
-		clause := app.Command(c.name, c.summary).Action(func(*kingpin.ParseContext) error {
-			o.command = c
-			return nil
-		})
-		if c.name == collectName {
-			clause.Default()
-		}
-		if c.define != nil {
-			c.define(clause)
-		}
-	}
-	o.define(app, slices.Sorted(maps.Keys(backends)))
-
-	for _, f := range app.Model().Flags {
-		app.GetFlag(f.Name).SetValue(&namedValue{Value: f.Value, name: f.Name, isBool: f.IsBoolFlag(), repeatable: lastWins})
-	}
-	app.Action(func(parsed *kingpin.ParseContext) error {
-		for _, element := range parsed.Elements {
-			if f, ok := element.Clause.(*kingpin.FlagClause); ok {
-				o.given[f.Model().Name] = true
-			}
-		}
-		return nil
-	})
-	if _, err := app.Parse(joinNegatives(args)); err != nil {
-		return nil, fmt.Errorf("%w; see --help", err)
-	}
-	return o, nil
-}
-
-// joinNegatives turns "--interval -5s" into "--interval=-5s", where kingpin would see a flag -5.
-func joinNegatives(args []string) (joined []string) {
-	for i, arg := range args {
-		negative := len(arg) > 1 && arg[0] == '-' && arg[1] >= '0' && arg[1] <= '9'
-		if negative && i > 0 && strings.HasPrefix(args[i-1], "--") && !strings.Contains(args[i-1], "=") {
-			joined[len(joined)-1] += "=" + arg
-		} else {
-			joined = append(joined, arg)
-		}
-	}
-	return joined
 }
 
 func (o *options) define(app *kingpin.Application, backends []string) {
@@ -143,25 +89,7 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 	text(&o.web.Address, "web-listen-address", "ADDRESS", "The same as --web.listen-address.")
 	text(&o.web.Path, "web-telemetry-path", "PATH", "The same as --web.telemetry-path.")
 
-	text(new(string), defaultsFlag, "FILE", "Take the flags in the file's ARGS line as if they stood here. Commands that speak of the service read "+defaultsPath+" unless this is given.")
+	text(new(string), defaultsFlag, "FILE", "Take the flags in the file's ARGS line as if they stood here. Commands that speak of the service read "+defaultsPath+" unless this is given; /dev/null is an empty one.")
 	app.Flag("log.level", "The least severity that is logged: debug, info, warn or error.").Default("info").HintOptions(promslog.LevelFlagOptions...).SetValue(o.logLevel)
 	app.Flag("log.format", "logfmt or json.").Default("logfmt").HintOptions(promslog.FormatFlagOptions...).SetValue(o.logFormat)
 }
-
-// A namedValue puts the flag's name into its errors, which kingpin does not.
-type namedValue struct {
-	kingpin.Value
-	name               string
-	isBool, repeatable bool
-}
-
-func (v *namedValue) Set(text string) error {
-	if err := v.Value.Set(text); err != nil {
-		return fmt.Errorf("--%s: %w", v.name, err)
-	}
-	return nil
-}
-
-func (v *namedValue) IsBoolFlag() bool { return v.isBool }
-
-func (v *namedValue) IsCumulative() bool { return v.repeatable }

@@ -19,6 +19,13 @@ or stays running as
 .TP
 .B {{.Name}}
 {{.Help}}{{if .Default}} This is the default.{{end}}
+{{range .Flags -}}
+.RS
+.TP
+\fB--{{if .IsBoolFlag}}[no-]{{end}}{{.Name}}\fR{{if not .IsBoolFlag}}=\fI{{.FormatPlaceHolder}}\fR{{end}}
+{{.Help}}
+.RE
+{{end -}}
 {{end}}{{end -}}
 .SH OPTIONS
 {{range .App.Flags}}{{if not .Hidden -}}
@@ -39,6 +46,8 @@ The flags are wrong.
 .TP
 .B 3
 The metrics were published, but the driver or a GPU is down, or the state could not be saved.
+.PP
+check exits as a monitoring plugin does: 0 ok, 1 warning, 2 critical, 3 unknown. job always exits with 0.
 .SH FILES
 .TP
 .I ` + defaultsPath + `
@@ -46,4 +55,7 @@ The flags of the timer and the daemon.
 .TP
 .I /run/{{.App.Name}}/state.json
 The counters since boot.
+.TP
+.I /var/lib/{{.App.Name}}
+The fault history and the usage records, which outlive reboots.
 `

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/write/state"
@@ -35,6 +33,7 @@ func parse(args []string, backends Backends) (*options, error) {
 		}
 	}
 	if err == nil {
+		o.defaults = file
 		err = o.settle()
 	}
 	if err != nil && file != "" {
@@ -57,13 +56,17 @@ func (o *options) checksOutput() bool {
 	return o.command.name == collectName || o.command.name == "doctor"
 }
 
+func (o *options) collectorIsOn(name string, byDefault bool) bool {
+	if o.given["collector."+name] {
+		return *o.enabled[name]
+	}
+	return byDefault && !o.disableDefaults
+}
+
 // settle completes Config from the flags, and refuses what makes no sense.
 func (o *options) settle() error {
 	o.Collectors = slices.DeleteFunc(o.Collectors, func(c collector.Collector) bool {
-		if o.given["collector."+c.Name] {
-			return !*o.enabled[c.Name]
-		}
-		return c.OffByDefault || o.disableDefaults
+		return !o.collectorIsOn(c.Name, !c.OffByDefault)
 	})
 	if o.serving() && !o.given["interval"] {
 		o.Interval = webInterval
@@ -92,12 +95,6 @@ func (o *options) settle() error {
 func (o *options) setRoot(path string) {
 	o.Root = host.Root(filepath.Clean(path))
 	o.Target.Root = string(o.Root)
-}
-
-// underSystemd is false on a terminal, whose shell may have inherited the variable.
-func underSystemd() bool {
-	_, notTerminal := unix.IoctlGetTermios(unix.Stderr, unix.TCGETS)
-	return os.Getenv("INVOCATION_ID") != "" && notTerminal != nil
 }
 
 func (o *options) check() error {

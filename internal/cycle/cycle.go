@@ -30,6 +30,9 @@ const (
 // A Runner runs cycles, one at a time.
 type Runner struct {
 	Config
+	// Wrote is the main file that was last written, if any.
+	Wrote string
+
 	reader  *read.Reader
 	journal *journal
 	// main holds the host's accounts, and side those of runs that must leave them alone.

@@ -55,6 +55,22 @@ func (r *Runner) findFolder(a *accounts) (folder outputFolder) {
 			r.journal.log.Warn("cannot remove the old metric files", "err", err)
 		}
 	}
+	other := ""
+	if folder.path != "" {
+		other = textfile.OtherWriter(folder.path, a.store.Dir)
+	}
+	// The first time, the state folder may simply have moved. If the other writes again, it was here first.
+	if now.After = last.After; moved {
+		now.After = other
+	}
+	if other != "" {
+		problem := fmt.Errorf("another run writes to %s, with its state in %s; stop one, or give both the same --state.directory", folder.path, other)
+		if !moved && other == last.After {
+			folder.err = problem
+		} else {
+			r.journal.log.Warn(problem.Error())
+		}
+	}
 	// A run by hand into a service's folder does not take its place.
 	if moved || r.Service || !last.Service {
 		a.Publisher = now
@@ -79,9 +95,6 @@ func (r *Runner) publish(groups []collector.Group, folder outputFolder, stateDir
 	if err = cmp.Or(err, folder.err); err != nil || !r.Output.Files {
 		return text, err
 	}
-	if other := textfile.OtherWriter(folder.path, stateDir); other != "" && state.InUse(other) {
-		return text, fmt.Errorf("another run writes to %s, with its state in %s; stop that one, or give both the same --state.directory", folder.path, other)
-	}
 	files := []atomicfile.File{{Name: textfile.FileName(""), Data: text}}
 	if r.Output.Split {
 		// A collector with nothing to say gets an empty file, which replaces its old readings.
@@ -93,7 +106,10 @@ func (r *Runner) publish(groups []collector.Group, folder outputFolder, stateDir
 			}
 		}
 	}
-	return text, textfile.Write(folder.path, files, stateDir)
+	if err = textfile.Write(folder.path, files, stateDir); err == nil {
+		r.Wrote = filepath.Join(folder.path, textfile.FileName(""))
+	}
+	return text, err
 }
 
 // print gives up on a reader that does not read when the context ends.

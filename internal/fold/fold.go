@@ -3,6 +3,7 @@
 package fold
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -25,6 +26,8 @@ type State struct {
 	// Uptime and Date are those of the last observation.
 	Uptime time.Duration `json:"uptime,omitzero"`
 	Date   time.Time     `json:"date,omitzero"`
+	// BootTime is in seconds since 1970, as first seen: the kernel's own moves when the date is set.
+	BootTime int64 `json:"boot_time,omitzero"`
 
 	GPUs        []roster.GPU     `json:"gpus,omitempty"`
 	Ledger      ledger.Ledger    `json:"ledger"`
@@ -50,7 +53,8 @@ func Fold(old State, o *observed.Observation, opt Options) (State, *View) {
 	s := old
 	v := &View{Observed: o, Snapshot: o.Snapshot, Failures: slices.Clone(o.Failures)}
 	v.DateStepped = old.Uptime > 0 && (o.Date.Sub(old.Date)-(o.Uptime-old.Uptime)).Abs() > dateStep
-	s.Uptime, s.Date = o.Uptime, o.Date
+	s.Uptime, s.Date, s.BootTime = o.Uptime, o.Date, cmp.Or(old.BootTime, o.BootTime)
+	v.BootTime = s.BootTime
 
 	s.foldGPUs(v)
 	s.foldKubelet(v, opt)

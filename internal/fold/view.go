@@ -22,6 +22,8 @@ type View struct {
 	Failures observed.Failures
 	// DateStepped is set if the date was set since the last cycle.
 	DateStepped bool
+	// BootTime is in seconds since 1970, or 0 if unknown.
+	BootTime int64
 
 	// Snapshot has every GPU that was seen since boot, each under its own name.
 	Snapshot backend.Snapshot

@@ -20,6 +20,8 @@ type Observation struct {
 	Uptime time.Duration `json:"uptime_ns"`
 	Date   time.Time     `json:"date"`
 	Took   time.Duration `json:"took_ns"`
+	// BootTime is in seconds since 1970. It is only read until the state has it.
+	BootTime int64 `json:"boot_time,omitzero"`
 
 	// Consulted says what the enabled collectors asked for. All else is empty, and means nothing.
 	Consulted Sources  `json:"consulted"`

@@ -72,6 +72,10 @@ func (r *Reader) Read(ctx context.Context, bootID string, st *fold.State, worker
 	// A pod has a host name of its own, so NODE_NAME gives it the node's.
 	o := &observed.Observation{Backend: r.Target.Name, Hostname: cmp.Or(os.Getenv("NODE_NAME"), r.Root.Hostname()), BootID: bootID, Consulted: r.sources}
 
+	if st.BootTime == 0 {
+		o.BootTime = r.Root.BootTime()
+	}
+
 	req := backend.Request{Need: r.need, Since: st.Ledger.Since(), Interval: r.Interval, LeaveAsleep: r.readBus(o, st)}
 	o.Snapshot, workers = r.Driver.Read(ctx, req, workers, len(st.GPUs))
 	if ctx.Err() != nil {

@@ -19,6 +19,6 @@ if command -v systemctl >/dev/null; then
 fi
 
 # node_exporter would serve the last readings for ever. The second try is for a broken defaults file.
-/usr/bin/$name clean || /usr/bin/$name clean --defaults-file= ||
+/usr/bin/$name clean || /usr/bin/$name clean --defaults-file=/dev/null ||
 	echo "Delete gpu_textfile*.prom from node_exporter's textfile folder." >&2
 rm -rf "/var/lib/${name:?}"

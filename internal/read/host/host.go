@@ -120,7 +120,8 @@ func Uptime() time.Duration {
 func (r Root) BootID() (string, error) {
 	const path = "/proc/sys/kernel/random/boot_id"
 	data, err := readHead(r.Path(path), 64)
-	if Absent(err) {
+	// A passing error is no proof that the root has none, and another id would reset the counters.
+	if _, system := errors.AsType[unix.Errno](err); Absent(err) || err != nil && !system {
 		data, err = readHead(path, 64)
 	}
 	id := strings.ToValidUTF8(strings.TrimSpace(string(data)), "")

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,6 +27,34 @@ func DecodeJSON(data []byte, v any) error {
 	}
 	if err != nil {
 		return errors.New("JSON has an unexpected layout")
+	}
+	return nil
+}
+
+// CheckItems refuses JSON whose arrays have more items than the limit. Three bytes can make
+// an item that takes a thousand in memory, so a limit on the size is not enough.
+func CheckItems(data []byte, limit int) error {
+	if bytes.Count(data, []byte(",")) < limit {
+		return nil
+	}
+	var open []byte
+	items, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted || len(open) == 0 && c != '[' && c != '{':
+		case c == '[' || c == '{':
+			open = append(open, c)
+		case c == ']' || c == '}':
+			open = open[:len(open)-1]
+		case c == ',' && open[len(open)-1] == '[':
+			if items++; items >= limit {
+				return fmt.Errorf("more than the limit of %d items", limit)
+			}
+		}
 	}
 	return nil
 }

@@ -20,17 +20,19 @@ import (
 // A checkup is one run of the checks.
 type checkup struct {
 	cycle.Config
-	view    *fold.View
-	state   *state.State
-	notices []notice.Notice
+	view     *fold.View
+	state    *state.State
+	notices  []notice.Notice
+	timerErr error
 
 	out      io.Writer
 	problems int
 }
 
-// Run prints the report, and returns how many problems are in it.
-func Run(ctx context.Context, out io.Writer, cfg cycle.Config, log *slog.Logger) (problems int) {
-	c := &checkup{Config: cfg, out: out}
+// Run prints the report, and returns how many problems are in it. timerErr is why the
+// timer's unit would refuse the service's flags.
+func Run(ctx context.Context, out io.Writer, cfg cycle.Config, timerErr error, log *slog.Logger) (problems int) {
+	c := &checkup{Config: cfg, timerErr: timerErr, out: out}
 	// The report always shows the GPUs and who is on them, and never starts a profiling watch.
 	c.Collectors = nil
 	for _, each := range collector.All() {

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	timerUnit  = "gpu-textfile-collector.timer"
-	daemonUnit = "gpu-textfile-collector-daemon.service"
+	timerUnit    = "gpu-textfile-collector.timer"
+	timerService = "gpu-textfile-collector.service"
+	daemonUnit   = "gpu-textfile-collector-daemon.service"
 	// hostPIDNamespace has a number that the kernel fixes.
 	hostPIDNamespace = "pid:[4026531836]"
 )
@@ -56,6 +57,11 @@ func (c *checkup) checkUnits(ctx context.Context) {
 	for _, unit := range []string{timerUnit, daemonUnit} {
 		if !is("active", unit) {
 			continue
+		}
+		if unit == timerUnit && c.timerErr != nil {
+			c.problem("each run of the timer refuses its flags: "+c.timerErr.Error(), "correct the file, or use "+daemonUnit)
+		} else if unit == timerUnit && is("failed", timerService) {
+			c.problem("the timer's last run failed", "journalctl -u "+timerService+" -n 20")
 		}
 		if is("enabled", unit) {
 			c.ok("%s is active", unit)

@@ -37,7 +37,7 @@ func (s *Store) Lock(ctx context.Context) (unsaved bool, err error) {
 		}
 		if time.Since(begin) > lockWait || ctx.Err() != nil {
 			defer s.Unlock()
-			return false, fmt.Errorf("another run%s has held the lock in %s for %v; wait for it, or pass another --state.directory", s.holder(), s.Dir, lockWait)
+			return false, fmt.Errorf("another run has held the lock in %s for %v%s; wait for it, or pass another --state.directory", s.Dir, lockWait, s.holder())
 		}
 	}
 	if s.lockErr != nil {
@@ -76,10 +76,4 @@ func (s *Store) holder() string {
 		return fmt.Sprintf(" (PID %d, %q)", pid, stat.Comm)
 	}
 	return ""
-}
-
-// InUse reports whether a run has ever had its state in the folder.
-func InUse(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, lockName))
-	return err == nil
 }

@@ -22,6 +22,8 @@ const (
 	version   = 1
 	fileName  = "state.json"
 	sizeLimit = 256 * host.MiB
+	// itemLimit is above the sum of the bounds of all the state's lists.
+	itemLimit = 300_000
 )
 
 // State is the contents of the file. It is valid for one boot.
@@ -45,6 +47,8 @@ type Publisher struct {
 	Folder string `json:"folder,omitempty"`
 	// Service is set if systemd ran it.
 	Service bool `json:"service,omitempty"`
+	// After is the state folder of the run that was writing to Folder when this one came.
+	After string `json:"after,omitempty"`
 
 	ExcludeShared bool          `json:"exclude_shared,omitempty"`
 	Retention     time.Duration `json:"retention"`
@@ -102,7 +106,19 @@ func Peek(dir, bootID string) (State, error) {
 	}
 }
 
-func readFile(path string, s *State) error { return host.ReadJSON(path, sizeLimit, s) }
+func readFile(path string, s *State) error {
+	data, err := host.ReadFile(path, sizeLimit)
+	if err != nil {
+		return err
+	}
+	if err = host.CheckItems(data, itemLimit); err == nil {
+		err = host.DecodeJSON(data, s)
+	}
+	if err != nil {
+		return fmt.Errorf("read %s: %w", path, err)
+	}
+	return nil
+}
 
 // Damaged tells an error in the file's contents from one of the system, which may pass.
 func Damaged(err error) bool {
