@@ -2,9 +2,9 @@ package collector
 
 import (
 	"strconv"
-	"strings"
 
 	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/fold/xid"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -14,7 +14,7 @@ func xidCollector() Collector {
 		"Xid errors in the kernel log since boot. class is application, hardware, informational or unknown.", labels...)
 	gpuLast := gauge("nvidia_xid_last_timestamp_seconds", "When the Xid was last logged, in seconds since 1970.", labels...)
 	switchTotal := counter("nvidia_sxid_errors_total",
-		"NVSwitch errors in the kernel log since boot. class is hardware if fatal, else informational; minor is empty.", labels...)
+		"NVSwitch errors in the kernel log since boot. class is informational if the line says non-fatal or warns of heat, else hardware; minor is empty.", labels...)
 	switchLast := gauge("nvidia_sxid_last_timestamp_seconds", "When the SXid was last logged, in seconds since 1970.", labels...)
 	lost := counter("gpu_textfile_kernel_log_records_lost_total", "Kernel log records that were overwritten before they were read. Any may have been an Xid.")
 
@@ -44,11 +44,8 @@ func xidCollector() Collector {
 
 // minorAt returns the minor number of the GPU that is or was at a PCI address, or "".
 func minorAt(v *fold.View, address string) string {
-	slot, _, _ := strings.Cut(address, ".") // the log leaves out the function
-	for i := range v.Snapshot.Devices {
-		if dev := &v.Snapshot.Devices[i]; strings.HasPrefix(strings.ToUpper(dev.PCIBusID), slot+".") {
-			return dev.Minor
-		}
+	if dev := xid.GPUAt(v.Snapshot.Devices, address); dev != nil {
+		return dev.Minor
 	}
 	return ""
 }

@@ -1,15 +1,66 @@
 package fold
 
 import (
+	"slices"
+	"time"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold/health"
+	"gpu-textfile-collector/internal/fold/roster"
 	"gpu-textfile-collector/internal/fold/xid"
 	"gpu-textfile-collector/internal/observed"
 )
 
+// foldKernelLog counts the Xids, and lets them and the bus explain the GPUs that are down.
 func (s *State) foldKernelLog(v *View) {
-	if v.Observed.Consulted.Has(observed.FromKernelLog) {
-		s.Xid = xid.Fold(s.Xid, v.Observed.KernelLog)
+	o := v.Observed
+	if o.Consulted.Has(observed.FromBus) || o.Bus.Stamp != "" {
+		s.Health = s.Health.WithBus(o)
 	}
-	v.Xid = s.Xid
+	s.forgetGivenAway(v)
+	if v.Xid = s.Xid; o.Consulted.Has(observed.FromKernelLog) {
+		v.Xid = xid.Fold(s.Xid, o, v.Snapshot.Devices)
+	}
+	s.Xid = v.Xid
+	s.Xid.New = nil
+	if v.Snapshot.Fault == nil {
+		for i := range v.Snapshot.Devices {
+			dev := &v.Snapshot.Devices[i]
+			dev.Fault = health.Lost(dev, o.Bus, s.Xid)
+		}
+	}
 }
 
-func (s *State) foldHealth(*View, Options) {}
+// forgetGivenAway drops a GPU that the driver no longer counts because another driver has it.
+func (s *State) forgetGivenAway(v *View) {
+	gone := func(dev backend.Device) bool {
+		return !dev.Up() && dev.Fault.Reason == backend.Missing && s.Health.Bus.GivenAway(dev.PCIBusID)
+	}
+	for i := slices.IndexFunc(v.Snapshot.Devices, gone); i >= 0; i = slices.IndexFunc(v.Snapshot.Devices, gone) {
+		uuid := v.Snapshot.Devices[i].UUID
+		s.GPUs = slices.DeleteFunc(slices.Clone(s.GPUs), func(g roster.GPU) bool { return g.UUID == uuid })
+		v.Snapshot.Devices = slices.Delete(slices.Clone(v.Snapshot.Devices), i, i+1)
+		v.Devices = roster.Devices(v.Snapshot.Devices)
+	}
+}
+
+func (s *State) foldHealth(v *View, opt Options) {
+	if !v.Observed.Consulted.Has(observed.FromBus) {
+		return
+	}
+	s.Health, v.Health = health.Fold(s.Health, health.Input{
+		Observation: v.Observed, Driver: v.Snapshot.Fault, Devices: v.Snapshot.Devices,
+		Xids: v.Xid, Users: v.usersOf,
+	}, opt.Health)
+}
+
+// usersOf includes the processes that have just ended, since a fault often ends them.
+func (v *View) usersOf(uuid string) (users []health.User) {
+	const justEnded = 15 * time.Second
+	for i := range v.Ledger.Processes {
+		if p := &v.Ledger.Processes[i]; p.GPU == uuid && (p.Live() || v.Observed.Uptime-p.EndedAt < justEnded) {
+			users = append(users, health.User{PID: p.PID, Program: p.Name, User: p.User, Kind: p.Kind, Workload: p.Workload, Namespace: p.Namespace})
+		}
+	}
+	return users
+}

@@ -2,112 +2,123 @@ package kernellog
 
 import (
 	"bytes"
-	"fmt"
 	"strconv"
 	"strings"
 
 	"gpu-textfile-collector/internal/observed"
 )
 
+const fellOffTheBus = 79
+
 // A record is one entry of /dev/kmsg: "priority,sequence,microseconds,flags[,more];text".
 type record struct {
 	sequence, micros uint64
 	// kernel is false for what user space wrote, which cannot use facility 0.
 	kernel bool
-	text   []byte
+	// text runs on into the lines that describe the device.
+	text []byte
 }
 
-func parseRecord(line []byte) (r record, ok bool) {
-	header, text, ok := bytes.Cut(line, []byte(";"))
+// parseRecord runs for every record in the log, so it allocates nothing and looks at no text.
+func parseRecord(line []byte) (record, bool) {
 	var numbers [3]uint64
+	at := 0
 	for i := range numbers {
-		var field []byte
-		var err error
-		field, header, _ = bytes.Cut(header, []byte(","))
-		if numbers[i], err = strconv.ParseUint(string(field), 10, 63); err != nil {
-			return r, false
+		start := at
+		for ; at < len(line) && line[at]-'0' <= 9; at++ {
+			numbers[i] = numbers[i]*10 + uint64(line[at]-'0')
 		}
+		if digits := at - start; digits == 0 || digits > 18 || at == len(line) || line[at] != ',' {
+			return record{}, false
+		}
+		at++
 	}
-	text, _, _ = bytes.Cut(text, []byte("\n"))
+	_, text, ok := bytes.Cut(line[at:], []byte(";"))
 	return record{sequence: numbers[1], micros: numbers[2], kernel: numbers[0]>>3 == 0, text: text}, ok
 }
 
-const fellOffTheBus = 79
-
-// parseEvent reads a message from its start only: later parts hold a process's name, which
-// any user can choose.
-func parseEvent(text []byte) (observed.Xid, bool) {
-	if rest, ok := bytes.CutPrefix(text, []byte("NVRM: ")); ok {
-		if rest, ok := bytes.CutPrefix(rest, []byte("Xid (")); ok {
-			xid, _, ok := parseCode(string(rest))
-			return xid, ok
-		}
-		return parseCompanion(string(rest))
+// driverMessage returns a record's message if one of NVIDIA's drivers wrote it.
+func (r record) driverMessage() (string, bool) {
+	if !r.kernel || !bytes.HasPrefix(r.text, []byte("NVRM: ")) && !bytes.HasPrefix(r.text, []byte("nvidia-nvswitch")) {
+		return "", false
 	}
-	if rest, ok := bytes.CutPrefix(text, []byte("nvidia-nvswitch")); ok {
-		if rest, ok := strings.CutPrefix(strings.TrimLeft(string(rest), "0123456789"), ": SXid ("); ok {
-			return parseSwitch(rest)
-		}
-	}
-	return observed.Xid{}, false
+	text, _, _ := bytes.Cut(r.text, []byte("\n"))
+	return string(text), true
 }
 
-// parseCode reads "[PCI:]<address>[ <MIG instance>]): <code>, <detail>".
-func parseCode(s string) (xid observed.Xid, detail string, ok bool) {
+// parseXid goes by the start of a message: later parts hold a process's name, which any user can choose.
+func parseXid(message string) (observed.XidKind, bool) {
+	if rest, ok := strings.CutPrefix(message, "NVRM: Xid ("); ok {
+		xid, detail, ok := parseCode(rest)
+		if pid, found := strings.CutPrefix(detail, " pid="); found {
+			pid, _, _ = strings.Cut(pid, ",")
+			xid.PID = number(pid)
+		}
+		// The driver's word follows the name, so the last one counts.
+		xid.NonFatal = strings.LastIndex(detail, " Nonfatal") > strings.LastIndex(detail, " Fatal")
+		return xid, ok
+	}
+	if rest, ok := strings.CutPrefix(message, "NVRM: "); ok {
+		return parseCompanion(rest)
+	}
+	rest, ok := strings.CutPrefix(strings.TrimLeft(strings.TrimPrefix(message, "nvidia-nvswitch"), "0123456789"), ": SXid (")
+	xid, detail, valid := parseCode(rest)
+	xid.Switch, xid.NonFatal = true, strings.HasPrefix(detail, " Non-fatal")
+	// These lines only add to an error, and repeat its code.
+	addition := strings.HasPrefix(detail, " Severity") || strings.HasPrefix(detail, " Data {")
+	return xid, ok && valid && !addition
+}
+
+// parseCode reads "[PCI:]<address>[ GPU-I:<instance> ...]): <code>, <detail>".
+func parseCode(s string) (xid observed.XidKind, detail string, ok bool) {
 	where, rest, closed := strings.Cut(strings.TrimPrefix(s, "PCI:"), "): ")
-	where, _, _ = strings.Cut(where, " ")
+	where, instance, _ := strings.Cut(where, " ")
+	if instance, ok := strings.CutPrefix(instance, "GPU-I:"); ok {
+		instance, _, _ = strings.Cut(instance, " ")
+		xid.Instance = strconv.Itoa(number(instance))
+	}
 	code, detail, _ := strings.Cut(rest, ",")
-	number, err := strconv.ParseUint(code, 10, 31)
-	xid.Code = int(number)
-	xid.Address, ok = parseAddress(where)
+	value, err := strconv.ParseUint(code, 10, 31)
+	xid.Code = int(value)
+	xid.Address, ok = observed.PCIAddress(where)
 	return xid, detail, ok && closed && err == nil
 }
 
-// parseSwitch skips the lines that only add to an error, and repeat its code.
-func parseSwitch(s string) (observed.Xid, bool) {
-	xid, detail, ok := parseCode(s)
-	xid.Switch = true
-	switch {
-	case strings.HasPrefix(detail, " Fatal"):
-		xid.Fatal = true
-	case strings.HasPrefix(detail, " Non-fatal"):
-	default:
-		ok = false
+// number returns 0 for what is none.
+func number(s string) int {
+	n, err := strconv.ParseUint(s, 10, 31)
+	if err != nil {
+		return 0
 	}
-	return xid, ok
+	return int(n)
 }
 
-func parseCompanion(s string) (observed.Xid, bool) {
+func parseCompanion(s string) (observed.XidKind, bool) {
 	for _, form := range [][2]string{
 		{"GPU at ", " has fallen off the bus"},
 		{"GPU ", ": GPU has fallen off the bus"},
 		{"The NVIDIA GPU ", `\x0a`},
 	} {
-		rest, ok := strings.CutPrefix(s, form[0])
-		where, _, found := strings.Cut(rest, form[1])
-		if address, valid := parseAddress(where); ok && found && valid && strings.Contains(rest, "fallen off the bus") {
-			return observed.Xid{Address: address, Code: fellOffTheBus, Companion: true}, true
+		if address, ok := addressBetween(s, form[0], form[1]); ok && strings.Contains(s, "fallen off the bus") {
+			return observed.XidKind{Address: address, Code: fellOffTheBus, Companion: true}, true
 		}
 	}
-	return observed.Xid{}, false
+	return observed.XidKind{}, false
 }
 
-// parseAddress spells a PCI address as nvidia-smi does. Xid lines leave out the function.
-func parseAddress(s string) (string, bool) {
-	s, function, dotted := strings.Cut(s, ".")
-	if !dotted {
-		function = "0"
+// parseFailedStart returns the address in either of the two lines about a GPU that did not start.
+func parseFailedStart(message string) (string, bool) {
+	if address, ok := addressBetween(message, "NVRM: GPU ", ": RmInitAdapter failed"); ok {
+		return address, true
 	}
-	parts := append(strings.Split(s, ":"), function)
-	if len(parts) != 4 {
+	return addressBetween(message, "NVRM: GPU ", ": rm_init_adapter failed")
+}
+
+func addressBetween(s, prefix, suffix string) (string, bool) {
+	rest, starts := strings.CutPrefix(s, prefix)
+	where, _, ends := strings.Cut(rest, suffix)
+	if !starts || !ends {
 		return "", false
 	}
-	var n [4]uint64
-	for i, bits := range []int{32, 8, 8, 3} {
-		var err error
-		if n[i], err = strconv.ParseUint(parts[i], 16, bits); err != nil {
-			return "", false
-		}
-	}
-	return fmt.Sprintf("%08X:%02X:%02X.%X", n[0], n[1], n[2], n[3]), true
+	return observed.PCIAddress(where)
 }

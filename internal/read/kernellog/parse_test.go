@@ -11,12 +11,18 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-func tally(l xid.Log, text string) xid.Log {
-	read := observed.KernelLog{Next: l.Next, BootTime: 1_700_000_000}
+func batchOf(next uint64, text string) observed.KernelLog {
+	b := batch{KernelLog: observed.KernelLog{Next: next}}
 	for line := range strings.Lines(text) {
-		addRecord(&read, []byte(line))
+		b.add([]byte(line))
 	}
-	return xid.Fold(l, read)
+	return b.KernelLog
+}
+
+func tally(l xid.Log, text string) xid.Log {
+	l = xid.Fold(l, &observed.Observation{KernelLog: batchOf(l.Next, text)}, nil)
+	l.New = nil
+	return l
 }
 
 func FuzzLog(f *testing.F) {
@@ -27,6 +33,8 @@ func FuzzLog(f *testing.F) {
 		"NVRM: GPU at 0000:3b:00.0 has fallen off the bus.",
 		`NVRM: The NVIDIA GPU 0000:3b:00.0\x0aNVRM: fallen off the bus`,
 		"nvidia-nvswitch0: SXid (PCI:0000:c4:00.0): 20034, Fatal, Link 30\n SUBSYSTEM=pci",
+		"NVRM: GPU 0000:40:00.0: RmInitAdapter failed! (0x11:0x22:333)",
+		"NVRM: Xid (PCI:0000:3b:00): 145, RLW_CTRL Nonfatal XC0",
 		"x): 79, y",
 	} {
 		f.Add("4,7,1500000,-,caller=T1;" + text + "\n")

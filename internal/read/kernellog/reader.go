@@ -3,6 +3,7 @@ package kernellog
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io/fs"
 
@@ -16,6 +17,8 @@ const (
 	fileLimit = 64 * host.MiB
 	// maxRecords ends a cycle's read during a flood. The next cycle goes on from there.
 	maxRecords = 1 << 20
+	// journalPosition holds the sequence number of the next record that journald expects.
+	journalPosition = "run/systemd/journal/kernel-seqnum"
 )
 
 // A Reader reads the kernel log under a root. It keeps the device open between cycles,
@@ -25,15 +28,21 @@ type Reader struct {
 
 	fd   int
 	open bool
-	next uint64 // Log.Next at the position of fd
+	next uint64 // the sequence number at the position of fd
 }
 
 // Read returns the errors from a sequence number on. With an error, it returns what it had so far.
-func (r *Reader) Read(next uint64) (observed.KernelLog, error) {
-	l := observed.KernelLog{Next: next}
-	add := func(line []byte) { addRecord(&l, line) }
+//
+// A fresh read costs a system call for each old record. With trustJournal it is skipped if
+// journald, which follows the log all the time, stands at the same record.
+func (r *Reader) Read(next uint64, trustJournal bool) (observed.KernelLog, error) {
+	b := batch{KernelLog: observed.KernelLog{Next: next}}
 	if next < r.next {
 		r.Close() // the last tally was not saved
+	}
+	if !r.open && trustJournal && r.journalAt(next) {
+		b.Skipped = true
+		return b.KernelLog, nil
 	}
 
 	path := r.Root.Path("dev/kmsg")
@@ -42,35 +51,26 @@ func (r *Reader) Read(next uint64) (observed.KernelLog, error) {
 		data, err := host.ReadFile(path, fileLimit)
 		for line := range bytes.Lines(data) {
 			if bytes.HasSuffix(line, []byte("\n")) { // or it is still being written
-				add(line)
+				b.add(line)
 			}
 		}
-		return l, err
+		return b.KernelLog, err
 	}
-	if err := r.readDevice(path, add); err != nil {
+	if err := r.readDevice(path, &b); err != nil {
 		r.Close()
-		return l, &fs.PathError{Op: "read", Path: path, Err: err}
+		return b.KernelLog, &fs.PathError{Op: "read", Path: path, Err: err}
 	}
-	r.next = l.Next
-	return l, nil
+	r.next = b.Next
+	return b.KernelLog, nil
 }
 
-// addRecord notes a record, unless an earlier cycle has.
-func addRecord(l *observed.KernelLog, line []byte) {
-	rec, ok := parseRecord(line)
-	if !ok || rec.sequence < l.Next {
-		return
-	}
-	l.Lost += rec.sequence - l.Next
-	l.Next = rec.sequence + 1
-	if xid, ok := parseEvent(rec.text); ok && rec.kernel {
-		xid.Micros = rec.micros
-		l.Xids = append(l.Xids, xid)
-	}
+func (r *Reader) journalAt(next uint64) bool {
+	data, _ := host.ReadFile(r.Root.Path(journalPosition), 8) // without it, the log is read
+	return next > 0 && len(data) == 8 && binary.NativeEndian.Uint64(data) == next
 }
 
 // readDevice uses raw reads, because os.File would wait for more at the end.
-func (r *Reader) readDevice(path string, add func([]byte)) (err error) {
+func (r *Reader) readDevice(path string, b *batch) (err error) {
 	if !r.open {
 		if r.fd, err = unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err != nil {
 			return err
@@ -81,15 +81,15 @@ func (r *Reader) readDevice(path string, add func([]byte)) (err error) {
 	for range maxRecords {
 		n, err := unix.Read(r.fd, buffer)
 		switch {
+		case err == nil && n > 0:
+			b.add(buffer[:n])
+		case err == nil:
+			return errors.New("not the kernel log") // such as /dev/null, in a container
 		case errors.Is(err, unix.EPIPE), errors.Is(err, unix.EINTR): // an overrun shows in the sequence
 		case errors.Is(err, unix.EAGAIN):
 			return nil
-		case err != nil:
-			return err
-		case n == 0:
-			return errors.New("not the kernel log") // such as /dev/null, in a container
 		default:
-			add(buffer[:n])
+			return err
 		}
 	}
 	return nil

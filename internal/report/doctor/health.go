@@ -1,3 +1,70 @@
 package doctor
 
-func (c *checkup) checkHealth() {}
+import (
+	"fmt"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold/health"
+	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/report/text"
+	"gpu-textfile-collector/internal/write/history"
+)
+
+func (c *checkup) checkHealth() {
+	c.section("\nHealth")
+	if !c.uses(observed.FromBus) {
+		c.note("not judged, because the health collector is off")
+		return
+	}
+	verdict := &c.view.Health
+	for _, p := range verdict.Problems {
+		what := text.Safe(fmt.Sprintf("%s, %s %s: %s", p.Subject.Name(), p.Severity, p.Name, p.Detail))
+		if p.Reason != "" {
+			c.note("%s, %s %s (%s): see Driver above", p.Subject.Name(), p.Severity, p.Name, p.Action)
+		} else {
+			c.problem(what, fmt.Sprintf("%s: %s", p.Action, text.Safe(p.Advice)))
+		}
+	}
+	fit := 0
+	for _, g := range verdict.GPUs {
+		if g.Status == health.OK && !g.Unknown {
+			fit++
+		}
+	}
+	if fit > 0 {
+		c.ok("GPUs with no problem: %d of %d", fit, len(verdict.GPUs))
+	} else if len(verdict.GPUs)+len(verdict.Problems) == 0 {
+		c.note("there is no GPU to judge")
+	}
+	if verdict.GivenAway > 0 {
+		c.note("GPUs that another driver has, and that are not judged: %d", verdict.GivenAway)
+	}
+	for _, unseen := range verdict.Unseen {
+		c.note("not seen: %s", text.Safe(unseen))
+	}
+	c.reportNotices(observed.FromBus)
+	if !c.reportNotices(observed.FromHistory) {
+		c.checkHistory()
+	}
+	c.suggestSleep()
+}
+
+func (c *checkup) checkHistory() {
+	if err := history.Writable(c.DataDir); err != nil {
+		c.problem(fmt.Sprintf("the fault history cannot be kept in %s: %v", c.DataDir, err), "run as root, or pass another --data.directory")
+	}
+}
+
+// suggestSleep speaks of the GPUs that the kernel would suspend, did the cycles not wake them.
+func (c *checkup) suggestSleep() {
+	for i := range c.view.Snapshot.Devices {
+		dev := &c.view.Snapshot.Devices[i]
+		slot, _ := c.view.Observed.Bus.At(dev.PCIBusID)
+		switch {
+		case dev.Asleep:
+			c.note("GPU %d is left asleep, and was not read", dev.Index)
+		case !c.LetSleep && (slot.Suspended || slot.MaySleep && dev.Readings[backend.PersistenceMode] != backend.Value(1)):
+			c.note("GPU %d may sleep when idle, but each cycle wakes it; --backend.let-sleep saves that power", dev.Index)
+		}
+	}
+}
