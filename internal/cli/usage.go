@@ -1,12 +1,140 @@
 package cli
 
-import "github.com/alecthomas/kingpin/v2"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
 
-func usageCommands() []*command { return nil }
+	"github.com/alecthomas/kingpin/v2"
+
+	fold "gpu-textfile-collector/internal/fold/usage"
+	"gpu-textfile-collector/internal/read/host"
+	"gpu-textfile-collector/internal/report/usage"
+	"gpu-textfile-collector/internal/write/records"
+	"gpu-textfile-collector/internal/write/state"
+)
 
 func (o *options) defineUsage(app *kingpin.Application) {
 	app.Flag("usage", "Keep usage records in the data folder (default: on).").Default("true").BoolVar(&o.Fold.Usage.On)
-	app.Flag("usage.retention", "How long usage records stay.").Default("400d").DurationVar(&o.Fold.Usage.Retention)
+	app.Flag("usage.retention", "How long usage records stay. 0 keeps them for ever.").Default("400d").DurationVar(&o.Fold.Usage.Retention)
+	// The prices are general flags, so that the defaults file can hold them.
+	app.Flag("price.kwh", "The price of a kWh, for the cost in usage.").PlaceHolder("PRICE").StringVar(&o.Fold.Usage.PriceKWh)
+	app.Flag("price.gpu-hour", "The price of an hour of a whole GPU, for the cost in usage.").PlaceHolder("PRICE").StringVar(&o.Fold.Usage.PriceGPUHour)
 }
 
-func (o *options) settleUsage() error { return nil }
+func (o *options) settleUsage() error {
+	if o.Fold.Usage.Retention < 0 {
+		return errors.New("--usage.retention must not be negative")
+	}
+	// A run that has not read the service's flags must not delete what they may say to keep.
+	if o.DataDir == state.ServiceDataDir && !o.given[defaultsFlag] && !o.given["usage.retention"] {
+		if _, err := os.Stat(defaultsPath); err == nil {
+			o.Fold.Usage.Retention = 0
+		}
+	}
+	return nil
+}
+
+func usageCommands() []*command {
+	var flags usage.Flags
+	var paths []string
+	return []*command{{
+		name: "usage", summary: "Show the GPU hours, energy and cost of jobs, users or months.",
+		details: "It reads this host's records, running workloads included, or those gathered from any number of hosts.",
+		examples: []string{
+			"usage --since=7d --price.kwh=0.25",
+			"usage --month=last --by=account,user --format=csv /srv/gpu-usage",
+			"usage --workload=4711",
+		},
+		general: []string{"price.", "data.directory", defaultsFlag}, ofService: true,
+		define: func(c *kingpin.CmdClause) {
+			c.Flag("since", `Count from here, in local time: 2026-11-01, "2026-11-01 08:00", yesterday, or 7d for a week ago.`).PlaceHolder("DATE").StringVar(&flags.Since)
+			c.Flag("until", "Count up to here. A date without a time is the start of that day.").PlaceHolder("DATE").StringVar(&flags.Until)
+			c.Flag("month", "Count one month: 2026-11, this or last.").PlaceHolder("MONTH").StringVar(&flags.Month)
+			c.Flag("by", "The keys of a row: any of workload (the default), user, account, namespace, host, gpu, model and day.").PlaceHolder("KEY,...").StringVar(&flags.By)
+			c.Flag("workload", "Sum up one job or other workload, GPU by GPU. Name a pod as NAMESPACE/NAME.").PlaceHolder("ID").StringVar(&flags.Workload)
+			c.Flag("format", "text, csv or json.").Default("text").HintOptions("text", "csv", "json").EnumVar(&flags.Format, "text", "csv", "json")
+			c.Arg("path", "Files or folders of records, plain or gzipped.").StringsVar(&paths)
+		},
+		run: func(ctx context.Context, o *options, _ *slog.Logger) int {
+			// An unset variable in a script must not turn one job's summary into everyone's.
+			for name, value := range map[string]string{"workload": flags.Workload, "since": flags.Since, "until": flags.Until, "month": flags.Month} {
+				if o.given[name] && strings.TrimSpace(value) == "" {
+					return report(fmt.Errorf("--%s is empty", name), exitUsage)
+				}
+			}
+			flags.PriceKWh, flags.PriceGPUHour = o.Fold.Usage.PriceKWh, o.Fold.Usage.PriceGPUHour
+			query, err := usage.NewQuery(flags, time.Now())
+			if err != nil {
+				return report(err, exitUsage)
+			}
+			return report(o.printUsage(ctx, query, paths), exitFailed)
+		},
+	}}
+}
+
+func (o *options) printUsage(ctx context.Context, query *usage.Query, paths []string) error {
+	table := usage.NewTable(query)
+	reader := &records.Reader{Visit: func(r *fold.Record) error {
+		if ctx.Err() != nil {
+			return errors.New("interrupted")
+		}
+		return table.Add(r)
+	}}
+	if len(paths) == 0 {
+		if err := o.readOwnRecords(reader, query.Period); err != nil {
+			return err
+		}
+	}
+	for _, path := range paths {
+		found, err := reader.Read(path, query.Period)
+		if _, notTime := time.Parse("15:04", path); host.Absent(err) && notTime == nil {
+			return fmt.Errorf(`there is no file %s; put a date with a time in quotes, as in --since="2026-11-01 %[1]s"`, path)
+		} else if err != nil {
+			return err
+		} else if found == 0 {
+			return fmt.Errorf("there is no *.jsonl or *.jsonl.gz in or below %s", path)
+		}
+	}
+	if err := reader.Finish(); err != nil {
+		return err
+	}
+	err := table.Print(os.Stdout)
+	for _, warning := range reader.Skipped() {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", program, warning)
+	}
+	return err
+}
+
+// readOwnRecords starts with the state, which is ahead of a folder that cannot be written.
+func (o *options) readOwnRecords(reader *records.Reader, period records.Period) error {
+	st := o.savedState()
+	for r := range st.Usage.Copies(0) {
+		if err := reader.Add(&r); err != nil {
+			return err
+		}
+	}
+	_, err := reader.Read(records.Dir(o.DataDir), period)
+	// Any other user has a data folder of their own, but means the service's unless they keep one.
+	if host.Absent(err) && st.Usage.Opened == 0 && o.StateDir == state.DefaultDir() && !o.given["data.directory"] {
+		_, err = reader.Read(records.Dir(state.ServiceDataDir), period)
+	}
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%w; the records name everyone, so run as root", err)
+	case !host.Absent(err):
+		return err
+	case st.Usage.Opened > 0:
+		return nil
+	case !o.Fold.Usage.On:
+		return errors.New("this host keeps no usage records, since it runs with --no-usage")
+	default:
+		fmt.Fprintf(os.Stderr, "%s: %s does not exist; the service writes it from its second cycle on, and doctor says whether it runs\n", program, records.Dir(o.DataDir))
+		return nil
+	}
+}

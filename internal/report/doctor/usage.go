@@ -1,3 +1,61 @@
 package doctor
 
-func (c *checkup) checkUsage() {}
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/read/host"
+	"gpu-textfile-collector/internal/write/records"
+)
+
+func (c *checkup) checkUsage() {
+	c.section("\nUsage records")
+	if !c.Fold.Usage.On {
+		c.note("none are kept: --no-usage")
+		return
+	}
+	if !c.uses(observed.FromAccounts) {
+		c.note("none are kept: they need the energy or the workload collector")
+		return
+	}
+
+	const fix = "mend the folder, or pass --data.directory or --no-usage; the service then writes what has waited"
+	dir := records.Dir(c.DataDir)
+	nearest := dir
+	info, err := os.Stat(nearest)
+	for ; os.IsNotExist(err) && nearest != filepath.Dir(nearest); info, err = os.Stat(nearest) {
+		nearest = filepath.Dir(nearest)
+	}
+	var disk unix.Statfs_t
+	if err == nil {
+		if err = unix.Access(nearest+"/.", unix.W_OK); err == nil {
+			err = unix.Statfs(nearest, &disk)
+		}
+	}
+
+	switch logged := c.state.Logged[records.NoticeKey]; {
+	case logged != "":
+		c.problem(logged, fix)
+	case os.IsPermission(err):
+		c.problem(fmt.Sprintf("cannot write to %s: %v", dir, host.Cause(err)), "run as root, or pass --data.directory")
+	case err != nil:
+		c.problem(fmt.Sprintf("cannot write to %s: %v", dir, host.Cause(err)), fix)
+	case disk.Blocks > 0 && disk.Bfree == 0:
+		c.problem("the disk of "+dir+" is full", fix)
+	case nearest != dir:
+		c.ok("the folder will be %s", dir)
+	default:
+		c.ok("the folder is %s, last written %v ago", dir, time.Since(info.ModTime()).Round(time.Second))
+		if info.Mode()&0o005 != 0 {
+			c.note("every user can open it, and the records name everyone")
+		}
+	}
+	if disk.Type == unix.TMPFS_MAGIC {
+		c.note("it is in memory, so a reboot clears it; --data.directory names one on a disk")
+	}
+}

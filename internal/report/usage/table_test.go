@@ -1,0 +1,190 @@
+package usage
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"github.com/google/go-cmp/cmp"
+
+	"gpu-textfile-collector/internal/fold/usage"
+)
+
+const kWh = 3_600_000_000
+
+func hourOf(start, host, minor string, owner usage.Owner, amounts usage.Amounts) usage.Record {
+	at := in("UTC", start).UnixMilli()
+	return usage.Record{
+		Device: usage.Device{Host: host, GPU: "GPU-" + host + minor, Minor: minor, Model: "H100"},
+		Entry:  usage.Entry{Owner: owner, Start: at, End: at + 3_600_000, Amounts: amounts},
+	}
+}
+
+// site has a job on two hosts that leaves one GPU idle, a pod, and a card without a counter.
+func site() []usage.Record {
+	job := usage.Owner{Kind: "slurm_job", Workload: "100", User: "alice", Account: "physics"}
+	busy := usage.Amounts{Allocated: time.Hour, Time: time.Hour, Energy: kWh / 2, Metered: true, Sampled: time.Hour, Busy: 54 * time.Minute, Memory: 8 << 30}
+	slower := busy
+	slower.Busy, slower.Memory, slower.Apportioned, slower.Xids = 30*time.Minute, 4<<30, 1500, 1
+	return []usage.Record{
+		hourOf("2026-11-01T08:00:00Z", "a", "0", job, busy),
+		hourOf("2026-11-01T09:00:00Z", "a", "0", job, slower),
+		hourOf("2026-11-01T08:00:00Z", "b", "1", job, usage.Amounts{Allocated: time.Hour, Idle: time.Hour, Held: kWh / 10, Metered: true}),
+		hourOf("2026-11-01T08:00:00Z", "c", "0", usage.Owner{Kind: "slurm_job", Workload: "99", User: "bob"}, usage.Amounts{Time: 30 * time.Minute}),
+		hourOf("2026-11-01T08:00:00Z", "b", "0", usage.Owner{Kind: "pod", Workload: "web", Namespace: "shop"},
+			usage.Amounts{Allocated: 15 * time.Minute, Time: time.Hour, Energy: kWh / 5, Metered: true}),
+		hourOf("2026-11-01T09:00:00Z", "b", "1", usage.Owner{Kind: usage.KindNone}, usage.Amounts{Energy: kWh / 10, Metered: true}),
+	}
+}
+
+func show(t *testing.T, zone string, flags Flags, all ...usage.Record) string {
+	t.Helper()
+	q, err := NewQuery(flags, in(zone, "2026-12-01T00:00:00Z"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	table := NewTable(q)
+	for i := range all {
+		if err := table.Add(&all[i]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var out strings.Builder
+	if err := table.Print(&out); err != nil {
+		return err.Error() + "\n"
+	}
+	return out.String()
+}
+
+func TestFormats(t *testing.T) {
+	const figures = "allocated_gpu_seconds,idle_gpu_seconds,gpu_seconds,energy_joules,apportioned_joules,held_joules,utilization_mean_ratio,memory_peak_bytes,xids"
+	for _, c := range []struct {
+		flags Flags
+		want  string
+	}{
+		{Flags{PriceKWh: "0,25", PriceGPUHour: "2"}, `
+GPU usage from 2026-11-01 08:00:00 UTC until 2026-11-01 10:00:00 UTC
+
+KIND       WORKLOAD  GPU HOURS  IDLE HOURS    KWH  UTIL  PEAK MEMORY  XIDS  COST
+none       (nobody)       0.00           -  0.100     -            -     0  0.03
+pod        shop/web       0.25        0.00  0.200     -            -     0  0.55
+slurm_job  99             0.50           -      -     -            -     0  1.00
+slurm_job  100            3.00        1.00  1.100   70%      8.0 GiB     1  6.28
+total                     3.75        1.00  1.400   70%      8.0 GiB     1  7.85
+`},
+		{Flags{Workload: "100", PriceGPUHour: "2"}, `
+GPU usage of slurm_job 100, user alice, account physics
+From 2026-11-01 08:00:00 UTC until 2026-11-01 10:00:00 UTC (2h0m0s)
+
+HOST   GPU  MODEL  GPU TIME  IDLE  UTIL  PEAK MEMORY    KWH  XIDS
+a      0    H100     2h0m0s    0%   70%      8.0 GiB  1.000     1
+b      1    H100     1h0m0s  100%     -            -  0.100     0
+total                3h0m0s   33%   70%      8.0 GiB  1.100     1
+
+GPU 1 of b was never used: no process was seen on it. Ask for fewer GPUs, or check that the program finds it.
+An Xid is an error that the driver logged. If the job failed, tell the site's administrators.
+Cost: 6.00
+`},
+		{Flags{By: "user, account", Format: "csv", PriceKWh: "0.25"}, `
+user,account,` + figures + `,cost
+,,900,0,3600,1080000,0,0,,,0,0.075
+alice,physics,10800,3600,7200,3600000,1.5,360000,0.7,8589934592,1,0.275
+bob,,0,0,1800,,,,,,0,
+`},
+		{Flags{By: "host", Format: "csv", Workload: "slurm_job/100", Since: "2026-11-01 08:45", Until: "2026-11-01 09:30"}, `
+host,` + figures + `
+a,2700,0,2700,1350000,0.75,0,0.6333,8589934592,0
+b,900,900,0,0,0,90000,,,0
+`},
+		{Flags{By: "model,gpu", Format: "json", Workload: "shop/web"}, `
+[
+{"model":"H100","gpu":"GPU-b0","allocated_gpu_seconds":900,"idle_gpu_seconds":0,"gpu_seconds":3600,"energy_joules":720000,"apportioned_joules":0,"held_joules":0,"utilization_mean_ratio":null,"memory_peak_bytes":null,"xids":0}
+]
+`},
+		{Flags{Format: "json", Month: "2026-10"}, "\n[]\n"},
+		{Flags{Since: "2026-11-01 10:00"}, "\nThere are no records from 2026-11-01 10:00:00 UTC.\n"},
+		{Flags{Workload: "10"}, "\nthere is no record of the workload \"10\"; usage without --workload lists them\n"},
+	} {
+		if diff := cmp.Diff(c.want[1:], show(t, "UTC", c.flags, site()...)); diff != "" {
+			t.Errorf("%+v (-want +got):\n%s", c.flags, diff)
+		}
+	}
+}
+
+func TestDaysOfAMonthInWhichTheClocksChange(t *testing.T) {
+	var all []usage.Record
+	for at := in("UTC", "2026-09-29T00:00:00Z"); at.Month() < 11 || at.Day() < 3; at = at.Add(time.Hour) {
+		all = append(all, hourOf(at.Format(time.RFC3339), "a", "0", usage.Owner{}, usage.Amounts{Time: time.Hour, Xids: 1}))
+	}
+	// Adelaide's midnight is in the middle of a record.
+	for zone, odd := range map[string]struct {
+		day   string
+		hours float64
+	}{"Europe/Berlin": {"2026-10-25", 25}, "Australia/Adelaide": {"2026-10-04", 23}} {
+		var days []struct {
+			Day     string
+			Seconds float64 `json:"gpu_seconds"`
+			Xids    float64
+		}
+		if err := json.Unmarshal([]byte(show(t, zone, Flags{Month: "2026-10", By: "day", Format: "json"}, all...)), &days); err != nil || len(days) != 31 {
+			t.Fatalf("%s: %v, %v", zone, days, err)
+		}
+		for _, d := range days {
+			want := 24.0
+			if d.Day == odd.day {
+				want = odd.hours
+			}
+			if d.Seconds != want*3600 || d.Xids != want {
+				t.Errorf("%s: %+v, want %v hours", zone, d, want)
+			}
+		}
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	for name, cell := range map[string]string{
+		"=1+1": "'=1+1", "+1": "'+1", "-2+3": "'-2+3", "@SUM(A1)": "'@SUM(A1)", " =1": "' =1", "＝1": "'＝1", `"=1`: `'"=1`,
+		"a;=1": "a;'=1", "a,=1": "a,=1", "\t=1": `\t=1`, "\r=1": `\r=1`, "a\n=1": `a\n=1`, "job-1": "job-1",
+		"\x1b[2J\u009b\u202e": `\x1b[2J\u009b\u202e`,
+	} {
+		r := hourOf("2026-11-01T08:00:00Z", name, name, usage.Owner{Kind: name, Workload: "w", Namespace: name, User: name, Account: name},
+			usage.Amounts{Allocated: time.Hour, Idle: time.Hour})
+		rows, err := csv.NewReader(strings.NewReader(show(t, "UTC", Flags{By: "user", Format: "csv"}, r))).ReadAll()
+		if err != nil || len(rows) != 2 || rows[1][0] != cell {
+			t.Errorf("%q in CSV: %q, %v", name, rows, err)
+		}
+		var decoded []struct{ User string }
+		if err := json.Unmarshal([]byte(show(t, "UTC", Flags{By: "user", Format: "json"}, r)), &decoded); err != nil || decoded[0].User != name {
+			t.Errorf("%q in JSON: %q, %v", name, decoded, err)
+		}
+		for _, flags := range []Flags{{}, {By: "user,host,gpu"}, {Workload: "w"}, {Format: "json"}} {
+			if out := show(t, "UTC", flags, r); strings.ContainsFunc(out, func(c rune) bool { return c != '\n' && !unicode.IsPrint(c) }) {
+				t.Errorf("%q with %+v: %q", name, flags, out)
+			}
+		}
+	}
+}
+
+func TestNeverUsedIsSaidOnlyWhenItWasSeen(t *testing.T) {
+	for want, s := range map[string]sums{
+		"no process was seen": {end: 600_000, allocated: 600, idle: 595},
+		"never seen working":  {end: 600_000, allocated: 600, idle: 595, seconds: 590, sampled: 590},
+		"too briefly":         {end: 6000, allocated: 6, idle: 6},
+	} {
+		if !strings.Contains(s.remark(), want) {
+			t.Errorf("%+v: %q, want %s", s, s.remark(), want)
+		}
+	}
+	for _, s := range []sums{
+		{end: 600_000, allocated: 600, idle: 590, seconds: 10, sampled: 10, busy: 1},
+		{end: 600_000, allocated: 600, seconds: 600}, // under MIG the driver cannot tell
+		{end: 600_000, seconds: 600, sampled: 600},
+	} {
+		if s.remark() != "" {
+			t.Errorf("%+v: %q", s, s.remark())
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package records
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// The records name everyone, so the folder starts closed. Its files are open to their group,
+// so that a site can let one in by changing the folder alone.
+const (
+	dirMode  = 0o700
+	fileMode = 0o640
+)
+
+func makeDir(dataDir string) error {
+	if _, err := os.Stat(Dir(dataDir)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(dataDir, 0o755); err != nil {
+		return err
+	}
+	if err := os.Mkdir(Dir(dataDir), dirMode); err != nil {
+		return err
+	}
+	return syncDir(dataDir)
+}
+
+// create opens a file for writing. It follows no link, and does not wait for a FIFO's reader.
+func create(path string, flags int) (f *os.File, size int64, err error) {
+	if f, err = os.OpenFile(path, flags|os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW|unix.O_NONBLOCK, fileMode); err != nil {
+		return nil, 0, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New(info.Name() + " is not a regular file")
+	}
+	if err != nil {
+		f.Close()
+		return nil, 0, err
+	}
+	if info.Size() == 0 {
+		_ = f.Chmod(fileMode) // against the units' umask; some file systems have no modes
+	}
+	return f, info.Size(), nil
+}
+
+// appendTo adds all of the lines or none.
+func appendTo(path string, lines []byte, durable bool) error {
+	if len(lines) == 0 {
+		return nil
+	}
+	f, size, err := create(path, os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	if err = appendLines(f, size, lines, durable); err != nil {
+		_ = f.Truncate(size) // at worst, a torn line stays, and whole ones are repeated
+	}
+	return errors.Join(err, f.Close())
+}
+
+func appendLines(f *os.File, size int64, lines []byte, durable bool) error {
+	last := []byte{'\n'}
+	if size > 0 {
+		if _, err := f.ReadAt(last, size-1); err != nil {
+			return err
+		}
+	}
+	if last[0] != '\n' { // a torn line must not take the next one with it
+		lines = append([]byte{'\n'}, lines...)
+	}
+	if _, err := f.Write(lines); err != nil || !durable {
+		return err
+	}
+	if err := f.Sync(); err != nil || size > 0 {
+		return err
+	}
+	return syncDir(filepath.Dir(f.Name()))
+}
+
+// replace puts a new file in place for good. There is one writer, so the temporary file has a
+// fixed name, and kills leave no pile of them.
+func replace(dir, name string, data []byte) error {
+	temporary := filepath.Join(dir, "."+name+".new")
+	f, _, err := create(temporary, os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	if _, err = f.Write(data); err == nil {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(temporary, filepath.Join(dir, name))
+	}
+	if err != nil {
+		_ = os.Remove(temporary) // the next try overwrites it anyway
+		return err
+	}
+	return syncDir(dir)
+}
+
+func syncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := f.Sync(); !errors.Is(err, unix.EINVAL) { // not every file system can
+		return err
+	}
+	return nil
+}
