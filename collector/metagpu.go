@@ -1,7 +1,6 @@
 package collector
 
 import (
-	"cmp"
 	"math"
 	"strconv"
 
@@ -58,7 +57,7 @@ func metagpuCollector() Collector {
 func (m *metagpu) collect(v *fold.View, s *sink) {
 	processes, _ := v.Ledger.Series()
 	for dev := range v.Up {
-		shares := cmp.Or(v.Shares.Count(dev.Identity), v.DefaultShares)
+		shares := v.Shares.Count(dev.Identity, v.DefaultShares)
 		if shares == 0 {
 			continue
 		}

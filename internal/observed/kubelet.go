@@ -1,20 +1,80 @@
 package observed
 
-// FromCheckpoint is kubelet's device checkpoint.
-const FromCheckpoint Source = "checkpoint"
+import "time"
 
-// Kubelet is what kubelet's files say.
+const (
+	// FromCheckpoint is kubelet's device checkpoint.
+	FromCheckpoint Source = "checkpoint"
+	// FromPods is which pods exist, what they are called, and their DRA claims.
+	FromPods Source = "pods"
+)
+
+// Kubelet is what kubelet has given to pods. It is also saved, since reading it anew costs more.
 type Kubelet struct {
-	// Stamp identifies the checkpoint and the options that it was read with. It is empty if the
-	// file was not read. If it is the one that the state has, the maps are left out.
-	Stamp string `json:"stamp,omitzero"`
-	// PerGPU is 0 for a GPU that is registered, but not shared.
-	PerGPU map[string]int `json:"per_gpu,omitzero"`
-	Grants map[string]int `json:"grants,omitzero"`
+	// Checkpoint has the device plugins' grants, and Claims those of DRA.
+	Checkpoint GrantTable `json:"checkpoint,omitzero"`
+	Claims     GrantTable `json:"claims,omitzero"`
+	// AskedAt is when Claims were last looked for. Listed counts the pods in kubelet's answer, and
+	// Unanswered says why there was none.
+	AskedAt    time.Duration `json:"asked_at_ns,omitzero"`
+	Listed     int           `json:"listed,omitzero"`
+	Unanswered string        `json:"unanswered,omitzero"`
+	// Cgroups is how many pods have a cgroup, or -1 if that could not be read. They are only
+	// counted where there are grants.
+	Cgroups int `json:"cgroups,omitzero"`
+	// SharedResource is the only resource whose ids are metagpu's shares, if the operator named one.
+	SharedResource string `json:"shared_resource,omitzero"`
 }
 
-// ByMinor names a GPU whose UUID the device plugin does not give.
-func ByMinor(minor string) string { return "minor:" + minor }
+// A GrantTable says which containers hold which devices.
+type GrantTable struct {
+	// Stamp identifies the files that it stands for. Without one, it is the last that could be read.
+	Stamp   string         `json:"stamp,omitzero"`
+	Devices []PluginDevice `json:"devices,omitzero"`
+	Grants  []Grant        `json:"grants,omitzero"`
+}
 
-// GrantKey is the key of Kubelet.Grants.
-func GrantKey(podUID, container, gpu string) string { return podUID + "/" + container + "/" + gpu }
+// A DeviceName is how a plugin's ids name a GPU or a MIG instance: by UUID, or by the GPU's minor
+// and then perhaps the instance's id, or its profile and place. Ids that cannot be trusted have neither.
+type DeviceName struct {
+	// Resource is what pods ask for, or the DRA driver.
+	Resource  string `json:"resource,omitzero"`
+	UUID      string `json:"uuid,omitzero"`
+	Minor     string `json:"minor,omitzero" anonymize:"no"`
+	Instance  string `json:"instance,omitzero" anonymize:"no"`
+	ProfileID string `json:"profile_id,omitzero" anonymize:"no"`
+	Start     string `json:"start,omitzero" anonymize:"no"`
+	// Shared is set if each id is one share of the device.
+	Shared bool `json:"shared,omitzero"`
+}
+
+// Trusted reports whether the name says which GPU it is.
+func (n DeviceName) Trusted() bool { return n.UUID != "" || n.Minor != "" }
+
+// A PluginDevice is a device as kubelet knows it.
+type PluginDevice struct {
+	DeviceName
+	// Registered counts its ids. kubelet forgets them while the device is unhealthy, and for a
+	// moment after its own restart.
+	Registered int `json:"registered,omitzero"`
+}
+
+// A Grant is the ids of one device that one container holds.
+type Grant struct {
+	// The checkpoint has only the UID, and a claim only the names. The rest may come late.
+	UID       string `json:"uid,omitzero"`
+	Namespace string `json:"ns,omitzero"`
+	Pod       string `json:"pod,omitzero"`
+	Container string `json:"in,omitzero"`
+	// Device is a position in Devices.
+	Device int `json:"dev,omitzero"`
+	// IDs counts them. Reused are those that an earlier grant of the pod has too, as when an init
+	// container hands them on.
+	IDs    int `json:"ids"`
+	Reused int `json:"reused,omitzero"`
+	// Gone is set if the pod has no cgroup. The checkpoint outlives its pods.
+	Gone bool `json:"gone,omitzero"`
+}
+
+// Has reports whether the grant's device is in the table, as it is unless a file was damaged.
+func (t *GrantTable) Has(g *Grant) bool { return g.Device >= 0 && g.Device < len(t.Devices) }

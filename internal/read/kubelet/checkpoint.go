@@ -3,12 +3,13 @@ package kubelet
 import (
 	"encoding/json"
 	"errors"
-	"slices"
-	"strings"
+	"fmt"
 
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
+
+const checkpointLimit = 32 * host.MiB
 
 // checkpoint leaves out AllocResp on purpose: it holds the containers' environment, tokens included.
 type checkpoint struct {
@@ -36,76 +37,67 @@ func (ids *deviceIDs) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// parse makes a table of a checkpoint. A GPU that is registered but not shared has 0 shares.
-func parse(data []byte, resource string) (observed.Kubelet, error) {
-	var c checkpoint
-	if err := host.DecodeJSON(data, &c); err != nil {
-		return observed.Kubelet{}, err
+// readCheckpoint parses the file only if it has changed.
+func (r *Result) readCheckpoint(folders []string, path string) {
+	if path == "" {
+		folder := newest(folders, checkpointFile)
+		if folder == "" {
+			r.Checkpoint.Stamp = ""
+			return
+		}
+		path = folder + "/" + checkpointFile
 	}
-	if c.Data == nil {
-		return observed.Kubelet{}, errors.New("not a device checkpoint: it has no Data")
+	stamp, err := host.Stamp(path)
+	if err == nil && stamp != r.Checkpoint.Stamp {
+		var fresh observed.GrantTable
+		if fresh, err = loadCheckpoint(path); err == nil {
+			copyNames(fresh.Grants, r.Checkpoint.Grants)
+			r.Checkpoint = fresh
+		}
 	}
+	if r.Checkpoint.Stamp, r.CheckpointErr = stamp, err; err != nil {
+		r.Checkpoint.Stamp = ""
+	}
+}
 
-	t := observed.Kubelet{PerGPU: map[string]int{}, Grants: map[string]int{}}
-	// visit calls f for each distinct id that names a GPU, with the shares that it stands for.
-	visit := func(name string, ids []string, f func(gpu string, shares int, whole bool)) {
-		for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-			switch gpu, whole := parseID(id); {
-			case gpu == "":
-			case name == resource || (resource == "" && !whole):
-				f(gpu, 1, whole)
-			default:
-				f(gpu, 0, whole)
-			}
-		}
+func loadCheckpoint(path string) (observed.GrantTable, error) {
+	data, err := host.ReadFile(path, checkpointLimit)
+	if err != nil {
+		return observed.GrantTable{}, err
 	}
-	for name, ids := range c.Data.RegisteredDevices {
-		counts := map[string]int{}
-		visit(name, ids, func(gpu string, shares int, _ bool) { counts[gpu] += shares })
-		for gpu, count := range counts {
-			t.PerGPU[gpu] = max(t.PerGPU[gpu], count)
-		}
-	}
-	for _, e := range c.Data.PodDeviceEntries {
-		visit(e.ResourceName, e.DeviceIDs, func(gpu string, shares int, whole bool) {
-			if shares == 0 {
-				return
-			}
-			t.Grants[observed.GrantKey(e.PodUID, e.ContainerName, gpu)] += shares
-			if _, registered := t.PerGPU[gpu]; whole && !registered {
-				t.PerGPU[gpu] = 1 // allocated, but unhealthy
-			}
-		})
+	t, err := parseCheckpoint(data)
+	if err != nil {
+		return t, fmt.Errorf("read %s: %w", path, err)
 	}
 	return t, nil
 }
 
-// parseID returns the GPU that a device id names, or "", and whether the id is all of that GPU.
-// HAMi's, Volcano's and Aliyun's ids name none: their grants are in pod annotations.
-func parseID(id string) (gpu string, whole bool) {
-	if rest, ok := strings.CutPrefix(id, "nvidia"); ok { // GKE: nvidia<N>[/gi<K>]/vgpu<M>
-		parts := strings.Split(rest, "/")
-		share, shared := strings.CutPrefix(parts[len(parts)-1], "vgpu")
-		if isNumber(parts[0]) && (len(parts) == 1 || (shared && isNumber(share) && len(parts) <= 3)) {
-			return observed.ByMinor(parts[0]), len(parts) == 1
+func parseCheckpoint(data []byte) (observed.GrantTable, error) {
+	var c checkpoint
+	if err := host.DecodeJSON(data, &c); err != nil {
+		return observed.GrantTable{}, err
+	}
+	if c.Data == nil {
+		return observed.GrantTable{}, errors.New("not a device checkpoint: it has no Data")
+	}
+	var holders []holder
+	for _, e := range c.Data.PodDeviceEntries {
+		if e.PodUID != "" {
+			holders = append(holders, holder{observed.Grant{UID: e.PodUID, Container: e.ContainerName}, e.ResourceName, e.DeviceIDs})
 		}
-		return "", false
 	}
-	if rest, ok := strings.CutPrefix(id, "cnvrg-meta-"); ok { // metagpu: <index>-<n>-<UUID>
-		if parts := strings.SplitN(rest, "-", 3); len(parts) == 3 && isUUID(parts[2]) {
-			return parts[2], false
-		}
-		return "", false
-	}
-	if uuid, replica, shared := strings.Cut(id, "::"); isUUID(uuid) && (!shared || isNumber(replica)) {
-		return uuid, !shared
-	}
-	return "", false
+	return makeTable(c.Data.RegisteredDevices, holders, parsePluginID)
 }
 
-func isUUID(s string) bool {
-	digits, ok := strings.CutPrefix(s, "GPU-")
-	return ok && len(digits) == 36 && strings.Trim(digits, "0123456789abcdef-") == ""
+// copyNames keeps the names that pods had, so that their log folders need not be listed again.
+func copyNames(grants, from []observed.Grant) {
+	named := make(map[string]*observed.Grant, len(from))
+	for i := range from {
+		named[from[i].UID] = &from[i]
+	}
+	for i := range grants {
+		if g := named[grants[i].UID]; g != nil {
+			grants[i].Namespace, grants[i].Pod = g.Namespace, g.Pod
+		}
+	}
 }
-
-func isNumber(s string) bool { return s != "" && len(s) < 10 && strings.Trim(s, "0123456789") == "" }

@@ -1,40 +1,114 @@
 package kubelet
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"gpu-textfile-collector/internal/observed"
 )
 
-func TestDeviceIDs(t *testing.T) {
-	const uuid = "GPU-92fbf3b0-28f0-1add-7cd7-255fbdbd6e53"
-	type result struct {
-		gpu   string
-		whole bool
-	}
-	for id, want := range map[string]result{
-		uuid:                       {uuid, true},
-		uuid + "::12":              {uuid, false},
-		"cnvrg-meta-7-103-" + uuid: {uuid, false},
-		"nvidia3":                  {"minor:3", true},
-		"nvidia3/vgpu1":            {"minor:3", false},
-		"nvidia3/gi2/vgpu1":        {"minor:3", false},
-		"nvidia3/gi2":              {},
-		uuid + "-4":                {}, // HAMi and Volcano
-		uuid + "-_-4":              {}, // Aliyun
-		"MIG" + uuid[3:]:           {},
-		"nvidiactl":                {},
-		"":                         {},
+const (
+	gpuUUID     = "GPU-92fbf3b0-28f0-1add-7cd7-255fbdbd6e53"
+	migUUID     = "MIG-92fbf3b0-28f0-1add-7cd7-255fbdbd6e53"
+	checkpoints = "../../../testdata/kubelet-checkpoints/"
+)
+
+type name = observed.DeviceName
+
+func TestPluginIDs(t *testing.T) {
+	for id, want := range map[string]name{
+		gpuUUID:                       {UUID: gpuUUID},
+		gpuUUID + "::12":              {UUID: gpuUUID, Shared: true},
+		migUUID:                       {UUID: migUUID},
+		migUUID + "::0":               {UUID: migUUID, Shared: true},
+		"cnvrg-meta-7-103-" + gpuUUID: {UUID: gpuUUID, Shared: true},
+		"nvidia3":                     {Minor: "3"},
+		"nvidia3/vgpu1":               {Minor: "3", Shared: true},
+		"nvidia3/gi2":                 {Minor: "3", Instance: "2"},
+		"nvidia3/gi2/vgpu1":           {Minor: "3", Instance: "2", Shared: true},
+		gpuUUID + "-4":                {}, // HAMi and Volcano
+		gpuUUID + "-_-4":              {}, // Aliyun
+		gpuUUID + "::x":               {},
 	} {
-		if gpu, whole := parseID(id); (result{gpu, whole}) != want {
-			t.Errorf("%q: got %q %v, want %v", id, gpu, whole, want)
+		if got, isGPU := parsePluginID("example.com/any", id); got != want || !isGPU {
+			t.Errorf("%q: got %+v %v, want %+v", id, got, isGPU, want)
+		}
+	}
+	for _, id := range []string{"nvidiactl", "nvidia3/gi", "0000:3b:00.0", "0", ""} {
+		if got, isGPU := parsePluginID("nvidia.com/hostdev", id); isGPU {
+			t.Errorf("%q is taken for the GPU %+v", id, got)
+		}
+		if got, isGPU := parsePluginID("nvidia.com/gpu", id); !isGPU || got.Trusted() {
+			t.Errorf("%q of a GPU resource: got %+v %v", id, got, isGPU)
+		}
+	}
+}
+
+func TestClaimIDs(t *testing.T) {
+	for id, want := range map[string]name{
+		"gpu-3":                    {Minor: "3"},
+		"gpu-3-mig-1g18gb-19-2":    {Minor: "3", ProfileID: "19", Start: "2"},
+		"gpu-3-mig-1g18gb-me-20-6": {Minor: "3", ProfileID: "20", Start: "6"},
+		"gpu-3-mig-9-4-4":          {Minor: "3", ProfileID: "9", Start: "4"},
+		"gpu-3-mig-1g18gb-19":      {},
+		"gpu-3-other-1-2-3":        {},
+		"gpu-vfio-3":               {},
+		"gpu":                      {},
+	} {
+		if got, _ := parseClaimID(draDriver, id); got != want {
+			t.Errorf("%q: got %+v, want %+v", id, got, want)
+		}
+	}
+}
+
+func TestCheckpointsCountDistinctIDs(t *testing.T) {
+	for file, want := range map[string][]string{
+		"metagpu-stale-init": {"a/server 4-0 of 11 GPU-92", "a/warmup 2-2 of 11 GPU-92", "b/trainer 2-0 of 11 GPU-92", "b/trainer 11-0 of 11 GPU-5c", "d/finished 3-0 of 11 GPU-92"},
+		"time-slicing":       {"a/server 1-0 of 4 GPU-92", "b/worker 1-0 of 4 GPU-5c", "b/worker 2-0 of 4 GPU-92"},
+		"old-array":          {"a/trainer 1-0 of 1 GPU-5c", "a/trainer 1-0 of 1 GPU-92", "b/notebook 1-0 of 1 GPU-e8"},
+		"numa-map":           {"a/trainer 1-0 of 1 GPU-92", "a/trainer 1-0 of 1 GPU-e8", "b/notebook 1-0 of 0 GPU-17"},
+	} {
+		table, err := loadCheckpoint(checkpoints + file + ".json")
+		var got []string
+		for _, g := range table.Grants {
+			d := table.Devices[g.Device]
+			got = append(got, fmt.Sprintf("%.1s/%s %d-%d of %d %.6s", g.UID, g.Container, g.IDs, g.Reused, d.Registered, d.UUID))
+		}
+		if diff := cmp.Diff(want, got); diff != "" || err != nil {
+			t.Errorf("%s: %v; -want +got:\n%s", file, err, diff)
+		}
+	}
+}
+
+func TestTooManyGrantsAreRefused(t *testing.T) {
+	entries := strings.Repeat(`{"PodUID":"a","DeviceIDs":["nvidia0"]},`, maxRows+1)
+	if _, err := parseCheckpoint([]byte(`{"Data":{"PodDeviceEntries":[` + entries + `{}]}}`)); !strings.Contains(fmt.Sprint(err), "limit of 16384") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func checkTable(t *testing.T, table observed.GrantTable, inputSize int) {
+	uuid, number := regexp.MustCompile(`^((GPU|MIG)-[0-9a-f-]{36})?$`), regexp.MustCompile(`^[0-9]*$`)
+	for _, d := range table.Devices {
+		if !uuid.MatchString(d.UUID) || !number.MatchString(d.Minor+d.Instance+d.ProfileID+d.Start) || d.Registered > inputSize {
+			t.Errorf("malformed %+v", d)
+		}
+	}
+	for _, g := range table.Grants {
+		if !table.Has(&g) || g.IDs < 1 || g.IDs > inputSize || g.Reused > g.IDs {
+			t.Errorf("malformed %+v", g)
 		}
 	}
 }
 
 func FuzzCheckpoint(f *testing.F) {
-	paths, _ := filepath.Glob("../../../testdata/kubelet-checkpoints/*.json")
+	paths, _ := filepath.Glob(checkpoints + "*.json")
 	if len(paths) == 0 {
 		f.Fatal("no checkpoints")
 	}
@@ -43,27 +117,17 @@ func FuzzCheckpoint(f *testing.F) {
 		if err != nil {
 			f.Fatal(err)
 		}
-		f.Add(data, "")
-		f.Add(data[:len(data)/2], "nvidia.com/gpu")
+		f.Add(data)
+		f.Add(data[:len(data)/2])
 	}
-	f.Add([]byte(`{"Data":{"PodDeviceEntries":[{"DeviceIDs":null},{"ResourceName":"r","DeviceIDs":["nvidia0"]}],"RegisteredDevices":null}}`), "r")
-	gpuName := regexp.MustCompile(`^(GPU-[0-9a-f-]{36}|minor:[0-9]+)$`)
+	f.Add([]byte(`{"Data":{"PodDeviceEntries":[{"DeviceIDs":null},{"PodUID":"a","DeviceIDs":["nvidia0/gi1/vgpu2"]}],"RegisteredDevices":null}}`))
 	// The file holds tokens, so an error may quote none of it.
 	message := regexp.MustCompile(`^(JSON is cut short or broken at byte [0-9]+|JSON has an unexpected layout|not a device checkpoint: it has no Data)$`)
-	f.Fuzz(func(t *testing.T, data []byte, resource string) {
-		table, err := parse(data, resource)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		table, err := parseCheckpoint(data)
 		if err != nil && !message.MatchString(err.Error()) {
 			t.Errorf("the error may quote the file: %v", err)
 		}
-		for gpu, count := range table.PerGPU {
-			if !gpuName.MatchString(gpu) || count < 0 || count > len(data) {
-				t.Errorf("%d shares of %q", count, gpu)
-			}
-		}
-		for key, count := range table.Grants {
-			if count < 1 || count > len(data) {
-				t.Errorf("%d shares granted to %q", count, key)
-			}
-		}
+		checkTable(t, table, len(data))
 	})
 }

@@ -2,16 +2,21 @@
 package kubelet
 
 import (
-	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
 
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
 
-// DefaultCheckpoint is where kubelet keeps the file, whatever its --root-dir is.
-const DefaultCheckpoint = "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
-
-const checkpointLimit = 32 * host.MiB
+const (
+	defaultFolder  = "/var/lib/kubelet"
+	checkpointFile = "device-plugins/kubelet_internal_checkpoint"
+	// DefaultCheckpoint is where kubelet keeps the file, whatever its --root-dir is.
+	DefaultCheckpoint = defaultFolder + "/" + checkpointFile
+)
 
 // Options say where and what to read.
 type Options struct {
@@ -21,29 +26,51 @@ type Options struct {
 	Resource string
 }
 
-// Read reads the checkpoint, unless it still has the stamp.
-func Read(root host.Root, opt Options, lastStamp string) (observed.Kubelet, error) {
-	path := opt.Checkpoint
-	if path == "" {
-		path = root.Path(DefaultCheckpoint)
+// A Result is what could be read, and why the rest could not.
+type Result struct {
+	observed.Kubelet
+	CheckpointErr, ClaimsErr, CgroupsErr, NamesErr error
+}
+
+// Read brings the last reading up to date, and leaves that one as it is. What cannot be read
+// keeps its last grants: a pod holds them until its cgroup goes. Without withPods it reads
+// only the checkpoint.
+func Read(root host.Root, opt Options, last observed.Kubelet, withPods bool, now time.Duration) Result {
+	r := Result{Kubelet: last}
+	r.SharedResource = opt.Resource
+	r.Checkpoint.Grants, r.Claims.Grants = slices.Clone(last.Checkpoint.Grants), slices.Clone(last.Claims.Grants)
+
+	folders := findFolders(root)
+	r.readCheckpoint(folders, opt.Checkpoint)
+	if withPods {
+		r.readClaims(folders, now)
+		r.findPods(root)
 	}
-	stamp, err := host.Stamp(path)
-	if host.Absent(err) && opt.Checkpoint == "" {
-		return observed.Kubelet{}, nil
-	} else if err != nil {
-		return observed.Kubelet{}, err
+	return r
+}
+
+// findFolders returns those of kubelet's folders that exist. MicroK8s links the usual one to
+// its own, but that link leads astray under a root prefix.
+func findFolders(root host.Root) (found []string) {
+	for _, folder := range []string{defaultFolder, "/var/snap/microk8s/common/var/lib/kubelet", "/var/lib/k0s/kubelet"} {
+		if _, err := os.Stat(root.Path(folder)); !host.Absent(err) {
+			found = append(found, root.Path(folder))
+		}
 	}
-	if stamp += "/" + opt.Resource; stamp == lastStamp {
-		return observed.Kubelet{Stamp: stamp}, nil
+	return found
+}
+
+// newest returns the folder in which the file is newest, since another distribution may have left
+// one behind. It returns "" if none has it.
+func newest(folders []string, file string) (found string) {
+	var best fs.FileInfo
+	for _, folder := range folders {
+		switch info, err := os.Stat(folder + "/" + file); {
+		case err == nil && (best == nil || info.ModTime().After(best.ModTime())):
+			found, best = folder, info
+		case err != nil && !host.Absent(err) && found == "":
+			found = folder // reading it will say what is wrong
+		}
 	}
-	data, err := host.ReadFile(path, checkpointLimit)
-	if err != nil {
-		return observed.Kubelet{}, err
-	}
-	k, err := parse(data, opt.Resource)
-	if err != nil {
-		return observed.Kubelet{}, fmt.Errorf("read %s: %w", path, err)
-	}
-	k.Stamp = stamp
-	return k, nil
+	return found
 }

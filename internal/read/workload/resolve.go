@@ -80,7 +80,11 @@ type pass struct {
 
 func (r *Resolver) newPass() *pass {
 	p := &pass{Resolver: r, faults: map[string]error{}, jobs: map[string]string{}, containerNames: map[string]string{}}
-	p.bootTime = sync.OnceValue(r.root.BootTime)
+	p.bootTime = sync.OnceValue(func() int64 {
+		seconds, err := r.root.ReadBootTime()
+		p.check("start times", err)
+		return seconds
+	})
 	p.links, p.podFolders = sync.OnceValue(p.readLinks), sync.OnceValue(p.readPodFolders)
 	p.dockerRoots, p.podmanNames = sync.OnceValue(p.readDockerRoots), sync.OnceValue(p.readPodmanNames)
 	return p

@@ -1,20 +1,53 @@
 package doctor
 
 import (
+	"slices"
+
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/read/workload"
 )
 
 func (c *checkup) checkKubelet() {
-	if c.uses(observed.FromCheckpoint) && !c.reportNotices(observed.FromCheckpoint) && c.view.Shares.Stamp != "" {
+	k := &c.view.Observed.Kubelet
+	if !c.reportNotices(observed.FromCheckpoint) && k.Checkpoint.Stamp != "" {
 		c.ok("kubelet's device checkpoint is readable; shared GPUs: %d", len(c.view.Shares.PerGPU))
+	}
+	c.reportNotices(observed.FromPods)
+	if c.view.Pods.Complete {
+		c.checkGrants(k)
 	}
 	for _, dir := range workload.KubeletFolders() {
 		if _, err := host.Names(c.Root.Path(dir)); err == nil {
 			c.ok("%s is readable", dir)
 		} else if !host.Absent(err) {
 			c.problem("pods may go unnamed: "+err.Error(), "run as root")
+		}
+	}
+}
+
+func (c *checkup) checkGrants(k *observed.Kubelet) {
+	if k.Listed > 0 {
+		c.ok("kubelet answers for DRA claims; pods that it lists: %d", k.Listed)
+	}
+	holders := map[string]bool{}
+	for _, g := range c.view.Pods.Grants {
+		holders[g.UID] = true
+	}
+	if k.Checkpoint.Stamp != "" || len(holders) > 0 {
+		c.ok("pods that hold a GPU: %d", len(holders))
+	}
+	for _, r := range c.view.Pods.Refusals {
+		c.note("resource %q gives no allocation: %s", r.Resource, r.Reason)
+	}
+
+	// A pod that has a process has a cgroup.
+	for _, id := range c.view.Observed.Processes {
+		missed := func(g observed.Grant) bool { return g.Gone && g.UID == id.PodUID }
+		if k.Cgroups == 0 && id.Kind == observed.KindPod && slices.ContainsFunc(slices.Concat(k.Checkpoint.Grants, k.Claims.Grants), missed) {
+			c.problem("pods are running, but their cgroups are not in "+c.Root.Path("sys/fs/cgroup")+", so they have no allocations",
+				"mount the host's /sys/fs/cgroup under --path.rootfs, and leave kubelet's cgroupsPerQOS on")
+			return
 		}
 	}
 }
