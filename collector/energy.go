@@ -6,14 +6,14 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-const accountsNeed = backend.NeedProcesses | backend.NeedSamples | backend.NeedEnergy
+const accountsNeed = backend.NeedProcesses | backend.NeedSamples | backend.NeedEnergy | backend.NeedMIG
 
 func joules(millijoules uint64) float64 { return float64(millijoules) / 1000 }
 
 func energyCollector() Collector {
 	energy := counter("my_gpu_process_energy_joules",
 		"The process's part of the GPU's hardware energy counter. No GPU meters a process: while it is alone it gets the whole rise, "+
-			"and on a shared GPU the rise is divided by utilization.", processLabels...)
+			"and on a shared GPU the rise is divided by utilization, or under MIG and MPS by slices and memory.", processLabels...)
 	apportioned := counter("my_gpu_process_energy_apportioned_joules_total",
 		"The part of my_gpu_process_energy_joules that was divided, not measured.", processLabels...)
 	unattributed := counter("nvidia_energy_unattributed_joules_total", "Energy of the GPU that no process was credited with.", "minor")
@@ -27,17 +27,21 @@ func energyCollector() Collector {
 			if v.Failed(observed.FromSavedState) {
 				return
 			}
+			byMinor := map[string]uint64{} // a GPU may have taken the number of one that is gone
 			for i := range v.Snapshot.Devices {
 				dev := &v.Snapshot.Devices[i]
 				s.noteBroken(energy, dev.Readings[backend.Energy].Status, dev.Minor)
 				if m := v.Ledger.Meters[dev.UUID]; m.CounterAt > 0 {
-					s.add(unattributed, joules(m.Unattributed), dev.Minor)
+					byMinor[dev.Minor] += m.Unattributed
 				}
 			}
-			processes, _ := v.Ledger.Series()
+			for minor, millijoules := range byMinor {
+				s.add(unattributed, joules(millijoules), minor)
+			}
+			processes, _ := v.Ledger.ProcessSeries()
 			for _, p := range processes {
-				if v.Ledger.Metered(p) {
-					labels := energy.ofProcess(p)
+				if p.Metered {
+					labels := energy.ofProcess(p.Process)
 					s.put(energy, joules(p.Energy), labels)
 					s.put(apportioned, joules(p.Apportioned), labels)
 				}

@@ -23,7 +23,7 @@ func processCollector() Collector {
 		"The process's memory bandwidth utilization in the last interval. Absent under MIG and MPS.", processLabels...)
 	memory := gauge("my_gpu_process_memory_used_bytes", "GPU memory that the process holds.", processLabels...)
 	start := gauge("my_gpu_process_start_time_seconds", "When the process started, in seconds since 1970.", processLabels...)
-	info := gauge("my_gpu_process_info", "The user and workload of a process.", "pid", "gpu", "user", "workload_kind", "workload")
+	info := gauge("my_gpu_process_info", "The user and workload of the latest process with this PID.", "pid", "gpu", "user", "workload_kind", "workload")
 	droppedCount := gauge("gpu_textfile_processes_dropped", "Processes beyond the 4,096 that get series of their own.")
 
 	return Collector{
@@ -41,16 +41,16 @@ func processCollector() Collector {
 				s.noteBroken(sm, dev.SampleStatus, dev.Minor)
 				s.noteBroken(bandwidth, dev.SampleStatus, dev.Minor)
 			}
-			processes, dropped := v.Ledger.Series()
+			processes, dropped := v.Ledger.ProcessSeries()
 			s.add(droppedCount, float64(dropped))
 			for _, p := range processes {
 				if !p.Now.Listed && v.Failed(observed.FromSavedState) {
 					continue // without a saved end, it would be retained for ever
 				}
-				labels, now := active.ofProcess(p), p.Now
+				labels, now := active.ofProcess(p.Process), p.Now
 				if !p.Live() {
 					now.Memory = backend.Value(0)
-					if !p.Blind {
+					if !p.Unsampled {
 						now.SM, now.Bandwidth = backend.Value(0), backend.Value(0)
 					}
 				}
@@ -61,7 +61,9 @@ func processCollector() Collector {
 				if p.StartTime > 0 {
 					s.put(start, p.StartTime, labels)
 				}
-				s.add(info, 1, strconv.Itoa(p.PID), strconv.Itoa(p.Index), p.User, p.Kind, p.Workload)
+				if !p.Replaced { // a join on pid and gpu fails if it finds two
+					s.add(info, 1, strconv.Itoa(p.PID), strconv.Itoa(p.Index), p.User, p.Kind, p.Workload)
+				}
 			}
 		},
 	}

@@ -8,34 +8,35 @@ import (
 func workloadCollector() Collector {
 	labels := []string{"minor", "workload_kind", "workload", "namespace", "user"}
 	energy := counter("nvidia_workload_energy_joules_total", "Energy credited to the workload's processes, measured or divided.", labels...)
-	seconds := counter("nvidia_workload_gpu_seconds_total", "Time in which any of the workload's processes was on the GPU, undivided.", labels...)
+	seconds := counter("nvidia_workload_gpu_seconds_total",
+		"Time in which any of the workload's processes was on the GPU, undivided. A MIG instance counts as its part of the GPU.", labels...)
 	memory := gauge("nvidia_workload_memory_used_bytes", "GPU memory that the workload's processes hold.", labels...)
 	sm := gauge("nvidia_workload_sm_utilization_ratio", "SM utilization of the workload's processes in the last interval.", labels...)
 	tenantEnergy := counter("nvidia_tenant_energy_joules_total", "Energy credited to the namespace and user on all GPUs. It stays until reboot.", "namespace", "user")
 	tenantSeconds := counter("nvidia_tenant_gpu_seconds_total",
-		"Time in which the namespace and user had a process on a GPU, undivided and summed over GPUs. It stays until reboot.", "namespace", "user")
+		"Time in which the namespace and user had a process on a GPU, undivided and summed over GPUs. "+
+			"A MIG instance counts as its part of the GPU. It stays until reboot.", "namespace", "user")
+	droppedCount := gauge("gpu_textfile_workloads_dropped", "Workloads beyond the 4,096 that get series of their own.")
 
 	return Collector{
 		Name: "workload", Help: "energy, time and usage per pod, job, container, service, user and tenant",
 		Need:    accountsNeed,
 		Sources: observed.Sources{observed.FromDriver, observed.FromOwners, observed.FromAccounts, observed.FromSavedState},
-		others:  []*metric{energy, seconds, memory, sm, tenantEnergy, tenantSeconds},
+		others:  []*metric{energy, seconds, memory, sm, tenantEnergy, tenantSeconds, droppedCount},
 		collect: func(v *fold.View, s *sink) {
 			if v.Failed(observed.FromSavedState) {
 				return
 			}
-			devices := v.GPUsByUUID()
-			for i := range v.Ledger.Workloads {
-				w := &v.Ledger.Workloads[i]
-				dev := devices[w.GPU]
-				if dev == nil {
-					continue
-				}
-				labels := energy.with(dev.Minor, w.Kind, w.Name, w.Namespace, w.User)
+			workloads, dropped := v.Ledger.WorkloadSeries(v.Snapshot.Devices)
+			s.add(droppedCount, float64(dropped))
+			for _, w := range workloads {
+				labels := energy.with(w.Minor, w.Kind, w.Name, w.Namespace, w.User)
 				if w.Metered {
 					s.put(energy, joules(w.Energy), labels)
 				}
-				s.put(seconds, float64(w.Time.Milliseconds())/1000, labels)
+				if !w.Waiting {
+					s.put(seconds, float64(w.Time.Milliseconds())/1000, labels)
+				}
 				s.putValue(memory, w.Memory, labels)
 				s.putValue(sm, ratio(w.SM), labels)
 			}

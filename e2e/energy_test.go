@@ -92,25 +92,59 @@ func TestReusedPIDStartsFromZero(t *testing.T) {
 		`nvidia_tenant_energy_joules_total{user="user1"} 9`)
 }
 
-func TestWhereEnergyIsNotCredited(t *testing.T) {
-	for name, c := range map[string]struct{ card, processes, flag string }{
-		"exclude": {"h100", onGPU(1, 2) + "sample 1 50 5", "--collector.energy.shared=exclude"},
-		"MPS":     {"h100", onGPU(1) + "process mps 2 100\nsample 1 50 5", "--backend=nvml"},
-		"MIG":     {"h200-mig", "process compute 1 100 2 0", "--backend=nvml"},
+func TestEnergyOfSharers(t *testing.T) {
+	const (
+		mps = "process compute 1 30\nprocess mps 2 100\nprocess mps 3 300\nsample 1 50 5"
+		mig = "process compute 2 100 2 0\nprocess compute 3 300 2 0"
+	)
+	for name, c := range map[string]struct {
+		card, processes, flag string
+		second, third         int
+	}{
+		"MPS":            {"h100", mps, "--backend=nvml", 20, 60},
+		"MIG":            {"h200-mig", mig, "--backend=nvml", 20, 60},
+		"MIG under DCGM": {"h200-mig", mig, "--backend=dcgm", 20, 60},
+		"a transcoder":   {"h100", "process compute 2 100\nprocess compute 3 2000\nsample 2 0 0 0 100 0", "--backend=nvml", 80, 0},
+		"exclude":        {"h100", onGPU(2, 3) + "sample 2 50 5", "--collector.energy.shared=exclude", 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := newHost(t, rig.Card(c.card, 0), c.processes, joules(0))
+			h.startIn(2, session)
+			h.startIn(3, session)
 			h.run(0, c.flag)
-			h.Scenario(rig.Card(c.card, 0), c.processes, joules(70))
-			o := h.run(0, c.flag).has("nvidia_energy_unattributed_joules_total 70")
-			if name == "exclude" {
-				o.has(energy(1, 0, 0)...)
-			} else {
-				o.lacks("my_gpu_process_energy_joules", "nvidia_workload_energy_joules_total", "nvidia_tenant_energy_joules_total")
-			}
+			h.Scenario(rig.Card(c.card, 0), c.processes, joules(80))
+			h.run(0, c.flag).has(energy(2, c.second, c.second)...).has(energy(3, c.third, c.third)...).has(
+				fmt.Sprint(`nvidia_tenant_energy_joules_total{user="user1"} `, c.second+c.third),
+				fmt.Sprint("nvidia_energy_unattributed_joules_total ", 80-c.second-c.third))
 		})
 	}
+}
+
+func TestPodWhoseNameComesLateHasOneAccount(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1), onGPU(1), joules(0))
+	pod := rig.NewPod(1, "ml", "train-0", "main")
+	h.startIn(1, h.Add(pod))
+	h.Remove("var/log")
+	h.run(0)
+	h.Scenario(rig.H100s(1), onGPU(1), joules(100))
+	h.run(0).has(fmt.Sprintf("nvidia_workload_memory_used_bytes{workload=%q} 104857600", pod.UID)).
+		lacks("my_gpu_process_energy_joules", "nvidia_workload_energy_", "nvidia_workload_gpu_seconds_total", "nvidia_tenant_energy_")
+	h.Add(pod)
+	h.Scenario(rig.H100s(1), onGPU(1), joules(300))
+	h.run(0).count("nvidia_workload_energy_joules_total", 1).count("nvidia_tenant_energy_joules_total", 1).has(
+		`my_gpu_process_energy_joules{pod="train-0"} 300`, `nvidia_workload_energy_joules_total{workload="train-0"} 300`,
+		`nvidia_tenant_energy_joules_total{namespace="ml"} 300`)
+}
+
+func TestReusedPIDHasOneInfoSeries(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1), onGPU(1))
+	h.startIn(1, session)
+	h.run(0)
+	h.Start(rig.Process{PID: 1, UID: 1002, Start: 500, Name: "ffmpeg", Cgroup: session})
+	h.run(0).count("my_gpu_process_active", 2).count("my_gpu_process_info", 1).has(`my_gpu_process_info{user="user2"} 1`)
 }
 
 func TestCardWithoutACounterHasNoEnergySeries(t *testing.T) {

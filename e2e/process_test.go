@@ -148,7 +148,7 @@ func TestDriverQuirksInProcessLists(t *testing.T) {
 		"535 with bad lists": {onGPU(7, 8) + "[driver]\ndriver 535.86.10",
 			[]string{`nvidia_read_failed{metric="nvidia_compute_processes"} 1`, "nvidia_temperatures 59"}, []string{"my_gpu_process_", "nvidia_compute_processes"}},
 		"MPS clients": {onGPU(6) + "process mps 7 100\nsample 6 90 9",
-			[]string{"nvidia_compute_processes 2", memory + " 104857600"}, []string{"my_gpu_process_sm_utilization_ratio", "my_gpu_process_energy_joules"}},
+			[]string{"nvidia_compute_processes 2", memory + " 104857600"}, []string{"my_gpu_process_sm_utilization_ratio"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

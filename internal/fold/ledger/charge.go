@@ -47,6 +47,21 @@ type Charge struct {
 	Activity Activity
 }
 
+// note adds what the driver says of a claim now.
+func (charge *Charge) note(c *claim) {
+	if c.Live() {
+		charge.Live = true
+		sum(&charge.Memory, c.memory())
+	}
+	sum(&charge.Utilization, c.utilization.Times(0.01))
+	switch {
+	case c.utilization.Value > 0:
+		charge.Activity = Worked
+	case !c.utilization.OK() || !c.complete():
+		charge.Activity = max(charge.Activity, CannotTell)
+	}
+}
+
 // A Rise is what one GPU's counter gained between two good readings. The cycle's charges and
 // Unattributed add up to Energy, but for what Waiting charges put off to a later cycle.
 type Rise struct {

@@ -16,6 +16,8 @@ import (
 const (
 	// MaxSeries is how many processes get series of their own.
 	MaxSeries = 4096
+	// MaxWorkloadSeries is how many workloads do.
+	MaxWorkloadSeries = 4096
 	// MaxTracked is how many live processes are followed at all.
 	MaxTracked = 32768
 	// MaxEndedWorkloads is how many workloads are retained after their last process.
@@ -27,67 +29,25 @@ const (
 // OtherTenants is the user that stands for every tenant beyond MaxTenants.
 const OtherTenants = "(other)"
 
+// longInterval is where two looks at a GPU stop saying anything about the time between them.
+const longInterval = 2 * time.Minute
+
 // A Ledger is saved between cycles. Times are on the boot clock, and energy is in millijoules.
 type Ledger struct {
 	Meters    map[string]Meter `json:"meters,omitempty"`    // by UUID
 	Processes []Process        `json:"processes,omitempty"` // in order of first sight
 	Workloads []Workload       `json:"workloads,omitempty"`
 	Tenants   []Tenant         `json:"tenants,omitempty"`
+	Evicted   []Eviction       `json:"evicted,omitempty"`
+
 	// Untracked counts this cycle's processes beyond MaxTracked.
 	Untracked int `json:"-"`
 	// Charges and Rises are this cycle's. Both are empty without Options.Account.
 	Charges []Charge `json:"-"`
 	Rises   []Rise   `json:"-"`
+
+	excludeShared bool
 }
-
-// A Meter follows one GPU.
-type Meter struct {
-	// Counter is the baseline: the last good reading, taken at CounterAt, which is 0 without one.
-	Counter      uint64        `json:"counter"`
-	CounterAt    time.Duration `json:"counter_at"`
-	Unattributed uint64        `json:"unattributed"`
-	// Gaps is set if the ledger may lack a process that was there at the baseline or since.
-	Gaps bool `json:"gaps,omitempty"`
-	// ListedAt is when GPU time was last counted.
-	ListedAt time.Duration `json:"listed_at"`
-}
-
-// A Process is one process on one GPU.
-type Process struct {
-	GPU string `json:"gpu"`
-	// Index is the GPU's index at first sight: a series does not change under its process.
-	Index int `json:"index"`
-	PID   int `json:"pid"`
-	observed.Identity
-	// EndedAt is 0 while it lives.
-	EndedAt time.Duration `json:"ended_at,omitempty"`
-
-	Energy      uint64 `json:"energy,omitempty"`
-	Apportioned uint64 `json:"apportioned,omitempty"` // the part of Energy that was not measured
-	// Blind is set under MIG and MPS, where the driver cannot say who did the work.
-	Blind bool `json:"blind,omitempty"`
-
-	// AtBaseline is set if it has been listed ever since the meter's baseline, InInterval if at
-	// any time from then on, and Timed if ever since GPU time was last counted.
-	AtBaseline bool `json:"at_baseline,omitempty"`
-	InInterval bool `json:"in_interval,omitempty"`
-	Timed      bool `json:"timed,omitempty"`
-	// Held is its last known memory in bytes, or -1. It divides idle energy and is never published.
-	Held int64 `json:"held"`
-
-	Now Usage `json:"-"`
-}
-
-// Usage is what the driver said of a process in this cycle. It is never saved.
-type Usage struct {
-	Listed bool
-	backend.Process
-	// SM and Bandwidth are the utilization of cores and memory, in percent.
-	SM, Bandwidth backend.Reading
-}
-
-// Live reports whether the process has not ended.
-func (p *Process) Live() bool { return p.EndedAt == 0 }
 
 // Input is what one cycle saw.
 type Input struct {
@@ -98,6 +58,13 @@ type Input struct {
 	// DateStepped is set if the date moved against the boot clock since the last cycle. The
 	// driver dates its samples, so they may then be of another time.
 	DateStepped bool
+	// EndedJobs holds the ids of the Slurm jobs whose epilog took this reading.
+	EndedJobs []string
+}
+
+// sampled reports whether the samples of a GPU say who worked on it.
+func (in *Input) sampled(dev *backend.Device) bool {
+	return dev.SampleStatus == backend.OK && !in.DateStepped
 }
 
 // Options are the operator's choices.
@@ -113,17 +80,20 @@ type Options struct {
 // Fold returns the ledger after a cycle, and leaves the old one as it is.
 func Fold(old Ledger, in Input, opt Options) Ledger {
 	l := Ledger{
-		Meters:    make(map[string]Meter, len(old.Meters)),
-		Processes: slices.Clone(old.Processes),
-		Workloads: slices.Clone(old.Workloads),
-		Tenants:   slices.Clone(old.Tenants),
+		Meters:        make(map[string]Meter, len(old.Meters)),
+		Processes:     slices.Clone(old.Processes),
+		Workloads:     slices.Clone(old.Workloads),
+		Tenants:       slices.Clone(old.Tenants),
+		Evicted:       slices.Clone(old.Evicted),
+		excludeShared: opt.ExcludeShared,
 	}
 	maps.Copy(l.Meters, old.Meters)
-	l.track(in)
+	l.track(&in)
 	if opt.Account {
-		l.account(in, opt)
+		l.account(&in)
+		l.expireWorkloads(&in, opt.Retention)
 	}
-	l.expire(in.Now, opt.Retention)
+	l.expireProcesses(in.Now, opt.Retention)
 	return l
 }
 
@@ -155,28 +125,19 @@ func (l *Ledger) Known() map[int]observed.Identity {
 	return known
 }
 
-// Since returns, by UUID, the start of the interval that the next Fold will divide.
+// Since returns, by UUID, the time from which the next Fold wants samples.
 func (l *Ledger) Since() map[string]time.Duration {
-	since := map[string]time.Duration{}
+	since := make(map[string]time.Duration, len(l.Meters))
 	for uuid, m := range l.Meters {
-		if at := cmp.Or(m.CounterAt, m.ListedAt); at > 0 {
+		if at := cmp.Or(m.SampledAt, m.ListedAt, m.CounterAt); at > 0 {
 			since[uuid] = at
 		}
 	}
 	return since
 }
 
-// Series returns the processes that get series of their own, live ones first, and how many do not.
-func (l *Ledger) Series() (kept []*Process, dropped int) {
-	for _, live := range []bool{true, false} {
-		for i := range l.Processes {
-			if p := &l.Processes[i]; p.Live() == live && len(kept) < MaxSeries {
-				kept = append(kept, p)
-			}
-		}
-	}
-	return kept, len(l.Processes) - len(kept) + l.Untracked
+// Metered reports whether a process can be credited with energy now.
+func (l *Ledger) Metered(p *Process) bool {
+	neverMeasured := p.Unsampled && l.excludeShared
+	return l.Meters[p.GPU].CounterAt > 0 && !neverMeasured && !p.Waiting()
 }
-
-// Metered reports whether a process can be credited with energy at all.
-func (l *Ledger) Metered(p *Process) bool { return !p.Blind && l.Meters[p.GPU].CounterAt > 0 }

@@ -1,21 +1,12 @@
 package ledger
 
 import (
-	"cmp"
 	"slices"
-	"time"
+	"strconv"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/observed"
 )
-
-// mpsServer is the name of nvidia-cuda-mps-server, as the kernel cuts it.
-const mpsServer = "nvidia-cuda-mps"
-
-type processKey struct {
-	gpu string
-	pid int
-}
 
 func completeLists(devices []backend.Device) map[string]bool {
 	complete := map[string]bool{}
@@ -26,13 +17,17 @@ func completeLists(devices []backend.Device) map[string]bool {
 }
 
 // track starts, continues and ends processes.
-func (l *Ledger) track(in Input) {
-	latest := make(map[processKey]int, len(l.Processes))
-	live := 0
+func (l *Ledger) track(in *Input) {
+	type key struct {
+		gpu string
+		pid int
+	}
+	latest := make(map[key]int, len(l.Processes))
+	live, now := 0, max(in.Now, 1)
 	for i := range l.Processes {
 		p := &l.Processes[i]
 		p.Now = Usage{}
-		latest[processKey{p.GPU, p.PID}] = i
+		latest[key{p.GPU, p.PID}] = i
 		if p.Live() {
 			live++
 		}
@@ -40,11 +35,12 @@ func (l *Ledger) track(in Input) {
 
 	for i := range in.Devices {
 		dev := &in.Devices[i]
-		observe := observer(dev)
+		l.noteSamples(dev)
+		observe := observer(dev, in.sampled(dev))
 		for _, listed := range dev.Processes {
 			id := in.Visible[listed.PID]
-			at, ok := latest[processKey{dev.UUID, listed.PID}]
-			ok = ok && l.Processes[at].is(id)
+			at, ok := latest[key{dev.UUID, listed.PID}]
+			ok = ok && l.Processes[at].is(&id)
 			if !ok || !l.Processes[at].Live() {
 				if live >= MaxTracked {
 					l.Untracked++
@@ -55,12 +51,13 @@ func (l *Ledger) track(in Input) {
 			}
 			if !ok {
 				at = len(l.Processes)
-				l.Processes = append(l.Processes, Process{GPU: dev.UUID, Index: dev.Index, PID: listed.PID, Held: -1})
+				l.Processes = append(l.Processes, Process{GPU: dev.UUID, Index: dev.Index, PID: listed.PID, Identity: id, LastMemory: -1})
 			}
 			p := &l.Processes[at]
-			if id.Visible {
-				p.Identity = id
+			if !ok && p.lacksName() {
+				p.Backlog.Since = now
 			}
+			p.rename(&id)
 			observe(p, listed)
 		}
 	}
@@ -71,89 +68,88 @@ func (l *Ledger) track(in Input) {
 		if !p.Live() || p.Now.Listed {
 			continue
 		}
-		if id := in.Visible[p.PID]; complete[p.GPU] || !id.Visible || !p.is(id) {
-			p.EndedAt, p.AtBaseline, p.Timed = max(in.Now, 1), false, false
+		if id := in.Visible[p.PID]; complete[p.GPU] || !id.Visible || !p.is(&id) {
+			p.EndedAt, p.AtBaseline = now, false
+		} else {
+			p.rename(&id)
 		}
 	}
 }
 
-// is reports whether a PID with this identity is still the process. One that /proc does
-// not show keeps the identity that it had.
-func (p *Process) is(id observed.Identity) bool {
+// rename takes over what /proc showed. New labels make a new series, which must not bring
+// along the joules that the old one has published.
+func (p *Process) rename(id *observed.Identity) {
 	if !id.Visible {
-		return true
+		return
 	}
-	if !p.Visible {
-		return p.Live()
+	if !sameNames(&p.Identity, id) {
+		p.Energy, p.Apportioned = 0, 0
 	}
-	return p.Start == id.Start
+	p.Identity = *id
 }
 
 // observer returns a function that notes what the driver said of a process on the GPU.
-func observer(dev *backend.Device) func(*Process, backend.Process) {
-	samples := make(map[int]backend.Sample, len(dev.Samples))
-	for _, s := range dev.Samples {
-		samples[s.PID] = s
+func observer(dev *backend.Device, sampled bool) func(*Process, backend.Process) {
+	samples := make(map[int]*backend.Sample, len(dev.Samples))
+	for i := range dev.Samples {
+		samples[dev.Samples[i].PID] = &dev.Samples[i]
 	}
+	mig := partitioned(dev)
 	mps := slices.ContainsFunc(dev.Processes, func(p backend.Process) bool { return p.MPSClient })
 
 	return func(p *Process, listed backend.Process) {
+		if !mig {
+			listed.Placements = nil
+		}
+		p.InLastList = p.InLastList && p.Live()
 		p.EndedAt, p.InInterval = 0, true
 		p.Now = Usage{Listed: true, Process: listed}
 		if listed.Memory.OK() {
-			p.Held = int64(listed.Memory.Value)
+			p.LastMemory = int64(listed.Memory.Value)
 		}
-		// The samples of MPS clients carry the server's PID, so the server is blind too.
-		maybeServer := mps && (p.Name == mpsServer || !p.Visible)
-		p.Blind = dev.MIG() || len(listed.Placements) > 0 || listed.MPSClient || maybeServer
-		if dev.SampleStatus == backend.OK && !p.Blind {
-			p.Now.SM, p.Now.Bandwidth = backend.Value(samples[p.PID].SM), backend.Value(samples[p.PID].Memory)
+		p.MPSClient, p.Instances = listed.MPSClient, instances(dev, listed.Placements, p.Instances)
+		p.Unsampled = mig || p.MPSClient || (mps && p.maybeMPSServer())
+		if !sampled || p.Unsampled {
+			return
+		}
+		p.Now.SM, p.Now.Bandwidth = backend.Value(0), backend.Value(0)
+		if s := samples[p.PID]; s != nil {
+			p.Now.SM.Value, p.Now.Bandwidth.Value = s.SM, s.Memory
 		}
 	}
 }
 
-func (l *Ledger) markGaps(gpu string) {
-	m := l.Meters[gpu]
-	m.Gaps = true
-	l.Meters[gpu] = m
+// partitioned goes by the MIG mode: some drivers give an instance id without MIG. Only where
+// the mode cannot be read do the ids decide.
+func partitioned(dev *backend.Device) bool {
+	placed := func(p backend.Process) bool { return len(p.Placements) > 0 }
+	return dev.MIG() || (dev.Readings[backend.MIGMode].Status.Broken() && slices.ContainsFunc(dev.Processes, placed))
 }
 
-// expire drops the ended processes that are past the retention, have a successor with the
-// same labels, or would get no series. The newest are kept.
-func (l *Ledger) expire(now, retention time.Duration) {
-	type labels struct {
-		processKey
-		name, pod, namespace, container, podUID, containerID string
-	}
-	labelsOf := func(p *Process) labels {
-		return labels{processKey{p.GPU, p.PID}, p.Name, p.Pod, p.Namespace, p.Container, p.PodUID, p.ContainerID}
-	}
-	var ended []*Process
-	for i := range l.Processes {
-		if p := &l.Processes[i]; !p.Live() {
-			p.EndedAt = min(p.EndedAt, max(now, 1))
-			ended = append(ended, p)
-		}
-	}
-	if len(ended) == 0 {
-		return
-	}
-	newest := make(map[labels]*Process, len(l.Processes))
-	for i := range l.Processes {
-		newest[labelsOf(&l.Processes[i])] = &l.Processes[i]
-	}
-
-	room := MaxSeries - (len(l.Processes) - len(ended))
-	slices.SortStableFunc(ended, func(a, b *Process) int { return cmp.Compare(b.EndedAt, a.EndedAt) })
-	for _, p := range ended {
-		if now-p.EndedAt < retention && newest[labelsOf(p)] == p && room > 0 {
-			room--
+// instances returns the GPU instances of the placements. One whose size the driver does not
+// give now keeps the size that was known.
+func instances(dev *backend.Device, placements []backend.Placement, known []Instance) (on []Instance) {
+	for _, at := range placements {
+		instance := Instance{ID: strconv.Itoa(at.GPUInstance)}
+		same := func(other Instance) bool { return other.ID == instance.ID }
+		if slices.ContainsFunc(on, same) {
 			continue
 		}
-		if p.InInterval {
-			l.markGaps(p.GPU)
+		if read := readInstance(dev, instance.ID); read != nil && read.Slices > 0 && dev.Slices > 0 {
+			instance.Ratio = min(float64(read.Slices)/float64(dev.Slices), 1)
+		} else if i := slices.IndexFunc(known, same); i >= 0 {
+			instance = known[i]
 		}
-		p.GPU = ""
+		on = append(on, instance)
 	}
-	l.Processes = slices.DeleteFunc(l.Processes, func(p Process) bool { return p.GPU == "" })
+	return on
+}
+
+func readInstance(dev *backend.Device, id string) *backend.Instance {
+	for i := range dev.Instances {
+		if strconv.Itoa(dev.Instances[i].ID) == id {
+			return &dev.Instances[i]
+		}
+	}
+	return nil
 }

@@ -1,0 +1,178 @@
+package ledger
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"gpu-textfile-collector/backend"
+)
+
+// shortestForWatts is the least time over which a counter that steps every 100 ms gives a fair mean.
+const shortestForWatts = time.Second
+
+// A place is an owner, by its position in Workloads or Tenants, on one device.
+type place struct {
+	owner         int
+	gpu, instance string
+}
+
+// A booking turns one cycle's claims into charges and totals.
+type booking struct {
+	accounts
+	// charges holds positions in Charges. The same position in stays has the charge's time.
+	charges     map[place]int
+	stays       []stay
+	tenantStays map[place]*stay
+	// watts has an entry for each workload, and live tells those with a live process.
+	watts []backend.Reading
+	live  []bool
+}
+
+func (l *Ledger) book(claims []claim, gpus map[string]*gpu, now time.Duration) {
+	b := booking{accounts: l.accounts(), charges: make(map[place]int, len(l.Workloads)), tenantStays: map[place]*stay{}}
+	l.Charges, b.stays = make([]Charge, 0, len(l.Workloads)), make([]stay, 0, len(l.Workloads))
+	b.watts, b.live = make([]backend.Reading, len(l.Workloads)+len(claims)), make([]bool, len(l.Workloads)+len(claims))
+	for i := range claims {
+		b.add(&claims[i], now)
+	}
+	if slices.ContainsFunc(claims, func(c claim) bool { return !c.late.empty() }) {
+		b.noteCounted(claims, gpus)
+	}
+
+	for at, i := range b.charges {
+		charge := &l.Charges[i]
+		charge.Time = b.stays[i].time()
+		charge.Utilization.Value = min(charge.Utilization.Value, 1)
+		if !charge.Live {
+			charge.Utilization = backend.Reading{} // its samples are a mean over more than its time
+		}
+		l.Workloads[at.owner].Time += charge.Time
+	}
+	for at, stay := range b.tenantStays {
+		l.Tenants[at.owner].Time += stay.time()
+	}
+	for i := range l.Workloads {
+		w := &l.Workloads[i]
+		if g := gpus[w.GPU]; g == nil || g.length == 0 || g.length >= shortestForWatts {
+			w.Watts = b.watts[i]
+			w.Watts.Value = math.Round(10*w.Watts.Value) / 10 // keeps the state small
+		}
+		if !b.live[i] {
+			w.EndedAt, w.Memory, w.SM, w.Watts = min(cmp.Or(w.EndedAt, now), now), backend.Value(0), backend.Value(0), backend.Reading{}
+			w.EndedAt = max(w.EndedAt, 1)
+		}
+	}
+}
+
+// add books one claim.
+func (b *booking) add(c *claim, now time.Duration) {
+	if !c.Live() && c.energy == 0 && c.span.empty() && c.late.Since == 0 && c.EndedAt < now {
+		return
+	}
+	at := b.workload(c.workloadKey())
+	w := &b.Workloads[at]
+	w.Waiting = w.Waiting && c.Waiting()
+	if c.Live() {
+		b.addGauges(at, c)
+	}
+	if c.gpu == nil && c.late.Since == 0 {
+		return
+	}
+	i := b.charge(at, c, now)
+	charge := &b.Charges[i]
+	charge.note(c)
+	if c.credited && c.gpu.length > 0 {
+		watts := float64(c.energy) / 1000 / c.gpu.length.Seconds()
+		charge.Watts, b.watts[at] = backend.Value(charge.Watts.Value+watts), backend.Value(b.watts[at].Value+watts)
+	}
+
+	energy, apportioned := c.energy+c.late.Energy, c.late.Apportioned
+	if !c.measured {
+		apportioned += c.energy
+	}
+	if c.Waiting() {
+		c.Backlog = Backlog{c.Backlog.Since, c.Backlog.join(c.span), c.Backlog.Energy + energy, c.Backlog.Apportioned + apportioned}
+		return
+	}
+	tenant := b.tenant(w.TenantKey)
+	totals := Totals{Energy: energy, Metered: energy > 0 || b.Metered(c.Process)}
+	w.add(totals)
+	b.Tenants[tenant].add(totals)
+	c.Energy, c.Apportioned = c.Energy+energy, c.Apportioned+apportioned
+	charge.Energy, charge.Apportioned, charge.Waiting = charge.Energy+energy, charge.Apportioned+apportioned, false
+
+	span := c.span.join(c.late.Span)
+	if both := (Span{charge.From, charge.To}).join(span); !both.empty() {
+		charge.From, charge.To = both.From, both.To
+	}
+	key := place{tenant, c.GPU, c.on.ID}
+	if b.tenantStays[key] == nil {
+		b.tenantStays[key] = &stay{}
+	}
+	b.tenantStays[key].add(span, c.on.Ratio)
+	b.stays[i].add(span, c.on.Ratio)
+}
+
+// charge returns the position of a workload's charge for the claim's device.
+func (b *booking) charge(workload int, c *claim, now time.Duration) int {
+	key := place{workload, c.GPU, c.on.ID}
+	at, ok := b.charges[key]
+	if !ok {
+		if c.gpu != nil {
+			now = c.gpu.ReadAt
+		}
+		at, b.charges[key], b.stays = len(b.Charges), len(b.Charges), append(b.stays, stay{})
+		b.Charges = append(b.Charges, Charge{
+			WorkloadKey: b.Workloads[workload].WorkloadKey, Instance: c.on.ID, PodUID: c.PodUID, Waiting: true,
+			From: now, To: now, Utilization: backend.Value(0), Memory: backend.Value(0),
+		})
+	}
+	return at
+}
+
+func (b *booking) addGauges(workload int, c *claim) {
+	w := &b.Workloads[workload]
+	if !b.live[workload] {
+		b.live[workload], w.EndedAt, w.Memory, w.SM = true, 0, backend.Value(0), backend.Value(0)
+	}
+	sum(&w.Memory, c.memory())
+	if sum(&w.SM, c.Now.SM); !c.complete() {
+		w.SM = backend.Reading{}
+	}
+}
+
+// noteCounted keeps a backlog from counting again the time in which its owner had another
+// process on the device. The ledger knows when that started, not when it took the GPU.
+func (b *booking) noteCounted(claims []claim, gpus map[string]*gpu) {
+	late := map[*Process]bool{}
+	for i := range claims {
+		if c := &claims[i]; c.late.Since != 0 || c.fresh {
+			late[c.Process] = true
+		}
+	}
+	for i := range b.Processes {
+		p := &b.Processes[i]
+		if p.Waiting() || late[p] {
+			continue
+		}
+		span := Span{p.started(), b.Meters[p.GPU].ListedAt}
+		if g := gpus[p.GPU]; g != nil {
+			span.To = g.countedTo
+		}
+		if !p.Live() {
+			span.To = min(span.To, p.EndedAt)
+		}
+		workload, hasWorkload := b.workloads[p.workloadKey()]
+		tenant, hasTenant := b.tenants[p.workloadKey().TenantKey]
+		for _, on := range p.devices(gpus[p.GPU]) {
+			if at, ok := b.charges[place{workload, p.GPU, on.ID}]; ok && hasWorkload {
+				b.stays[at].counted = append(b.stays[at].counted, span)
+			}
+			if stay := b.tenantStays[place{tenant, p.GPU, on.ID}]; stay != nil && hasTenant {
+				stay.counted = append(stay.counted, span)
+			}
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/observed"
+)
+
+// A Span is a stretch of the boot clock.
+type Span struct {
+	From time.Duration `json:"from,omitempty"`
+	To   time.Duration `json:"to,omitempty"`
+}
+
+func (s Span) empty() bool { return s.To <= s.From }
+
+// join returns the shortest span that holds both.
+func (s Span) join(other Span) Span {
+	switch {
+	case other.empty():
+		return s
+	case s.empty():
+		return other
+	default:
+		return Span{min(s.From, other.From), max(s.To, other.To)}
+	}
+}
+
+// countTime gives each claim its span since the last complete list. A new process counts from
+// its start. One that ended counts to the middle of the interval, which is right on average.
+func (g *gpu) countTime(m *Meter, endedJobs []string) {
+	g.countedTo = m.ListedAt
+	if g.ProcessStatus != backend.OK {
+		return
+	}
+	from, now := min(cmp.Or(m.ListedAt, g.ReadAt), g.ReadAt), g.ReadAt
+	for _, c := range g.claims {
+		switch end := min(c.EndedAt, now); {
+		case c.Now.Listed && c.InLastList:
+			c.span = Span{from, now}
+		case c.Now.Listed && c.Visible && now-from <= longInterval:
+			c.span = Span{max(c.started(), from), now}
+		case c.Now.Listed || !c.InLastList || end-from > longInterval:
+			// It may have come or gone at any time.
+		case c.Kind == observed.KindSlurmJob && slices.Contains(endedJobs, c.Workload):
+			c.span = Span{from, end}
+		default:
+			c.span = Span{from, from + (end-from)/2}
+		}
+	}
+	for _, c := range g.claims {
+		c.InLastList = c.Now.Listed
+	}
+	m.ListedAt = now
+}
+
+// A stay is the time that one owner spent on one device. It counts once, however many
+// processes the owner had there.
+type stay struct {
+	ratio float64
+	spans []Span
+	// counted is what earlier cycles have booked, as far as a backlog may reach into it.
+	counted []Span
+}
+
+func (s *stay) add(span Span, ratio float64) {
+	s.ratio = max(s.ratio, ratio)
+	if !span.empty() && (len(s.spans) == 0 || s.spans[len(s.spans)-1] != span) {
+		s.spans = append(s.spans, span)
+	}
+}
+
+func (s *stay) time() time.Duration {
+	fresh := covered(append(s.spans, s.counted...)) - covered(s.counted)
+	return time.Duration(float64(fresh) * s.ratio)
+}
+
+// covered sorts the spans, and returns the time that is in any of them.
+func covered(spans []Span) (total time.Duration) {
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
+	var end time.Duration
+	for _, s := range spans {
+		total += max(s.To-max(s.From, end), 0)
+		end = max(end, s.To)
+	}
+	return total
+}
