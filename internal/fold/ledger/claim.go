@@ -59,7 +59,7 @@ func (l *Ledger) account(in *Input) {
 			m := l.Meters[g.UUID]
 			g.findWork()
 			l.settle(&m, g)
-			g.countTime(&m, in.EndedJobs)
+			g.countTime(&m, in.JobNotes)
 			l.Meters[g.UUID] = m
 		}
 	}

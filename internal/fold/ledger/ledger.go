@@ -58,8 +58,8 @@ type Input struct {
 	// DateStepped is set if the date moved against the boot clock since the last cycle. The
 	// driver dates its samples, so they may then be of another time.
 	DateStepped bool
-	// EndedJobs holds the ids of the Slurm jobs whose epilog took this reading.
-	EndedJobs []string
+	// JobNotes are what Slurm's prologs and epilogs have said since the last cycle.
+	JobNotes []observed.JobNote
 }
 
 // sampled reports whether the samples of a GPU say who worked on it.

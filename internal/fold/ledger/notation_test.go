@@ -45,7 +45,7 @@ func input(line string) Input {
 		case word == "stepped":
 			in.DateStepped = true
 		case word == "epilog":
-			in.EndedJobs = []string{"42"}
+			in.JobNotes = []observed.JobNote{{End: true, Job: "42", At: in.Now}}
 		case word[0] == 'i':
 			id, slices, _ := strings.Cut(name[1:], "=")
 			instance := backend.Instance{ID: number(id), Slices: number(slices)}

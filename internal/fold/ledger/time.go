@@ -30,8 +30,8 @@ func (s Span) join(other Span) Span {
 }
 
 // countTime gives each claim its span since the last complete list. A new process counts from
-// its start. One that ended counts to the middle of the interval, which is right on average.
-func (g *gpu) countTime(m *Meter, endedJobs []string) {
+// its start.
+func (g *gpu) countTime(m *Meter, notes []observed.JobNote) {
 	g.countedTo = m.ListedAt
 	if g.ProcessStatus != backend.OK {
 		return
@@ -45,16 +45,25 @@ func (g *gpu) countTime(m *Meter, endedJobs []string) {
 			c.span = Span{max(c.started(), from), now}
 		case c.Now.Listed || !c.InLastList || end-from > longInterval:
 			// It may have come or gone at any time.
-		case c.Kind == observed.KindSlurmJob && slices.Contains(endedJobs, c.Workload):
-			c.span = Span{from, end}
 		default:
-			c.span = Span{from, from + (end-from)/2}
+			c.span = Span{from, c.likelyEnd(from, end, notes)}
 		}
 	}
 	for _, c := range g.claims {
 		c.InLastList = c.Now.Listed
 	}
 	m.ListedAt = now
+}
+
+// likelyEnd is when a process ended that was there at one time and gone at another: with its
+// job if an epilog ran between them, else in the middle, which is right on average.
+func (p *Process) likelyEnd(there, gone time.Duration, notes []observed.JobNote) time.Duration {
+	for i := range notes {
+		if n := &notes[i]; n.End && n.At > there && p.Kind == observed.KindSlurmJob && (n.Job == p.Workload || n.SLUID == p.Workload) {
+			return min(n.At, gone)
+		}
+	}
+	return there + (gone-there)/2
 }
 
 // A stay is the time that one owner spent on one device. It counts once, however many
