@@ -31,8 +31,8 @@ func (r *Reader) readKubelet(o *observed.Observation, st *fold.State) {
 	}
 	got := <-r.kubelet.result
 	o.Kubelet, r.kubelet.result = got.Kubelet, nil
-	noteFailure(o, observed.FromCheckpoint, "device checkpoint", got.CheckpointErr,
-		"check --collector.metagpu.checkpoint, or pass --no-collector.metagpu and --no-collector.allocation")
+	noteFailure(o, observed.FromCheckpoint, "GPU shares or holders from kubelet", got.CheckpointErr,
+		"check --collector.metagpu.checkpoint, or pass --no-collector.metagpu --no-collector.allocation")
 	noteFailure(o, observed.FromPods, "new DRA claims", got.ClaimsErr, "check that kubelet runs")
 	noteFailure(o, observed.FromPods, "list of pods", got.CgroupsErr, "check that folder")
 	noteFailure(o, observed.FromPods, "names of GPU holders", got.NamesErr, "check that folder")
