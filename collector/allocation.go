@@ -24,7 +24,8 @@ func allocationCollectors() []Collector {
 		Name: "allocation", Help: "which pod or batch job holds each GPU, and for how long it has left it idle",
 		Need: accountsNeed | backend.NeedMIG,
 		Sources: observed.Sources{
-			observed.FromDriver, observed.FromOwners, observed.FromAccounts, observed.FromJobs, observed.FromSavedState,
+			observed.FromDriver, observed.FromOwners, observed.FromAccounts, observed.FromSavedState,
+			observed.FromJobs, observed.FromCheckpoint, observed.FromPods,
 		},
 		others: []*metric{ratio, idle, allocatedTotal, idleTotal},
 		collect: func(v *fold.View, s *sink) {

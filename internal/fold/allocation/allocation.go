@@ -9,6 +9,7 @@ import (
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/fold/pods"
 	"gpu-textfile-collector/internal/fold/roster"
 	"gpu-textfile-collector/internal/observed"
 )
@@ -90,7 +91,7 @@ type Input struct {
 	Snapshot *backend.Snapshot
 	Devices  []roster.Device
 	Ledger   *ledger.Ledger
-	Pods     Grants
+	Pods     pods.View
 	Slurm    observed.Slurm
 }
 

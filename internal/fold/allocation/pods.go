@@ -1,6 +1,7 @@
 package allocation
 
 import (
+	"cmp"
 	"time"
 
 	"gpu-textfile-collector/internal/fold/roster"
@@ -29,7 +30,7 @@ func (c *cycle) foldPods() {
 		uid    string
 		device roster.DeviceID
 	}
-	grants, before := c.in.Pods.List, c.Pods
+	grants, before := c.in.Pods.Grants, c.Pods
 	absent := make(map[key]*pod, len(before))
 	for i := range before {
 		absent[key{before[i].UID, before[i].DeviceID}] = &before[i]
@@ -45,7 +46,7 @@ func (c *cycle) foldPods() {
 		p.hold = newHold(g.Device, g.Ratio, c.between(c.KubeletAt, c.At))
 		if old := absent[key{g.UID, g.Device}]; old != nil {
 			delete(absent, key{g.UID, g.Device})
-			p.hold, p.Ratio = old.hold, g.Ratio
+			p.hold, p.Ratio = old.hold, cmp.Or(g.Ratio, old.Ratio)
 			if p.Namespace == "" {
 				p.Name, p.Namespace = old.Name, old.Namespace // its folder goes before its cgroup
 			}
@@ -63,7 +64,7 @@ func (c *cycle) foldPods() {
 			continue
 		}
 		did := c.did(p.DeviceID, observed.KindPod, p.UID)
-		if c.in.Pods.Known && !c.in.Pods.Unsure[p.UID] {
+		if c.in.Pods.Complete {
 			c.count(p.holder(), &p.hold, did, c.between(p.Counted, p.Counted), true)
 			continue
 		}
@@ -75,7 +76,7 @@ func (c *cycle) foldPods() {
 		}
 		c.Pods = append(c.Pods, p)
 	}
-	if c.in.Pods.Known {
+	if c.in.Pods.Complete {
 		c.KubeletAt = c.At
 	}
 }

@@ -74,10 +74,10 @@ func (c *Cgroups) slurmFolders() (folders []string) {
 		}
 		return found
 	}
-	for _, slice := range []string{"/system.slice", "/slurm.slice"} {
+	for _, slice := range []string{"system.slice", "slurm.slice"} {
 		folders = append(folders, below(slice, func(name string) bool { return strings.HasSuffix(name, "slurmstepd.scope") })...)
 	}
-	for _, controller := range []string{"/freezer", "/devices"} {
+	for _, controller := range []string{"freezer", "devices"} {
 		for _, top := range below(controller, func(name string) bool { return name == "slurm" || strings.HasPrefix(name, "slurm_") }) {
 			folders = append(folders, below(top, func(name string) bool { return strings.HasPrefix(name, "uid_") })...)
 		}

@@ -1,0 +1,94 @@
+package allocation
+
+import (
+	"testing"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/observed"
+)
+
+func files(minors ...string) (list []observed.GresFile) {
+	for _, minor := range minors {
+		list = append(list, observed.GresFile{Minor: minor})
+	}
+	return list
+}
+
+// The host has GPU 2 first on the bus, then GPU 0, then GPU 1 with the instances 13 and 2.
+func TestPlace(t *testing.T) {
+	type (
+		note = observed.JobNote
+		gres = observed.Gres
+	)
+	for name, c := range map[string]struct {
+		note    note
+		want    string
+		problem string
+	}{
+		"PCI order":            {note{Indexes: []int{0}}, "GPU-2 hook 1", ""},
+		"instances by id":      {note{Indexes: []int{2}}, "GPU-1/2 hook 0.429", ""},
+		"the last instance":    {note{Indexes: []int{3}}, "GPU-1/13 hook 0.143", ""},
+		"gres.conf":            {note{Indexes: []int{0}, Gres: gres{Files: files("0", "2")}}, "GPU-0 hook 1", ""},
+		"autodetection sorts":  {note{Indexes: []int{0}, Gres: gres{Files: files("0", "2"), AutoDetect: true}}, "GPU-2 hook 1", ""},
+		"and leaves out":       {note{Indexes: []int{0}, Gres: gres{Files: files("0"), AutoDetect: true}}, "GPU-0 hook 1", ""},
+		"an instance's files":  {note{Indexes: []int{0}, Gres: gres{Files: []observed.GresFile{{Minor: "1", Instance: "13"}}}}, "GPU-1/13 hook 0.143", ""},
+		"a UUID beats index":   {note{Indexes: []int{0}, UUIDs: []string{"MIG-1-2"}}, "GPU-1/2 hook 0.429", ""},
+		"unless it is unknown": {note{Indexes: []int{1}, UUIDs: []string{"MIG-9"}}, "GPU-0 hook 1", ""},
+		"even shards":          {note{Indexes: []int{0}, Shards: 2, Gres: gres{Files: files("0", "2"), Shards: 16}}, "GPU-0 hook 0.25", ""},
+		"shards by file":       {note{Indexes: []int{1}, Shards: 1, Gres: gres{ShardFiles: []observed.GresFile{{Minor: "0", Shards: 10}}}}, "GPU-0 hook 0.1", ""},
+		"shards of how many":   {note{Indexes: []int{1}, Shards: 1}, "GPU-0 hook 1", "number of shards"},
+		"MPS":                  {note{Indexes: []int{1}, MPSPercent: 30}, "GPU-0 hook 0.3", ""},
+		"an index too high":    {note{Indexes: []int{1, 4}}, "GPU-0 hook 1", "GPU 4 is not"},
+		"a file too many":      {note{Indexes: []int{0, 1}, Gres: gres{Files: files("5", "0")}}, "GPU-0 hook 1", "GPU 0 is not"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, 3)
+			h.snapshot.Devices[2].PCIBusID = "00000000:01:00.0"
+			h.partition(1, [2]int{13, 1}, [2]int{2, 3})
+			c.note.At, c.note.Job = at(100), "7"
+			h.note(c.note)
+			h.cycle(110).shows("7 " + c.want + " 10s").warns(c.problem)
+		})
+	}
+}
+
+func TestIndexWaitsForEveryGPU(t *testing.T) {
+	h := newHost(t, 2)
+	h.partition(0, [2]int{1, 3}, [2]int{2, 3})
+	instances := h.snapshot.Devices[0].Instances
+	h.snapshot.Devices[0].Instances, h.snapshot.Devices[0].InstanceStatus = nil, backend.Failed
+	h.start(100, "7", 1)
+	h.cycle(110).shows()
+	h.snapshot.Devices[0].Instances, h.snapshot.Devices[0].InstanceStatus = instances, backend.OK
+	h.cycle(120).shows("7 GPU-0/2 hook 0.429 20s")
+}
+
+func TestShardsShareAGPU(t *testing.T) {
+	h := newHost(t, 1)
+	shard := func(seconds float64, job string, shards int) {
+		note := prolog(seconds, job, 0)
+		note.Shards, note.MayShare, note.Gres.Shards = shards, shards == 0, 4
+		h.note(note)
+	}
+	shard(100, "7", 1)
+	shard(102, "8", 2)
+	h.run(1, 0, slurmJob("8"), 103, 50)
+	h.cycle(110).shows("7 GPU-0 hook 0.25 10s", "8 GPU-0 hook 0.5 0s").bills("a7", 2.5, 2.5).bills("a8", 4, 0)
+
+	h.exit(1)
+	h.start(110, "9", 0)
+	h.cycle(120).shows("9 GPU-0 hook 1 10s")
+	h.end(120, "9")
+	shard(120, "10", 0)
+	shard(120, "11", 0)
+	h.cycle(130).shows("10 GPU-0 hook 0.5 10s", "11 GPU-0 hook 0.5 10s")
+}
+
+func TestMIGProcessIsNotCalledIdle(t *testing.T) {
+	h := newHost(t, 1)
+	h.partition(0, [2]int{1, 3}, [2]int{2, 1})
+	h.start(100, "7", 0)
+	h.start(100, "8", 1)
+	h.run(1, 0, slurmJob("7"), 101, 0, 1)
+	h.cycle(114).shows("7 GPU-0/1 hook 0.429 ?", "8 GPU-0/2 hook 0.143 14s").bills("a7", 6, 0).bills("a8", 2, 2).warns("")
+}

@@ -1,0 +1,109 @@
+package slurm
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/read/host"
+)
+
+// rootWith makes a host of paths and their contents.
+func rootWith(t testing.TB, files map[string]string) host.Root {
+	root := host.Root(t.TempDir())
+	for path, text := range files {
+		if err := os.MkdirAll(filepath.Dir(root.Path(path)), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(root.Path(path), []byte(text), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return root
+}
+
+func describe(g observed.Gres) string {
+	var words []string
+	for _, f := range g.Files {
+		words = append(words, strings.TrimSuffix(f.Minor+"/"+f.Instance, "/"))
+	}
+	for _, f := range g.ShardFiles {
+		words = append(words, fmt.Sprintf("%s:%d", f.Minor, f.Shards))
+	}
+	if g.AutoDetect {
+		words = append(words, "auto")
+	}
+	if g.Shards > 0 {
+		words = append(words, fmt.Sprint("shards=", g.Shards))
+	}
+	return strings.Join(words, " ")
+}
+
+var gresCases = []struct{ text, want, problem string }{
+	{"", "", ""},
+	{"Name=gpu File=/dev/nvidia[2-3]\nName=gpu Type=a100 File=/dev/nvidia[1,0] Cores=0-7", "2 3 1 0", ""},
+	{"\uFEFF# GPUs\r\nname = GPU \\\r\n  file=\"/dev/nvidia1,/dev/nvidia0\" # swapped\r\nName=nic File=/dev/mlx0\r\n", "1 0", ""},
+	{"NodeName=gpu[01-09] Name=gpu File=/dev/nvidia1\nNodeName=gpu7,r[1-2]n[1-2] Name=gpu File=/dev/nvidia2", "1", ""},
+	{"AutoDetect=nvml", "auto", ""},
+	{"NodeName=gpu07 AutoDetect=off Name=gpu File=/dev/nvidia0\nAutoDetect=nvml", "0", ""},
+	{"AutoDetect=off\nNodeName=gpu08 AutoDetect=nvml", "", ""},
+	{"Name=gpu File=/dev/nvidia0\nInclude more.conf\nName=gpu File=/dev/dri/card0", "0 5 ", ""},
+	{"Name=gpu File=/dev/nvidia[0-1]\nName=shard Count=8", "0 1 shards=8", ""},
+	{"AutoDetect=nvml\nName=shard Count=8 File=/dev/nvidia[0-1]", "0:4 1:4 auto", ""},
+	{"Name=gpu MultipleFiles=/dev/nvidia0,/dev/nvidia-caps/nvidia-cap[21-22]", "0/2", ""},
+
+	{"Name=gpu File=/dev/nvidia0\nName=gpu /dev/nvidia1", "", `gres.conf line 2: expected Key=value, found "/dev/nvidia1"`},
+	{"Name=gpu File=/dev/nvidia[0-3", "", "line 1: a [ is not closed"},
+	{"Name=gpu File=/dev/nvidia[3-0]", "", `"3-0" is not a number or a range`},
+	{"Name=gpu File=\"/dev/nvidia0", "", "a quote is not closed"},
+	{"Name=gpu File=/dev/nvidia[0-999999999]", "", "too many"},
+	{"Name=gpu File=/dev/nvidia[0-9999]", "", "too many"},
+	{"NodeName=[0-9999][0-9999] Name=gpu", "", "too many"},
+	{"Name=shard Count=many", "", "not a number of shards"},
+	{"Name=gpu MultipleFiles=/dev/nvidia0,/dev/nvidia-caps/nvidia-cap9", "", "nvidia-cap9 is no MIG instance"},
+	{"Include absent.conf", "", "absent.conf: no such file"},
+	{"Include gres.conf", "", "more than 64 files"},
+	{"N\x00a\x00m\x00e\x00=\x00", "", "expected Key=value"},
+}
+
+func TestGres(t *testing.T) {
+	for _, c := range gresCases {
+		root := rootWith(t, map[string]string{
+			"etc/slurm/gres.conf": c.text, "etc/slurm/more.conf": "Name=gpu File=/dev/nvidia5",
+			"proc/driver/nvidia-caps/mig-minors": "config 1\ngpu0/gi2/access 21\ngpu0/gi2/ci0/access 22\n",
+		})
+		gres, err := FindNode(root, environment("SLURMD_NODENAME=gpu07")).Gres()
+		if got := describe(gres); got != c.want || gres.Broken != (c.problem != "") || err != nil && !strings.Contains(err.Error(), c.problem) {
+			t.Errorf("%q: got %q, %.300v; want %q, %q", c.text, got, err, c.want, c.problem)
+		}
+	}
+}
+
+func TestShardsInSlurmConf(t *testing.T) {
+	root := rootWith(t, map[string]string{
+		"opt/slurm.conf": "Odd line\nGresTypes=gpu,shard\ninclude %c.conf\ninclude nodes.conf\n",
+		"opt/nodes.conf": "NodeName=DEFAULT Gres=shard:4\nNodeName=n[1-2] Gres=gpu:a100:2,shard:a100:16\nNodeName=n3 Gres=shard:32\n",
+	})
+	for node, want := range map[string]string{"n2": "shards=16", "n9": "shards=4"} {
+		gres, err := FindNode(root, environment("SLURM_CONF=/opt/slurm.conf", "SLURMD_NODENAME="+node)).Gres()
+		if describe(gres) != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", node, describe(gres), err, want)
+		}
+	}
+}
+
+func FuzzGres(f *testing.F) {
+	for _, c := range gresCases {
+		f.Add(c.text)
+	}
+	root := rootWith(f, nil)
+	f.Fuzz(func(t *testing.T, text string) {
+		g := gresReader{conf: conf{root: root, node: "gpu07", files: maxFiles, budget: 20_000}}
+		if err := g.parse("gres.conf", text, g.add); err == nil && len(g.Files) > 2*maxDevices {
+			t.Errorf("%d files", len(g.Files))
+		}
+	})
+}
