@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"time"
 
@@ -20,7 +21,7 @@ const (
 )
 
 // readClaims asks kubelet for the DRA claims, but only if there may be news.
-func (r *Result) readClaims(folders []string, now time.Duration) {
+func (r *Result) readClaims(ctx context.Context, folders []string, now time.Duration) {
 	folder := newest(folders, socketFile)
 	if folder == "" {
 		r.Claims.Stamp, r.AskedAt, r.Listed, r.Unanswered = "", 0, 0, ""
@@ -35,7 +36,7 @@ func (r *Result) readClaims(folders []string, now time.Duration) {
 		r.Listed, r.Unanswered = 0, ""
 		file, err := host.ReadFile(folder+"/"+claimsFile, checkpointLimit)
 		if expected := bytes.Contains(file, []byte(draDriver)); expected || err != nil {
-			r.ask(folder+"/"+socketFile, expected)
+			r.ask(ctx, folder+"/"+socketFile, expected)
 		} else {
 			r.Claims = observed.GrantTable{}
 		}
@@ -47,8 +48,8 @@ func (r *Result) readClaims(folders []string, now time.Duration) {
 }
 
 // ask replaces the claims with kubelet's answer. A silence is no failure unless claims are in use.
-func (r *Result) ask(socket string, expected bool) {
-	answer, err := listPodResources(socket)
+func (r *Result) ask(ctx context.Context, socket string, expected bool) {
+	answer, err := listPodResources(ctx, socket)
 	var fresh observed.GrantTable
 	if err == nil {
 		fresh, r.Listed, err = parseClaims(answer)

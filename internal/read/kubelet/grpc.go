@@ -11,7 +11,6 @@ import (
 	"iter"
 	"net"
 	"net/http"
-	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -19,7 +18,6 @@ import (
 )
 
 const (
-	answerWait  = 250 * time.Millisecond
 	answerLimit = 16 * host.MiB
 	// frameHeader precedes each gRPC message: a flag for compression, and the length.
 	frameHeader = 5
@@ -27,12 +25,10 @@ const (
 
 // listPodResources makes one gRPC call as plain HTTP/2. The grpc module would add half to the
 // binary, and a third to the CPU of each start.
-func listPodResources(socket string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), answerWait)
-	defer cancel()
+func listPodResources(ctx context.Context, socket string) ([]byte, error) {
 	answer, err := call(ctx, socket, "/v1.PodResourcesLister/List")
 	if err != nil && ctx.Err() != nil {
-		return nil, fmt.Errorf("no answer within %v", answerWait)
+		return nil, errors.New("no answer by the end of the cycle")
 	}
 	return answer, host.Cause(err)
 }

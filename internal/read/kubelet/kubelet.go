@@ -2,6 +2,7 @@
 package kubelet
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"slices"
@@ -34,16 +35,18 @@ type Result struct {
 
 // Read brings the last reading up to date, and leaves that one as it is. What cannot be read
 // keeps its last grants: a pod holds them until its cgroup goes. Without withPods it reads
-// only the checkpoint.
-func Read(root host.Root, opt Options, last observed.Kubelet, withPods bool, now time.Duration) Result {
+// only the checkpoint. The context ends the wait for kubelet's answer, and nothing else.
+func Read(ctx context.Context, root host.Root, opt Options, last observed.Kubelet, withPods bool, now time.Duration) Result {
 	r := Result{Kubelet: last}
 	r.SharedResource = opt.Resource
 	r.Checkpoint.Grants, r.Claims.Grants = slices.Clone(last.Checkpoint.Grants), slices.Clone(last.Claims.Grants)
 
 	folders := findFolders(root)
+	if withPods {
+		r.readClaims(ctx, folders, now)
+	}
 	r.readCheckpoint(folders, opt.Checkpoint)
 	if withPods {
-		r.readClaims(folders, now)
 		r.findPods(root)
 	}
 	return r
