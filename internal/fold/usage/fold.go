@@ -99,7 +99,14 @@ func (b *book) charge(c *ledger.Charge, metered bool) {
 	if c.Memory.OK() {
 		amounts.Memory = uint64(c.Memory.Value)
 	}
-	b.add(charged(&c.WorkloadKey), b.device(c.GPU, c.Instance), c.From, c.To, amounts)
+	owner, instance := charged(&c.WorkloadKey), c.Instance
+	// Whoever holds a whole partitioned card has one record of it, or would pay for the card and its instances.
+	if instance != "" {
+		if i, ok := b.at[key{owner.workload(), b.device(c.GPU, ""), floor(b.date(c.From), hour)}]; ok && b.Open[i].Allocated > 0 {
+			instance = ""
+		}
+	}
+	b.add(owner, b.device(c.GPU, instance), c.From, c.To, amounts)
 }
 
 // close moves on the records that got nothing in this cycle, and can expect no more.

@@ -129,6 +129,14 @@ func TestAPodThatIsNamedLateHasOneRecord(t *testing.T) {
 	h.want("08:00:00-08:00:20 pod shop web allocated=5 idle=2 time=20 energy=50")
 }
 
+func TestTheHolderOfAPartitionedCardHasOneRecord(t *testing.T) {
+	h := &host{T: t}
+	in := charges(charge("slurm_job", "7", "", 0, 10, 5))
+	in.Charges[0].Instance, in.Spans = "3", []allocation.Span{span("7", 0, 0, 10, false)}
+	h.cycle(10, in)
+	h.want("08:00:00-08:00:10 slurm_job 7 alice physics allocated=10 time=10 energy=5")
+}
+
 func TestWhoGetsUnattributedEnergy(t *testing.T) {
 	part := span("1", 0, 100, 110, false)
 	part.Ratio = 0.5
