@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	checkpointPath = "var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
+	checkpointPath = rig.CheckpointPath
 	firstUUID      = "GPU-92fbf3b0-28f0-1add-7cd7-255fbdbd6e53"
 	secondUUID     = "GPU-5c1e07a4-93bd-62f8-0e4a-b71d3c8f2a96"
 )
@@ -158,4 +158,13 @@ func TestBadCheckpointCostsOnlyTheRequestsAndIsReportedOnce(t *testing.T) {
 			h.finish(h.unprivileged()).says("fault ended").has("metagpu_process_metagpu_requests 4")
 		})
 	}
+}
+
+func TestSharesFlagBeatsAMemory(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, sharedGPUs("", "absent 1"))
+	h.Write(checkpointPath, checkpoint("metagpu-spec"))
+	h.run(0, "--collector.metagpu.shares=5").has("metagpu_device_shares 11")
+	h.Remove(checkpointPath)
+	h.run(0, "--collector.metagpu.shares=5").has("metagpu_device_shares 5")
 }
