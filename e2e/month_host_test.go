@@ -121,7 +121,7 @@ func (h *monthHost) turn(lane *monthLane) {
 		lane.job, lane.next = nil, h.now+monthBetween(h.random, time.Second, 10*time.Minute)
 	} else {
 		id := 1_000_000 + len(h.jobs)
-		job = &monthJob{lane: lane, id: id, start: h.now, end: h.now + h.length(h.random), user: fmt.Sprint("user", id%23), account: fmt.Sprint("project", id%5)}
+		job = &monthJob{lane: lane, id: id, start: h.now, end: h.now + h.length(h.random), user: fmt.Sprint("user", id%6), account: fmt.Sprint("project", id%3)}
 		if !lane.hooked || h.random.IntN(10) > 0 {
 			job.percent = float64(5 + h.random.IntN(95))
 		}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -82,6 +83,7 @@ func (r *monthRun) cycle(write, mayKill bool) {
 // runBoot runs the timer and the hooks up to a time. To spare the disk 100,000 syncs, the writer
 // runs in one cycle of a thousand, and in every one of the last two minutes.
 func (r *monthRun) runBoot(until time.Duration) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // the heap is tiny, and collecting it would take a third of the time
 	for tick := r.now; tick < until; tick += monthCycle {
 		for last := tick > until-2*time.Minute; ; {
 			r.advance(tick)

@@ -168,3 +168,19 @@ func TestUsageFlags(t *testing.T) {
 	h.run(1, "usage", "--since=2026-11-01", "08:00").says("in quotes")
 	h.run(1, "usage", t.TempDir()).says("there is no *.jsonl")
 }
+
+func TestUsageCountsAnXidForItsProcess(t *testing.T) {
+	h := usageHost(t)
+	h.startIn(2, "/system.slice/other.service")
+	h.Scenario(rig.H100s(1), onGPU(1, 2))
+	h.Write("dev/kmsg", "")
+	h.run(0)
+	h.Write("dev/kmsg", "4,1,1000000,-;NVRM: Xid (PCI:0000:3b:00): 31, pid=2, name=python, MMU Fault\n")
+	h.run(0)
+	h.run(0)
+	xids := map[string]int{}
+	for _, row := range h.usageRows() {
+		xids[row.Workload] += row.Xids
+	}
+	same(t, [2]int{0, 1}, [2]int{xids["ollama.service"], xids["other.service"]})
+}

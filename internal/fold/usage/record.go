@@ -24,46 +24,44 @@ type Device struct {
 	Model    string `json:"model,omitempty"`
 }
 
-// An Entry is the part of a record that the state keeps for each. Its keys are short, since
-// every run of the timer parses and writes all of them.
+// An Entry is the part of a record that the state keeps for each.
 type Entry struct {
-	Number uint64 `json:"n"`
+	Number uint64
 	Owner
 	// Start and End are in milliseconds since 1970.
-	Start int64 `json:"s"`
-	End   int64 `json:"e"`
+	Start, End int64
 	Amounts
 }
 
 // An Owner is a workload and whoever pays for it.
 type Owner struct {
-	Kind      string `json:"k,omitempty"`
-	Workload  string `json:"w,omitempty"`
-	Namespace string `json:"ns,omitempty"`
-	User      string `json:"u,omitempty"`
-	Account   string `json:"a,omitempty"`
+	Kind      string
+	Workload  string
+	Namespace string
+	User      string
+	Account   string
 }
 
 // Amounts are the figures of a record. None of them ever falls.
 type Amounts struct {
 	// Allocated, Idle and Time, which is that with a process, are scaled by the part of the GPU.
-	Allocated time.Duration `json:"al,omitempty"`
-	Idle      time.Duration `json:"id,omitempty"`
-	Time      time.Duration `json:"t,omitempty"`
+	Allocated time.Duration
+	Idle      time.Duration
+	Time      time.Duration
 
 	// Energy is in millijoules, and includes Apportioned. Held is the unattributed energy of a
 	// GPU that the owner alone held. Without Metered, the three are unknown.
-	Energy      uint64 `json:"j,omitempty"`
-	Apportioned uint64 `json:"ap,omitempty"`
-	Held        uint64 `json:"h,omitempty"`
-	Metered     bool   `json:"m,omitempty"`
+	Energy      uint64
+	Apportioned uint64
+	Held        uint64
+	Metered     bool
 
 	// Sampled is the part of Time with a known utilization, and Busy is that times the utilization.
-	Sampled time.Duration `json:"sa,omitempty"`
-	Busy    time.Duration `json:"b,omitempty"`
+	Sampled time.Duration
+	Busy    time.Duration
 	// Memory is the peak in bytes, or 0 if it is unknown.
-	Memory uint64 `json:"me,omitempty"`
-	Xids   uint64 `json:"x,omitempty"`
+	Memory uint64
+	Xids   uint64
 }
 
 func (a *Amounts) add(b *Amounts) {

@@ -24,17 +24,6 @@ type State struct {
 	PrunedAt time.Duration `json:"pruned_at,omitempty"`
 }
 
-// A Draft is a record in the state.
-type Draft struct {
-	Entry
-	// Device is a position in the state's Devices.
-	Device int `json:"d"`
-	// ChangedAt is in seconds on the boot clock.
-	ChangedAt int64 `json:"c"`
-	// Ended is set if the workload has given the device back.
-	Ended bool `json:"ended,omitempty"`
-}
-
 func (s *State) record(d *Draft, open bool) Record {
 	r := Record{Stream: s.Stream, Entry: d.Entry, Open: open}
 	if d.Device >= 0 && d.Device < len(s.Devices) {

@@ -2,14 +2,18 @@ package usage
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"testing"
 	"time"
 
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold/ledger"
 	"gpu-textfile-collector/internal/fold/usage"
 	"gpu-textfile-collector/internal/write/records"
 )
@@ -65,15 +69,56 @@ func TestMemoryFollowsTheRows(t *testing.T) {
 	}
 }
 
+func cpuTime() time.Duration {
+	var used syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used)
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+}
+
+// BenchmarkRecordsInACycle measures their part of a timer's run: loading, folding, saving and
+// writing. One cycle in three syncs, and saves again.
+func BenchmarkRecordsInACycle(b *testing.B) {
+	for _, count := range []int{8, 1000} {
+		b.Run(fmt.Sprint(count, " pods"), func(b *testing.B) {
+			in := usage.Input{Date: time.Now(), Host: "node1", Charges: make([]ledger.Charge, count)}
+			for i := range in.Charges {
+				c := &in.Charges[i]
+				c.GPU, c.Kind, c.Name, c.Namespace = fmt.Sprintf("GPU-%036d", i%8), "pod", fmt.Sprint("inference-7d9c5b6f4-", i), "research"
+				c.Time, c.Energy, c.Apportioned, c.Utilization, c.Memory = 10_000_123_456, 3_000_123, 3_000_123, backend.Value(0.37), backend.Value(1<<33)
+			}
+			data, saved, begin := b.TempDir(), []byte("{}"), cpuTime()
+			for b.Loop() {
+				in.Now, in.Date = in.Now+10*time.Second, in.Date.Add(10*time.Second)
+				for i := range in.Charges {
+					in.Charges[i].From, in.Charges[i].To = in.Now-10*time.Second, in.Now
+				}
+				var st usage.State
+				loadErr := json.Unmarshal(saved, &st)
+				st = usage.Fold(st, &in)
+				saved, _ = json.Marshal(&st)
+				changed, err := records.Write(data, &st, in.Now)
+				if loadErr != nil || err != nil {
+					b.Fatal(loadErr, err)
+				} else if changed {
+					saved, _ = json.Marshal(&st)
+				}
+			}
+			b.ReportMetric((cpuTime()-begin).Seconds()*1000/float64(b.N), "cpu-ms/op")
+			b.ReportMetric(float64(len(saved))/1024, "KiB-of-state")
+		})
+	}
+}
+
 func BenchmarkUsage(b *testing.B) {
 	for _, count := range []int{25_000, 250_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			dir := fleet(b, count)
 			var held int64
+			begin := cpuTime()
 			for b.Loop() {
 				held = byUser(b, dir, count)
 			}
-			b.ReportMetric(float64(count*b.N)/b.Elapsed().Seconds(), "records/s")
+			b.ReportMetric(float64(count*b.N)/(cpuTime()-begin).Seconds(), "records/cpu-s")
 			b.ReportMetric(float64(held)/1024, "KiB-held")
 		})
 	}

@@ -28,16 +28,28 @@ func AppendLine(b []byte, r *usage.Record) []byte {
 	}
 	date := func(k string, ms int64) {
 		key(k)
-		b = append(time.UnixMilli(ms).UTC().AppendFormat(append(b, '"'), "2006-01-02T15:04:05.000Z"), '"')
+		// RFC3339 has a fast path, which a layout with milliseconds has not.
+		at := time.UnixMilli(ms).UTC()
+		b, ms = at.AppendFormat(append(b, '"'), time.RFC3339), int64(at.Nanosecond()/1e6)
+		b = append(b[:len(b)-1], '.', '0'+byte(ms/100), '0'+byte(ms/10%10), '0'+byte(ms%10), 'Z', '"')
 	}
-	number := func(k string, value float64, evenZero bool) {
-		if value != 0 || evenZero {
-			key(k)
-			b = strconv.AppendFloat(b, value, 'f', -1, 64)
+	// number writes a count of units, of which there are so many to 1, without rounding.
+	number := func(k string, units, toOne uint64, evenZero bool) {
+		if units == 0 && !evenZero {
+			return
+		}
+		key(k)
+		b = strconv.AppendUint(b, units/toOne, 10)
+		if units %= toOne; units > 0 {
+			b = append(b, '.')
+		}
+		for ; units > 0; units %= toOne {
+			toOne /= 10
+			b = append(b, '0'+byte(units/toOne))
 		}
 	}
 	seconds := func(k string, d time.Duration) {
-		number(k, float64(d.Round(time.Millisecond).Milliseconds())/1000, false)
+		number(k, uint64(max(d, 0).Round(time.Millisecond).Milliseconds()), 1000, false)
 	}
 
 	b = strconv.AppendInt(append(b, `{"version":`...), Version, 10)
@@ -60,15 +72,15 @@ func AppendLine(b []byte, r *usage.Record) []byte {
 	seconds("allocated_gpu_seconds", r.Allocated)
 	seconds("idle_gpu_seconds", r.Idle)
 	seconds("gpu_seconds", r.Time)
-	number("energy_joules", float64(r.Energy)/1000, r.Metered)
-	number("apportioned_joules", float64(r.Apportioned)/1000, false)
-	number("held_joules", float64(r.Held)/1000, false)
+	number("energy_joules", r.Energy, 1000, r.Metered)
+	number("apportioned_joules", r.Apportioned, 1000, false)
+	number("held_joules", r.Held, 1000, false)
 	if r.Sampled >= time.Millisecond {
 		seconds("sampled_gpu_seconds", r.Sampled)
-		number("utilization_mean_ratio", float64(int(min(float64(r.Busy)/float64(r.Sampled), 1)*1e4+0.5))/1e4, true)
+		number("utilization_mean_ratio", uint64(min(float64(r.Busy)/float64(r.Sampled), 1)*1e4+0.5), 1e4, true)
 	}
-	number("memory_peak_bytes", float64(r.Memory), false)
-	number("xids", float64(r.Xids), false)
+	number("memory_peak_bytes", r.Memory, 1, false)
+	number("xids", r.Xids, 1, false)
 	return append(b, "}\n"...)
 }
 
@@ -81,7 +93,9 @@ func AppendString(b []byte, s string) []byte {
 		switch {
 		case c == '"' || c == '\\':
 			b = append(b, '\\', byte(c))
-		case c >= ' ' && c <= '~' || unicode.IsPrint(c):
+		case c >= ' ' && c <= '~':
+			b = append(b, byte(c))
+		case unicode.IsPrint(c):
 			b = utf8.AppendRune(b, c)
 		default:
 			for _, unit := range utf16.AppendRune(nil, c) {

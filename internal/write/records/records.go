@@ -85,7 +85,8 @@ func sync(dataDir string, st *usage.State) error {
 	return replaceErr
 }
 
-func copies(st *usage.State, since time.Duration) (lines []byte) {
+func copies(st *usage.State, since time.Duration) []byte {
+	lines := make([]byte, 0, 512*(len(st.Open)+len(st.Closed))) // a usual line
 	for r := range st.Copies(since) {
 		lines = AppendLine(lines, &r)
 	}
