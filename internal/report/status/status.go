@@ -1,0 +1,62 @@
+package status
+
+import (
+	"strconv"
+	"strings"
+
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/report/check"
+)
+
+// Of returns the report on a view. Without accounts, the view does not carry on from a
+// service's cycles, so it knows no energy, no idle time and no hooked job.
+func Of(v *fold.View, accounts bool) *Report {
+	result := check.Of(&v.Health, check.Options{})
+	r := &Report{
+		Host: v.Observed.Hostname, Time: v.Observed.Date, DriverVersion: v.Snapshot.Driver.Version, CUDAVersion: v.Snapshot.Driver.CUDAVersion,
+		Status: result.Status.String(), GPUs: []GPU{}, Problems: []Problem{}, Workloads: workloads(v, accounts), Unseen: unseen(v, result, accounts),
+	}
+	holdersKnown := accounts && v.Observed.Consulted.Has(observed.FromJobs) && !v.Failed(observed.FromJobs, observed.FromCheckpoint, observed.FromPods)
+	for i := range v.Snapshot.Devices {
+		r.addGPU(&v.Snapshot.Devices[i], &v.Health, holdersKnown)
+	}
+	r.addUncounted(&v.Health)
+	for _, p := range result.Problems {
+		problem := Problem{
+			Name: p.Name, Severity: p.Severity.String(), Action: string(p.Action), UUID: p.UUID, PCIBusID: p.Address, Detail: p.Detail, Advice: p.Advice,
+		}
+		if index, err := strconv.Atoi(p.Index); err == nil {
+			problem.Index = &index
+		}
+		r.Problems = append(r.Problems, problem)
+	}
+	return r
+}
+
+func unseen(v *fold.View, result check.Result, accounts bool) []string {
+	list := []string{}
+	if result.Status == check.Unknown {
+		list = append(list, result.Summary)
+	}
+	list = append(list, result.Unseen...)
+	var forbidden []string
+	for _, f := range v.Failures {
+		switch f.Source {
+		case observed.FromKernelLog, observed.FromBus, observed.FromHistory, observed.FromSavedState: // the verdict has named these
+		default:
+			if f.Forbidden {
+				forbidden = append(forbidden, f.What)
+			} else {
+				list = append(list, f.What+": "+f.Cause)
+			}
+		}
+	}
+	if len(forbidden) > 0 {
+		list = append(list, strings.Join(forbidden, ", ")+"; run as root")
+	}
+	if !accounts && len(v.Snapshot.Devices) > 0 {
+		list = append(list, "energy and idle time; run as root, while the timer or the daemon runs")
+	}
+	return list
+}
