@@ -18,6 +18,7 @@ import (
 
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/e2e/rig"
+	"gpu-textfile-collector/internal/fold/health"
 )
 
 func TestSystemRules(t *testing.T) {
@@ -31,6 +32,10 @@ func TestSystemRules(t *testing.T) {
 			t.Errorf("no test fires and then clears %s", alert)
 		}
 		contains(t, rig.ReadFile(rig.Repo("docs/alerts.md")), "`"+alert+"`")
+	}
+	for _, problem := range health.Names() {
+		contains(t, tests, `problem="`+problem+`"`)
+		contains(t, rig.ReadFile(rig.Repo("docs/alerts.md")), "| `"+problem+"`")
 	}
 	for _, query := range documentedQueries() {
 		if strings.Contains(query, "kwh") || strings.Contains(query, "3.6e6") {
@@ -133,5 +138,8 @@ scrape_configs: [{job_name: node, static_configs: [{targets: [%q]}]}]`, rig.Repo
 	}
 	rules := awaitStatus(t, http.DefaultClient, "http://"+address+"/api/v1/rules", http.StatusOK)
 	same(t, []string{"ok"}, slices.Compact(matches(`"health":"(\w+)"`, rules)))
-	same(t, nil, matches(`"state":"(firing)"`, rules))
+	// The demo host has one problem, and one pod that is about to be called idle.
+	alerts := awaitStatus(t, http.DefaultClient, "http://"+address+"/api/v1/alerts", http.StatusOK)
+	same(t, []string{"GPURowRemapPending"}, matches(`"alertname":"(\w+)"[^}]*\},"annotations":\{[^}]*\},"state":"firing"`, alerts))
+	same(t, []string{"notebook-0"}, matches(`"alertname":"GPUIdleButHeld"[^}]*"workload":"([^"]*)"`, alerts))
 }

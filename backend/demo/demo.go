@@ -1,8 +1,9 @@
 // Package demo is a back end that simulates a host with four unlike GPUs. It also writes that
-// host's /proc, kubelet files and kernel log, so that the real code names the owners.
+// host's /proc, /sys, kubelet files and kernel log, so that the real code does all the rest.
 package demo
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -15,38 +16,17 @@ import (
 const (
 	mebibyte = 1 << 20
 	// wave is the period of the load, in seconds.
-	wave = 90
+	wave = 100
+	// softwareThermal is the bit of that reason among the clock events.
+	softwareThermal = 0x20
 )
-
-// A card is the make of one simulated GPU. A zero stands for something that it lacks.
-type card struct {
-	name, uuid, bus      string
-	mebibytes            float64
-	idleWatts, maxWatts  float64
-	mhz, memoryMHz, pcie float64
-	links                int
-	dataCentre, fan      bool
-	instances            []backend.Instance
-}
-
-var cards = []card{
-	{name: "NVIDIA H100 NVL (demo)", uuid: "GPU-de300000-0000-4000-8000-000000000000", bus: "00000000:1B:00.0",
-		mebibytes: 95830, idleWatts: 60, maxWatts: 400, mhz: 1785, memoryMHz: 2619, pcie: 5, links: 4, dataCentre: true},
-	{name: "NVIDIA L40S (demo)", uuid: "GPU-de300000-0000-4000-8000-000000000001", bus: "00000000:43:00.0",
-		mebibytes: 46068, idleWatts: 35, maxWatts: 350, mhz: 2520, memoryMHz: 9001, pcie: 4, dataCentre: true},
-	{name: "NVIDIA GeForce RTX 2080 SUPER (demo)", uuid: "GPU-de300000-0000-4000-8000-000000000002", bus: "00000000:61:00.0",
-		mebibytes: 8192, idleWatts: 15, maxWatts: 250, mhz: 2145, memoryMHz: 7751, pcie: 3, fan: true},
-	{name: "NVIDIA H200 (demo)", uuid: "GPU-de300000-0000-4000-8000-000000000003", bus: "00000000:83:00.0",
-		mebibytes: 143771, idleWatts: 80, maxWatts: 700, mhz: 1980, memoryMHz: 3201, pcie: 5, links: 2, dataCentre: true,
-		instances: []backend.Instance{{ID: 1, Profile: "3g.71gb"}, {ID: 2, Profile: "3g.71gb"}}},
-}
 
 // Backend implements backend.Backend.
 type Backend struct {
 	root host.Root
-	// born is when the simulated host was first written, on the boot clock.
-	born    time.Duration
-	running []process
+	// now is the simulated boot clock in this cycle, and processes are those that have started by then.
+	now       time.Duration
+	processes []process
 }
 
 // New returns a back end that keeps the simulated host's files under root.
@@ -57,29 +37,37 @@ func (b *Backend) Close() {}
 
 // Survey starts and ends the simulated processes.
 func (b *Backend) Survey(*backend.Request) (backend.Driver, error) {
-	return backend.Driver{Version: "590.48.01", CUDAVersion: "13.1", Count: len(cards)}, b.advance(host.Uptime())
+	c, ok := b.readClock()
+	if !ok {
+		return backend.Driver{}, errors.New("the demo host's folder has been removed")
+	}
+	b.now = host.Uptime() + c.Offset
+	b.processes = processes(b.now)
+	return backend.Driver{Version: "590.48.01", CUDAVersion: "13.1", Count: len(cards())}, b.advance()
 }
 
 // Identify names a simulated GPU.
 func (b *Backend) Identify(slot int) (backend.Identity, error) {
-	c := cards[slot]
+	c := cards()[slot]
 	return backend.Identity{UUID: c.uuid, Index: slot, Minor: fmt.Sprint(slot), Name: c.name, PCIBusID: c.bus}, nil
 }
 
-// Read derives all readings from the boot clock, so that they carry on from run to run.
+// Read derives all readings from the clock, so that they carry on from run to run.
 func (b *Backend) Read(slot int, req *backend.Request, dev *backend.Device) error {
-	c := cards[slot]
-	dev.ReadAt, dev.VBIOS = host.Uptime(), "96.00.00.00.01"
-	t := dev.ReadAt.Seconds()
-	// The load swings between 0.4 and 0.9, and work is its integral.
-	phase := 2*math.Pi*t/wave + float64(slot)
-	load, work := 0.65+0.25*math.Sin(phase), 0.65*t+0.25*wave/(2*math.Pi)*(1-math.Cos(phase))
+	c := cards()[slot]
+	dev.ReadAt, dev.VBIOS, dev.Serial = b.now, "96.00.00.00.01", fmt.Sprintf("DEMO%09d", slot)
+	load, work, held := b.list(slot, dev)
 
-	held := b.list(slot, load, dev)
-	values := c.values(t, load, work)
+	values := c.values(b.now.Seconds(), load, work)
 	values[backend.MemoryUsed] = held
 	values[backend.MemoryFree] = values[backend.MemoryTotal] - values[backend.MemoryReserved] - held
 	values[backend.ComputeProcesses], values[backend.GraphicsProcesses] = float64(len(dev.Processes)), 0
+	if slot == remapGPU && b.now >= remapAt {
+		values[backend.RemappedCorrectable], values[backend.RemapPending] = 2, 1
+	}
+	if slot == hotGPU && hotSpell().has(b.now) {
+		values[backend.Temperature], values[backend.ClockEvents] = 92, softwareThermal
+	}
 	for f := range backend.NumFields {
 		if value, ok := values[f]; ok && req.Wants(f) {
 			dev.Readings.Set(f, backend.Value(value))
@@ -92,32 +80,60 @@ func (b *Backend) Read(slot int, req *backend.Request, dev *backend.Device) erro
 	dev.Links = slices.Repeat([]backend.Link{{
 		Up: backend.Value(1), Transmitted: traffic, Received: traffic, Replays: none, Recoveries: none, CRCErrors: none,
 	}}, c.links)
-	for i, instance := range c.instances {
-		size, used := backend.Value(71424*mebibyte), dev.Processes[i].Memory
-		instance.Readings.SetMemory(size, used, backend.Value(size.Value-used.Value), none)
-		for f, value := range activity(load / float64(i+1)) {
-			instance.Readings.Set(f, backend.Value(value))
-		}
-		dev.Instances = append(dev.Instances, instance)
+	for _, instance := range c.instances {
+		dev.Slices, dev.SampleStatus, dev.Samples = 7, backend.Unsupported, nil
+		dev.Instances = append(dev.Instances, b.readInstance(instance, req))
 	}
 	return nil
 }
 
-// list adds the GPU's processes and their samples, and returns the memory that they hold.
-func (b *Backend) list(slot int, load float64, dev *backend.Device) (held float64) {
-	dev.ProcessStatus, dev.SampleStatus = backend.OK, backend.OK
-	for _, p := range b.running {
+// swing returns the load of a process that has a GPU to itself, from 0.4 to 0.9, and its integral.
+func swing(t time.Duration, slot int) (load, work float64) {
+	phase := 2*math.Pi*t.Seconds()/wave + float64(slot)
+	return 0.65 + 0.25*math.Sin(phase), 0.65*t.Seconds() - 0.25*wave/(2*math.Pi)*math.Cos(phase)
+}
+
+// list adds the GPU's processes and their samples. It returns their load, all the work that
+// the GPU has done since boot, and the memory that they hold.
+func (b *Backend) list(slot int, dev *backend.Device) (load, work, held float64) {
+	dev.ProcessStatus, dev.SampleStatus, dev.InstanceStatus = backend.OK, backend.OK, backend.OK
+	for _, p := range b.processes {
 		if p.gpu != slot {
 			continue
 		}
+		_, before := swing(p.from, slot)
+		if !p.has(b.now) {
+			_, after := swing(p.to, slot)
+			work += p.share * (after - before)
+			continue
+		}
+		now, after := swing(b.now, slot)
+		load, work, held = load+p.share*now, work+p.share*(after-before), held+p.mebibytes*mebibyte
+
 		listed := backend.Process{PID: p.pid, Compute: true, Memory: backend.Value(p.mebibytes * mebibyte)}
 		if p.instance != 0 {
-			listed.Placements, dev.SampleStatus = []backend.Placement{{GPUInstance: p.instance}}, backend.Unsupported
-		} else {
-			dev.Samples = append(dev.Samples, backend.Sample{PID: p.pid, SM: math.Round(100 * load * p.share), Memory: math.Round(40 * load * p.share)})
+			listed.Placements = []backend.Placement{{GPUInstance: p.instance}}
 		}
 		dev.Processes = append(dev.Processes, listed)
-		held += listed.Memory.Value
+		dev.Samples = append(dev.Samples, backend.Sample{PID: p.pid, SM: math.Round(100 * now * p.share), Memory: math.Round(40 * now * p.share)})
 	}
-	return held
+	return load, work, held
+}
+
+func (b *Backend) readInstance(instance backend.Instance, req *backend.Request) backend.Instance {
+	var load, used float64
+	for _, p := range b.processes {
+		if p.instance == instance.ID && p.has(b.now) {
+			load, _ = swing(b.now, p.gpu)
+			used += p.mebibytes * mebibyte
+		}
+	}
+	size := map[int]float64{2: 33280, 3: 71424}[instance.Slices] * mebibyte
+	instance.Readings.SetMemory(backend.Value(size), backend.Value(used), backend.Value(size-used), backend.Value(0))
+	for f, value := range activity(load) {
+		if req.Wants(f) {
+			instance.Readings.Set(f, backend.Value(value))
+		}
+	}
+	return instance
 }

@@ -7,6 +7,36 @@ import (
 	"gpu-textfile-collector/backend"
 )
 
+// A card is the make of one simulated GPU. A zero stands for something that it lacks.
+type card struct {
+	name, uuid, bus      string
+	mebibytes            float64
+	idleWatts, maxWatts  float64
+	mhz, memoryMHz, pcie float64
+	links                int
+	dataCentre, fan      bool
+	instances            []backend.Instance
+}
+
+func cards() []card {
+	const id = "de300000-0000-4000-8000-0000000000"
+	return []card{
+		{name: "NVIDIA H100 NVL (demo)", uuid: "GPU-" + id + "00", bus: "00000000:1B:00.0",
+			mebibytes: 95830, idleWatts: 60, maxWatts: 400, mhz: 1785, memoryMHz: 2619, pcie: 5, links: 4, dataCentre: true},
+		{name: "NVIDIA L40S (demo)", uuid: "GPU-" + id + "01", bus: "00000000:43:00.0",
+			mebibytes: 46068, idleWatts: 35, maxWatts: 350, mhz: 2520, memoryMHz: 9001, pcie: 4, dataCentre: true},
+		{name: "NVIDIA GeForce RTX 2080 SUPER (demo)", uuid: "GPU-" + id + "02", bus: "00000000:61:00.0",
+			mebibytes: 8192, idleWatts: 15, maxWatts: 250, mhz: 2145, memoryMHz: 7751, pcie: 3, fan: true},
+		{name: "NVIDIA H200 (demo)", uuid: "GPU-" + id + "03", bus: "00000000:83:00.0",
+			mebibytes: 143771, idleWatts: 80, maxWatts: 700, mhz: 1980, memoryMHz: 3201, pcie: 5, links: 2, dataCentre: true,
+			instances: []backend.Instance{
+				{ID: 1, Profile: "3g.71gb", Slices: 3, UUIDs: []string{"MIG-" + id + "31"}},
+				{ID: 2, Profile: "2g.35gb", Slices: 2, UUIDs: []string{"MIG-" + id + "32"}},
+				{ID: 3, Profile: "2g.35gb", Slices: 2, UUIDs: []string{"MIG-" + id + "33"}},
+			}},
+	}
+}
+
 type values map[backend.Field]float64
 
 // values returns what the card reads at t seconds, under a load, after that much work.
@@ -59,5 +89,7 @@ func activity(load float64) values {
 	return values{
 		backend.GraphicsActivity: of(1), backend.SMActivity: of(0.9), backend.SMOccupancy: of(0.4),
 		backend.TensorActivity: of(0.6), backend.MemoryActivity: of(0.4),
+		backend.FP64Activity: of(0.05), backend.FP32Activity: of(0.2), backend.FP16Activity: of(0.1),
+		backend.ProfiledTransmit: of(90) * 1e6, backend.ProfiledReceive: of(800) * 1e6,
 	}
 }
