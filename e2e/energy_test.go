@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"testing"
 
 	"gpu-textfile-collector/e2e/rig"
@@ -118,6 +119,27 @@ func TestEnergyOfSharers(t *testing.T) {
 				fmt.Sprint(`nvidia_tenant_energy_joules_total{user="user1"} `, c.second+c.third),
 				fmt.Sprint("nvidia_energy_unattributed_joules_total ", 80-c.second-c.third))
 		})
+	}
+}
+
+func TestMIGInstancesAreBilledByTheirSize(t *testing.T) {
+	t.Parallel()
+	const processes = "process compute 1 100 2 0\nprocess compute 2 100 9 0" // 3 slices and 1
+	flags := []string{"--collector.disable-defaults", "--collector.workload"}
+	h := newHost(t, rig.Card("h200-mig", 0), processes, joules(0))
+	h.startIn(1, "/system.slice/large.service")
+	h.startIn(2, "/system.slice/small.service")
+	h.run(0, flags...)
+	h.Scenario(rig.Card("h200-mig", 0), processes, joules(80))
+	var large, small float64
+	eventually(t, "enough GPU time to compare", func() bool {
+		o := h.run(0, flags...).has(
+			`nvidia_workload_energy_joules_total{workload="large.service"} 60`, `nvidia_workload_energy_joules_total{workload="small.service"} 20`)
+		large, small = o.Sum(`nvidia_workload_gpu_seconds_total{workload="large.service"}`), o.Sum(`nvidia_workload_gpu_seconds_total{workload="small.service"}`)
+		return small >= 0.01
+	})
+	if math.Abs(large-3*small) > 0.004 { // each is cut to whole milliseconds
+		t.Errorf("3 slices got %v s, and 1 slice %v s", large, small)
 	}
 }
 

@@ -47,7 +47,7 @@ func TestRandomHistories(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		h := &history{world: world{now: time.Hour, running: map[int]*simProcess{}}, collectors: collectors}
-		h.options.Ledger = ledger.Options{Retention: 5 * time.Minute, ExcludeShared: rarely(t, "exclude")}
+		h.options.Ledger = ledger.Options{Retention: retention, ExcludeShared: rarely(t, "exclude")}
 		then := func(step func(*rapid.T)) func(*rapid.T) {
 			return func(t *rapid.T) {
 				step(t)

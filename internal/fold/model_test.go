@@ -12,7 +12,10 @@ import (
 // The model restates docs/energy.md. After an undisturbed interval it knows each share to the
 // millijoule. After any other it only knows who may have got some.
 
-const long = 2 * time.Minute
+const (
+	long      = 2 * time.Minute
+	retention = 5 * time.Minute
+)
 
 // A visit is one process on one GPU, from its first listing.
 type visit struct {
@@ -40,10 +43,13 @@ type gpuModel struct {
 // list follows the processes, and gives them their time.
 func (m *gpuModel) list(w *world, gpu int, l look) {
 	for _, v := range m.visits {
-		if v.endedAt == 0 && w.running[v.pid] != v.simProcess {
+		switch {
+		case v.endedAt == 0 && w.running[v.pid] != v.simProcess:
 			v.endedAt, v.steady = w.now, false
-		} else if v.endedAt == 0 {
+		case v.endedAt == 0:
 			v.billed = w.shown(v.simProcess)
+		case !l.list && w.now-v.endedAt >= retention:
+			v.inLastList = false // it is forgotten before its last interval can be counted
 		}
 	}
 	if !l.list {

@@ -60,8 +60,8 @@ func (l *Ledger) book(claims []claim, gpus map[string]*gpu, now time.Duration) {
 			w.Watts.Value = math.Round(10*w.Watts.Value) / 10 // keeps the state small
 		}
 		if !b.live[i] {
-			w.EndedAt, w.Memory, w.SM, w.Watts = min(cmp.Or(w.EndedAt, now), now), backend.Value(0), backend.Value(0), backend.Reading{}
-			w.EndedAt = max(w.EndedAt, 1)
+			w.EndedAt = max(min(cmp.Or(w.EndedAt, now), now), 1)
+			w.Memory, w.SM, w.Watts = backend.Value(0), backend.Value(0), backend.Reading{}
 		}
 	}
 }
@@ -138,7 +138,8 @@ func (b *booking) addGauges(workload int, c *claim) {
 		b.live[workload], w.EndedAt, w.Memory, w.SM = true, 0, backend.Value(0), backend.Value(0)
 	}
 	sum(&w.Memory, c.memory())
-	if sum(&w.SM, c.Now.SM); !c.complete() {
+	sum(&w.SM, c.Now.SM)
+	if !c.complete() {
 		w.SM = backend.Reading{}
 	}
 }
@@ -146,15 +147,15 @@ func (b *booking) addGauges(workload int, c *claim) {
 // noteCounted keeps a backlog from counting again the time in which its owner had another
 // process on the device. The ledger knows when that started, not when it took the GPU.
 func (b *booking) noteCounted(claims []claim, gpus map[string]*gpu) {
-	late := map[*Process]bool{}
+	uncounted := map[*Process]bool{}
 	for i := range claims {
 		if c := &claims[i]; c.late.Since != 0 || c.fresh {
-			late[c.Process] = true
+			uncounted[c.Process] = true
 		}
 	}
 	for i := range b.Processes {
 		p := &b.Processes[i]
-		if p.Waiting() || late[p] {
+		if p.Waiting() || uncounted[p] {
 			continue
 		}
 		span := Span{p.started(), b.Meters[p.GPU].ListedAt}

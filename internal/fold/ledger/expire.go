@@ -61,14 +61,14 @@ func (l *Ledger) seriesEnds() map[*Process]time.Duration {
 	for group := range byPID(all) {
 		for i, p := range group {
 			for j, other := range group {
-				switch {
-				case i == j || !sameNames(&p.Identity, &other.Identity):
-				case p.GPU != other.GPU && p.Start == other.Start:
-					if end, noted := ends[p]; !noted || end != 0 {
-						ends[p] = max(end, p.EndedAt, cmp.Or(other.EndedAt, never))
-					}
-				case j < i:
+				if i == j || !sameNames(&p.Identity, &other.Identity) {
+					continue
+				}
+				if p.GPU != other.GPU && p.Start == other.Start {
+					ends[p] = max(ends[p], p.EndedAt, cmp.Or(other.EndedAt, never))
+				} else if j < i {
 					ends[p] = 0
+					break
 				}
 			}
 		}

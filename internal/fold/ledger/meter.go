@@ -25,8 +25,8 @@ type Meter struct {
 }
 
 // advance takes a reading of the counter. It reports whether that is the new baseline, and
-// returns the rise up to it, which has no GPU for the first reading of all. Where the baseline and an
-// odd reading could both have led to it, the lesser rise holds: no joule is made up.
+// returns the rise up to it, which is empty for the first reading of all. Where the baseline
+// and an odd reading could both have led to it, the lesser rise holds: no joule is made up.
 func (m *Meter) advance(dev *backend.Device) (rise Rise, moved bool) {
 	reading := dev.Readings[backend.Energy]
 	if !reading.OK() {

@@ -122,8 +122,11 @@ func (l *Ledger) WorkloadSeries(devices []backend.Device) (series []WorkloadSeri
 				series[at].Workload = &both
 			} else if len(series) == MaxWorkloadSeries {
 				dropped++
-			} else if series = append(series, WorkloadSeries{w, dev.Minor}); minors.shared {
-				seen[minors.labels(w)] = len(series) - 1
+			} else {
+				if minors.shared {
+					seen[minors.labels(w)] = len(series)
+				}
+				series = append(series, WorkloadSeries{w, dev.Minor})
 			}
 		}
 	}

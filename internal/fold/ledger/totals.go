@@ -99,7 +99,8 @@ func (a accounts) tenant(key TenantKey) int {
 
 // sum adds a part to a sum, which is absent if any part is.
 func sum(total *backend.Reading, part backend.Reading) {
-	if total.Value += part.Value; !total.OK() || !part.OK() {
+	total.Value += part.Value
+	if !total.OK() || !part.OK() {
 		*total = backend.Reading{}
 	}
 }
