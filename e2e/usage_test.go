@@ -77,19 +77,24 @@ func TestUsageOutlivesRebootsAndALostState(t *testing.T) {
 	same(t, os.FileMode(0o700), rig.Get(os.Stat(h.recordsDir())).Mode().Perm())
 }
 
-func TestUsageFolderThatCannotBeWrittenIsNamedAndCaughtUpOn(t *testing.T) {
-	h := usageHost(t)
-	h.underSystemd()
-	rig.WriteFile(h.recordsDir(), "in the way")
-	h.burn(0).says("cannot write the usage records in "+h.recordsDir(), "--no-usage")
-	h.burn(100).says().has("nvidia_workload_energy_joules_total 100")
-	contains(t, h.run(1, "doctor").stdout, "PROBLEM  cannot write the usage records")
-	h.billed("unit/ollama.service=100")
+func TestUsageDiskThatIsFullOrReadOnlyIsNamedAndCaughtUpOn(t *testing.T) {
+	for _, c := range diskFaults {
+		t.Run(c.cause, func(t *testing.T) {
+			h, d := usageHost(t), newDisk(t)
+			h.underSystemd()
+			data, dir := "--data.directory="+d.path, d.path+"/usage"
+			d.shell(c.begin)
+			contains(t, h.burn(0, data).stderr, "cannot write the usage records in "+dir+": "+c.cause, "--no-usage")
+			h.burn(100, data).says().has("nvidia_workload_energy_joules_total 100")
+			contains(t, h.run(1, "doctor", data).stdout, "PROBLEM  cannot write the usage records")
+			h.billed("unit/ollama.service=100", data)
 
-	rig.Must(os.Remove(h.recordsDir()))
-	h.burn(150).says("fault ended")
-	h.billed("unit/ollama.service=150", h.recordsDir())
-	contains(t, h.finish(h.Command("doctor")).stdout, "ok       the folder is "+h.recordsDir())
+			d.shell(c.end)
+			contains(t, h.burn(150, data).stderr, `"fault ended" was="cannot write the usage records`)
+			h.billed("unit/ollama.service=150", dir)
+			contains(t, h.finish(h.Command("doctor", data)).stdout, "ok       the folder is "+dir)
+		})
+	}
 }
 
 func TestUsageSurvivesKills(t *testing.T) {
@@ -133,7 +138,7 @@ func TestUsageOfAJobOnTwoHosts(t *testing.T) {
 	rig.Must(exec.Command("gzip", fleet+"/node2/open.jsonl").Run())
 	rig.WriteFile(fleet+"/copy.jsonl", rig.ReadFile(fleet+"/node1/open.jsonl")+"{\"version\":1,\"id\n\x00garbage\n")
 
-	rows := slices.DeleteFunc(h.usageRows("--by=workload,user,account", fleet), func(r usageRow) bool { return r.Kind == "none" })
+	rows := slices.DeleteFunc(h.usageRows("--by=workload,user", "--by=account", fleet), func(r usageRow) bool { return r.Kind == "none" })
 	if len(rows) != 1 || rows[0].Allocated <= 0 {
 		t.Fatalf("%+v", rows)
 	}
@@ -163,6 +168,7 @@ func TestUsageFlags(t *testing.T) {
 	h.Write("etc/default/gpu-textfile-collector", `ARGS="--price.kwh=50000,0"`)
 	contains(t, h.run(0, "usage", "--by=model", "--format=csv", "--since", "-7d").stdout, ",xids,cost\n", ",0,0.5\n")
 	h.run(2, "usage", "--since=2026-02-30").says("--since", "day out of range")
+	h.run(2, "usage", "-").says("/dev/stdin")
 	h.run(2, "usage", "--workload=").says("--workload is empty")
 	h.run(1, "usage", "--workload=7").says(`no record of the workload "7"`)
 	h.run(1, "usage", "--since=2026-11-01", "08:00").says("in quotes")

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +43,7 @@ func (o *options) settleUsage() error {
 
 func usageCommands() []*command {
 	var flags usage.Flags
-	var paths []string
+	var keys, paths []string
 	return []*command{{
 		name: "usage", summary: "Show the GPU hours, energy and cost of jobs, users or months.",
 		details: "It reads this host's records, running workloads included, or those gathered from any number of hosts.",
@@ -56,7 +57,7 @@ func usageCommands() []*command {
 			c.Flag("since", `Count from here, in local time: 2026-11-01, "2026-11-01 08:00", yesterday, or 7d for a week ago.`).PlaceHolder("DATE").StringVar(&flags.Since)
 			c.Flag("until", "Count up to here. A date without a time is the start of that day.").PlaceHolder("DATE").StringVar(&flags.Until)
 			c.Flag("month", "Count one month: 2026-11, this or last.").PlaceHolder("MONTH").StringVar(&flags.Month)
-			c.Flag("by", "The keys of a row: any of workload (the default), user, account, namespace, host, gpu, model and day.").PlaceHolder("KEY,...").StringVar(&flags.By)
+			c.Flag("by", "The keys of a row: any of workload (the default), user, account, namespace, host, gpu, model and day.").PlaceHolder("KEY,...").StringsVar(&keys)
 			c.Flag("workload", "Sum up one job or other workload, GPU by GPU. Name a pod as NAMESPACE/NAME.").PlaceHolder("ID").StringVar(&flags.Workload)
 			c.Flag("format", "text, csv or json.").Default("text").HintOptions("text", "csv", "json").EnumVar(&flags.Format, "text", "csv", "json")
 			c.Arg("path", "Files or folders of records, plain or gzipped.").StringsVar(&paths)
@@ -68,7 +69,10 @@ func usageCommands() []*command {
 					return report(fmt.Errorf("--%s is empty", name), exitUsage)
 				}
 			}
-			flags.PriceKWh, flags.PriceGPUHour = o.Fold.Usage.PriceKWh, o.Fold.Usage.PriceGPUHour
+			if slices.Contains(paths, "") { // as which a lone - arrives too
+				return report(errors.New("a path is empty; to read a pipe, name /dev/stdin"), exitUsage)
+			}
+			flags.By, flags.PriceKWh, flags.PriceGPUHour = strings.Join(keys, ","), o.Fold.Usage.PriceKWh, o.Fold.Usage.PriceGPUHour
 			query, err := usage.NewQuery(flags, time.Now())
 			if err != nil {
 				return report(err, exitUsage)
