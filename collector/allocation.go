@@ -1,7 +1,11 @@
 package collector
 
 import (
+	"slices"
+	"strings"
 	"time"
+
+	dto "github.com/prometheus/client_model/go"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold"
@@ -30,8 +34,9 @@ func allocationCollectors() []Collector {
 		others: []*metric{ratio, idle, allocatedTotal, idleTotal},
 		collect: func(v *fold.View, s *sink) {
 			counted := !v.Failed(observed.FromSavedState)
-			for _, a := range allocationSeries(v) {
-				set := ratio.with(a.minor, a.Device.Instance, a.Kind, a.Workload, a.Namespace, a.User, a.Account, string(a.Source))
+			var set labelSet
+			for _, a := range allocationsByLabels(v) {
+				set = ratio.like(set, a.minor, a.Device.Instance, a.Kind, a.Workload, a.Namespace, a.User, a.Account, string(a.Source))
 				if a.Ratio > 0 {
 					s.put(ratio, min(a.Ratio, 1), set)
 				}
@@ -49,33 +54,59 @@ func allocationCollectors() []Collector {
 	}}
 }
 
-type labelledAllocation struct {
-	allocation.Allocation
+// An allocationSeries is one allocation, or several with equal labels, as when a pod is replaced under its name.
+type allocationSeries struct {
+	*allocation.Allocation
 	minor string
 }
 
-// allocationSeries joins those with equal labels, as when a pod is replaced under its name.
-func allocationSeries(v *fold.View) []labelledAllocation {
-	type labels struct {
-		minor, instance, kind, workload, namespace string
+// compare is the order of the labels, which spares the sink its slower sort.
+func (a allocationSeries) compare(b allocationSeries) int {
+	for _, pair := range [...][2]*string{
+		{&a.Account, &b.Account}, {&a.Device.Instance, &b.Device.Instance}, {&a.minor, &b.minor}, {&a.Namespace, &b.Namespace},
+		{&a.User, &b.User}, {&a.Workload, &b.Workload}, {&a.Kind, &b.Kind},
+	} {
+		if *pair[0] != *pair[1] {
+			return strings.Compare(*pair[0], *pair[1])
+		}
 	}
+	return 0
+}
+
+func allocationsByLabels(v *fold.View) []allocationSeries {
 	cards := v.GPUsByUUID()
-	series := make([]labelledAllocation, 0, len(v.Allocations.Current))
-	index := make(map[labels]int, len(v.Allocations.Current))
-	for _, a := range v.Allocations.Current {
-		card := cards[a.Device.GPU]
-		if card == nil {
+	all := make([]allocationSeries, 0, len(v.Allocations.Current))
+	for i := range v.Allocations.Current {
+		if a := &v.Allocations.Current[i]; cards[a.Device.GPU] != nil {
+			all = append(all, allocationSeries{a, cards[a.Device.GPU].Minor})
+		}
+	}
+	slices.SortFunc(all, allocationSeries.compare)
+	series := all[:0]
+	for _, a := range all {
+		if len(series) == 0 || a.compare(series[len(series)-1]) != 0 {
+			series = append(series, a)
 			continue
 		}
-		key := labels{card.Minor, a.Device.Instance, a.Kind, a.Workload, a.Namespace}
-		if at, ok := index[key]; ok {
-			sum := &series[at]
-			sum.Ratio, sum.Idle, sum.IdleKnown = sum.Ratio+a.Ratio, min(sum.Idle, a.Idle), sum.IdleKnown && a.IdleKnown
-		} else {
-			index[key], series = len(series), append(series, labelledAllocation{a, card.Minor})
-		}
+		sum := *series[len(series)-1].Allocation
+		sum.Ratio, sum.Idle, sum.IdleKnown = sum.Ratio+a.Ratio, min(sum.Idle, a.Idle), sum.IdleKnown && a.IdleKnown
+		series[len(series)-1].Allocation = &sum
 	}
 	return series
+}
+
+// like is with that shares the labels which another set has too. Most of a pod's are its neighbour's.
+func (m *metric) like(other labelSet, values ...string) labelSet {
+	if other == nil {
+		return m.with(values...)
+	}
+	set := slices.Clone(other)
+	for i, at := range m.order {
+		if value := values[at]; value != *set[i].Value {
+			set[i] = &dto.LabelPair{Name: set[i].Name, Value: new(value)}
+		}
+	}
+	return set
 }
 
 func toSeconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }

@@ -20,7 +20,7 @@ const (
 	// hookLimit is how long after its start a hook exits, whatever it is doing.
 	hookLimit = 2500 * time.Millisecond
 	// noteTime is what it gets however slowly it started, so that it can leave its note.
-	noteTime = 1500 * time.Millisecond
+	noteTime = 2200 * time.Millisecond
 )
 
 func jobCommands() []*command {

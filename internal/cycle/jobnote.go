@@ -15,7 +15,7 @@ import (
 )
 
 // explainLimit is the time for Slurm's files and scontrol.
-const explainLimit = 1200 * time.Millisecond
+const explainLimit = 1700 * time.Millisecond
 
 // self is where this process is, whatever the prefix of other host paths.
 const self host.Root = "/"

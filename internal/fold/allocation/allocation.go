@@ -77,7 +77,7 @@ type State struct {
 	// At is the last cycle, and KubeletAt the last one that knew all of kubelet's grants.
 	At        time.Duration `json:"at,omitzero"`
 	KubeletAt time.Duration `json:"kubelet_at,omitzero"`
-	Pods      []pod         `json:"pods,omitzero"`
+	Pods      podTable      `json:"pods,omitzero"`
 	Jobs      []job         `json:"jobs,omitzero"`
 	Tenants   []Tenant      `json:"tenants,omitzero"`
 	// Notes names those of the last cycle, which a kill may have left in the folder.

@@ -2,6 +2,8 @@ package allocation
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"gpu-textfile-collector/internal/fold/roster"
@@ -13,10 +15,7 @@ const nameWait = time.Minute
 
 // A pod is one pod's hold on one device.
 type pod struct {
-	UID       string `json:"uid"`
-	Name      string `json:"name"`
-	Namespace string `json:"namespace,omitzero"`
-	Container string `json:"container,omitzero"`
+	UID, Name, Namespace, Container string
 	hold
 }
 
@@ -30,16 +29,13 @@ func (c *cycle) foldPods() {
 		uid    string
 		device roster.DeviceID
 	}
-	grants, before := c.in.Pods.Grants, c.Pods
+	grants, before := c.in.Pods.Grants, c.Pods.unpack(c.last)
 	absent := make(map[key]*pod, len(before))
 	for i := range before {
 		absent[key{before[i].UID, before[i].DeviceID}] = &before[i]
 	}
-	c.Pods = nil
-	if len(grants) > 0 {
-		c.Pods = make([]pod, 0, len(grants))
-		c.view.Current, c.view.Spans = make([]Allocation, 0, len(grants)), make([]Span, 0, len(grants))
-	}
+	next := make([]pod, 0, len(grants))
+	c.view.Current, c.view.Spans = slices.Grow(c.view.Current, len(grants)), slices.Grow(c.view.Spans, len(grants))
 
 	for _, g := range grants {
 		p := pod{UID: g.UID, Name: g.Pod, Namespace: g.Namespace, Container: g.Container}
@@ -51,19 +47,19 @@ func (c *cycle) foldPods() {
 				p.Name, p.Namespace = old.Name, old.Namespace // its folder goes before its cgroup
 			}
 		}
-		did := c.did(p.DeviceID, observed.KindPod, p.UID)
+		did := c.podDid(&p)
 		if p.Namespace != "" || c.At-p.Since > nameWait {
 			c.count(p.holder(), &p.hold, did, c.At, false)
 		}
 		c.show(p.holder(), &p.hold, did)
-		c.Pods = append(c.Pods, p)
+		next = append(next, p)
 	}
 
 	for _, p := range before {
-		if absent[key{p.UID, p.DeviceID}] == nil {
+		if len(absent) == 0 || absent[key{p.UID, p.DeviceID}] == nil {
 			continue
 		}
-		did := c.did(p.DeviceID, observed.KindPod, p.UID)
+		did := c.podDid(&p)
 		if c.in.Pods.Complete {
 			c.count(p.holder(), &p.hold, did, c.between(p.Counted, p.Counted), true)
 			continue
@@ -74,9 +70,29 @@ func (c *cycle) foldPods() {
 		} else {
 			p.Worked = c.At
 		}
-		c.Pods = append(c.Pods, p)
+		next = append(next, p)
 	}
-	if c.in.Pods.Complete {
+	if c.Pods = packPods(next, c.At); c.in.Pods.Complete {
 		c.KubeletAt = c.At
 	}
+}
+
+// podDid goes by name for a pod that kubelet gave no UID, as with a DRA claim.
+func (c *cycle) podDid(p *pod) activity {
+	did := c.did(p.DeviceID, observed.KindPod, p.UID)
+	if !strings.Contains(p.UID, "/") {
+		return did
+	}
+	for i := range c.in.Ledger.Charges {
+		charge := &c.in.Ledger.Charges[i]
+		if charge.Kind != observed.KindPod || charge.GPU != p.GPU {
+			continue
+		}
+		if charge.Namespace == p.Namespace && charge.Name == p.Name {
+			did = max(did, c.did(p.DeviceID, observed.KindPod, charge.PodUID))
+		} else if charge.Namespace == "" {
+			did = max(did, min(c.did(p.DeviceID, observed.KindPod, charge.PodUID), cannotTell))
+		}
+	}
+	return did
 }

@@ -59,3 +59,17 @@ func TestTenantsAreBounded(t *testing.T) {
 		t.Errorf("%d tenants", len(h.view.Tenants))
 	}
 }
+
+func TestPodWithoutUID(t *testing.T) {
+	for want, owner := range map[string]observed.Owner{
+		"0s": {Workload: "a", Namespace: "ml"},
+		"5s": {Workload: "b", Namespace: "ml"},
+		"?":  {Workload: "uid-a"},
+	} {
+		h := newHost(t, 1)
+		h.pods.Grants = []pods.Grant{{Namespace: "ml", Pod: "a", UID: "ml/a", Device: gpu(0), Ratio: 1}}
+		owner.Kind, owner.PodUID = observed.KindPod, "uid-a"
+		h.run(1, 0, owner, 106, 50)
+		h.cycle(110).shows("a GPU-0 kubelet 1 " + want)
+	}
+}

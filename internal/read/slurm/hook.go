@@ -102,7 +102,9 @@ func Explain(ctx context.Context, note observed.JobNote, root host.Root, getenv 
 	select {
 	case err = <-done:
 	case <-ctx.Done():
-		err = errors.New("gres.conf could not be read in time")
+		if err = errors.New("gres.conf could not be read in time"); len(done) > 0 {
+			err = <-done
+		}
 	}
 	if err != nil {
 		note.Gres.Broken, note.MayShare, note.Problem = true, true, err.Error()

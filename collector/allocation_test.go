@@ -1,0 +1,47 @@
+package collector
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/fold/allocation"
+	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/observed"
+)
+
+func TestAllocationSeries(t *testing.T) {
+	pod := func(name string, ratio float64, idle time.Duration) allocation.Allocation {
+		return allocation.Allocation{
+			Holder: allocation.Holder{Workload: name}, Device: roster.DeviceID{GPU: "GPU-0"}, Ratio: ratio, Idle: idle, IdleKnown: idle >= 0,
+		}
+	}
+	v := &fold.View{Observed: &observed.Observation{}}
+	v.Snapshot.Devices = []backend.Device{{Identity: backend.Identity{UUID: "GPU-0", Minor: "0"}}}
+	v.Allocations.Current = []allocation.Allocation{
+		pod("twice", 0.25, time.Minute), pod("no idle time", 0.125, -1), pod("twice", 0.25, time.Second), pod("no ratio", 0, 0),
+	}
+	v.Allocations.Tenants = []allocation.Tenant{{Allocated: time.Hour}}
+	check := func(want ...string) {
+		t.Helper()
+		var got []string
+		for _, family := range Render(allocationCollectors(), v, Options{})[0].Families {
+			for _, m := range family.Metric {
+				workload := m.Label[max(len(m.Label)-2, 0)].GetValue()
+				got = append(got, fmt.Sprint(family.GetName()[len("nvidia_"):], "{", workload, "} ", m.GetGauge().GetValue()+m.GetCounter().GetValue()))
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf(" got %q\nwant %q", got, want)
+		}
+	}
+	check("allocation_idle_seconds{no ratio} 0", "allocation_idle_seconds{twice} 1",
+		"allocation_ratio{no idle time} 0.125", "allocation_ratio{twice} 0.5",
+		"tenant_allocated_gpu_seconds_total{} 3600", "tenant_idle_gpu_seconds_total{} 0")
+
+	v.Failures = observed.Failures{{Source: observed.FromSavedState}}
+	check("allocation_ratio{no idle time} 0.125", "allocation_ratio{twice} 0.5")
+}
