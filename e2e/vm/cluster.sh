@@ -26,6 +26,7 @@ BatchStartTimeout=120
 ReturnToService=2
 JobRequeue=0
 MinJobAge=3600
+MailProg=/bin/true
 GresTypes=gpu,shard
 NodeName=rig NodeAddr=127.0.0.1 CPUs=16 Gres=gpu:4
 PartitionName=all Nodes=rig Default=YES
@@ -57,6 +58,6 @@ over() { [ -z "$(squeue -h -o %i -j "$1")" ]; }
 slurm_logs() {
 	squeue
 	sinfo -R
-	grep -hE 'error|JobId=' /var/log/slurmctld.log | tail -40
-	grep -hiE 'error|prolog|epilog' /var/log/slurmd.log | tail -80
+	grep -hE 'JobId=' /var/log/slurmctld.log | tail -30
+	grep -hiE 'error|prolog|epilog' /var/log/slurmd.log | tail -40
 }

@@ -1,5 +1,6 @@
 #!/bin/bash
 # In the VM: jobs under slurmctld and slurmd, with the packaged timer and hooks.
+# shellcheck disable=SC2329 # await calls them
 # shellcheck source=e2e/vm/guest.sh
 . /share/guest.sh
 # shellcheck source=e2e/vm/cluster.sh
@@ -14,18 +15,73 @@ holds() { [ "$(holdings "$1")" = "$2" ]; }
 idle() { echo "nvidia_allocation_idle_seconds.*minor=\"$2\".*workload=\"$1\""; }
 allocated() { echo "nvidia_tenant_allocated_gpu_seconds_total\{account=\"$1\""; }
 
-# A job that runs this says which GPUs its cgroup lets it open. Without a driver, those fail with ENXIO.
+# A job that runs this says which GPUs its cgroup lets it open.
 # shellcheck disable=SC2016 # the job expands it
 tell='for n in 0 1 2 3; do [ -r /dev/nvidia$n ] && echo $n; done >gpus.$SLURM_JOB_ID; echo $$ >pid.$SLURM_JOB_ID; exec sleep 1d'
 pid_of() { await test -s "/home/user1/pid.$1" && cat "/home/user1/pid.$1"; }
 
-# timed JOB ACCOUNT GPUS compares our time for a job with Slurm's.
+# logged PATTERN prints when slurmctld first logged it, in seconds since 1970.
+logged() { date -d "$(grep -m1 -E "$1" /var/log/slurmctld.log | grep -oP '^\[\K[^]]*')" +%s.%N; }
+
+# timed JOB ACCOUNT GPUS compares our time for a job with Slurm's. It may be off by 1 s, and by
+# the time that the emulated slurmd took to get to the job's prolog and epilog.
 timed() {
-	local ours slurms
-	ours=$(value "$(allocated "$2")")
-	slurms=$(($(date -d "$(field "$1" EndTime)" +%s) - $(date -d "$(field "$1" StartTime)" +%s)))
-	echo "job $1: $ours GPU seconds on $3 GPUs; Slurm says $slurms s"
+	awk -v job="$1" -v ours="$(value "$(allocated "$2")")" -v gpus="$3" -v runtime="$(field "$1" RunTime)" \
+		-v start="$(logged "(Allocate|allocate_resources) JobId=$1 ")" -v end="$(logged "(job_complete:|KILL_JOB) JobId=$1 ")" \
+		-v prolog="$(head -1 "/tmp/prolog_slurmd.$1")" -v epilog="$(head -1 "/tmp/epilog_slurmd.$1")" 'BEGIN {
+		off = ours / gpus - (end - start)
+		late = prolog - start + epilog - end
+		printf "job %d: %.2f s; Slurm says %.2f s (%s), and its hooks ran %.2f s apart, %.2f s late\n", job, ours / gpus, end - start, runtime, epilog - prolog, late
+		exit off > 1 + late || -off > 1 + late
+	}'
 }
+
+# billed JOB prints the account and user of a job that has allocated time and energy in the records.
+billed() {
+	$name usage --by=workload,account,user --format=json |
+		jq -r --arg job "$1" '.[] | select(.workload == $job and .allocated_gpu_seconds > 0 and .energy_joules + .held_joules > 0) | "\(.account) \(.user)"'
+}
+bill() { $name usage --workload="$1" --by=workload --format=csv; }
+# finish ACCOUNT FLAG runs a job to the end of its epilog, and notes its id and its bill.
+finish() {
+	job=$(submit "$@" --wrap='sleep 1d')
+	await serves "nvidia_allocation_ratio.*workload=\"$job\""
+	held=$(holdings "$job")
+	echo "job $job holds $held"
+	scancel "$job"
+	await node_is idle
+	cycles 2
+	is "$(billed "$job")" "$1 user1"
+	echo "$job" >"/share/$1.job"
+	bill "$job" >"/share/$1.bill"
+}
+kept() { is "$(bill "$(cat "/share/$1.job")")" "$(cat "/share/$1.bill")"; }
+synced_at() { jq .usage.synced_at /run/$name/state.json; }
+synced_after() { [ "$(synced_at)" != "$1" ]; }
+
+case $(boot_number) in
+2)
+	step "after a reboot, the earlier job is in usage, and so is a new one with a shard"
+	start_slurm
+	kept history
+	finish music --gres=shard:1
+	# The hook waits under 2 s for scontrol, which a busy emulator may miss. It must say so then.
+	[ "$held" = 2:hook:music:0.25 ] || grep 'scontrol did not answer in time' <<<"$(journal)"
+	await synced_after "$(synced_at)" # the collector's own sync, at most 40 s away
+	power_cut
+	;;
+3)
+	step "after a power cut, both are there, also once the new boot has filed them"
+	kept history
+	kept music
+	cycles 3
+	kept history
+	kept music
+	grep -q '"account":"music"' /var/lib/$name/usage/????-??.jsonl
+	$name usage
+	exit 0
+	;;
+esac
 
 step "install"
 install_driver
@@ -45,6 +101,11 @@ await holds "$job" ""
 step "turn the hooks on, as the guide says"
 install -D /usr/share/$name/slurm/prolog /etc/slurm/prolog.d/$name
 install -D /usr/share/$name/slurm/epilog /etc/slurm/epilog.d/$name
+# shellcheck disable=SC2016 # the script expands it
+printf '%s\n' '#!/bin/sh' '/bin/date +%s.%N >>/tmp/$SLURM_SCRIPT_CONTEXT.$SLURM_JOB_ID' >/tmp/clock
+for script in /etc/slurm/{prolog,epilog}.d/{a,z}; do # on both sides of ours, whatever the order
+	install /tmp/clock "$script"
+done
 printf '%s\n' 'Prolog=/etc/slurm/prolog.d/*' 'Epilog=/etc/slurm/epilog.d/*' PrologFlags=Contain >>/etc/slurm/slurm.conf
 systemctl restart slurmctld slurmd
 await node_is idle
@@ -65,7 +126,8 @@ await exceeds "$(idle "$waiting" 0)" 0
 step "a job of 6 s"
 short=$(submit chemistry --gres=gpu:1 --wrap='sleep 6')
 await over "$short"
-$name doctor | tee /tmp/doctor || true
+$name doctor >/tmp/doctor || true # a slow VM is a problem to it
+grep -q 'by gres.conf: 0 is /dev/nvidia2, 1 is /dev/nvidia3, 2 is /dev/nvidia0' /tmp/doctor
 
 step "their times are Slurm's"
 scenario
@@ -73,21 +135,18 @@ scancel "$batch" "$waiting"
 await node_is idle
 cycles 2
 is "$(scrape | grep -c ^nvidia_allocation_ || true)" 0
+is "$(journal | grep -c 'Slurm job' || true)" 0
 timed "$batch" physics 2
 timed "$waiting" biology 1
 timed "$short" chemistry 1
-slurm_logs
 
-step "shards"
+step "the owner of a job, and nobody else, can read its summary"
+install -d -m 711 /var/spool/gpu-summaries
+finish history --gres=gpu:1
+runuser -u user1 -- cat "/var/spool/gpu-summaries/$job.rig.txt" | tee /tmp/summary
+grep -q "^GPU usage of slurm_job $job, user user1, account history" /tmp/summary
+is "$(stat -c '%U %a' "/var/spool/gpu-summaries/$job.rig.txt")" "user1 400"
+is "$(runuser -u user1 -- $name usage 2>&1 | grep -c 'run as root' || true)" 1
+
 sed -i 's/Gres=gpu:4/&,shard:16/' /etc/slurm/slurm.conf
-systemctl restart slurmctld slurmd
-await node_is idle
-printf '%s\n' '#!/bin/sh' 'env >/tmp/prolog.env' >/etc/slurm/prolog.d/env; chmod +x /etc/slurm/prolog.d/env
-job=$(submit geology --gres=shard:1 --wrap="$tell")
-pid_of "$job"
-cat /tmp/prolog.env
-time scontrol -d show job "$job"
-cycles 2
-holdings "$job"
-$name doctor || true
-journal
+restart

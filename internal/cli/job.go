@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -17,10 +18,12 @@ import (
 )
 
 const (
-	// hookLimit is how long after its start a hook exits, whatever it is doing.
-	hookLimit = 2500 * time.Millisecond
-	// noteTime is what it gets however slowly it started, so that it can leave its note.
-	noteTime = 2200 * time.Millisecond
+	// readingLimit is how long after its start a hook gives up its reading, and hookLimit when it
+	// exits without having tidied up.
+	readingLimit = 2100 * time.Millisecond
+	hookLimit    = 2500 * time.Millisecond
+	// noteLimit is beyond those, so that a host which is starved of CPU loses no job.
+	noteLimit = 30 * time.Second
 )
 
 func jobCommands() []*command {
@@ -36,18 +39,37 @@ func jobCommands() []*command {
 		},
 		refuse: refuseHook,
 		run: func(ctx context.Context, o *options, log *slog.Logger) int {
-			return withinHookLimit(func() error { return cycle.Hook(ctx, o.Config, event == "end", log) })
+			if o.FollowsJobs() {
+				hook(ctx, o, event == "end", log)
+			}
+			return exitOK
 		},
 	}}
+}
+
+func hook(ctx context.Context, o *options, end bool, log *slog.Logger) {
+	began, notes := cycle.HookBegan(), make(chan string, 1)
+	within(noteLimit, func() error {
+		note, err := cycle.LeaveNote(ctx, o.Root, o.StateDir, end)
+		notes <- note
+		return err
+	})
+	if len(notes) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, began+readingLimit-host.Uptime())
+	defer cancel()
+	if note := <-notes; note != "" {
+		within(began+hookLimit-host.Uptime(), func() error { return cycle.RunForHook(ctx, o.Config, note, log) })
+	}
 }
 
 // refuseHook still leaves the note, for the cycle that runs once the flags are mended.
 func refuseHook(wrong error) int {
 	args := os.Args[1:]
-	return withinHookLimit(func() error {
-		report(wrong, exitOK)
+	within(noteLimit, func() error {
 		if slices.Contains(args, "start") == slices.Contains(args, "end") {
-			return nil
+			return wrong
 		}
 		root := host.Root(lastValue(args, "path.rootfs", "/"))
 		// Not parsed, since that may be what failed.
@@ -59,8 +81,9 @@ func refuseHook(wrong error) int {
 		}
 		dir := lastValue(append(words, args...), "state.directory", state.DefaultDir())
 		_, err := cycle.LeaveNote(context.Background(), root, dir, slices.Contains(args, "end"))
-		return err
+		return errors.Join(wrong, err)
 	})
+	return exitOK
 }
 
 // lastValue finds a flag among arguments that do not parse.
@@ -75,8 +98,8 @@ func lastValue(args []string, flag, otherwise string) string {
 	return otherwise
 }
 
-// withinHookLimit abandons work that takes too long. That is as safe as a kill.
-func withinHookLimit(work func() error) int {
+// within reports the error of some work, or abandons it after a time. That is as safe as a kill.
+func within(limit time.Duration, work func() error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -89,7 +112,6 @@ func withinHookLimit(work func() error) int {
 	}()
 	select {
 	case <-done:
-	case <-time.After(max(cycle.HookBegan()+hookLimit-host.Uptime(), noteTime)):
+	case <-time.After(limit):
 	}
-	return exitOK
 }

@@ -20,27 +20,18 @@ import (
 	"gpu-textfile-collector/internal/write/jobnotes"
 )
 
-// readingLimit is the time for a hook's note and its cycle.
-const readingLimit = 2 * time.Second
+// FollowsJobs reports whether any collector would read a hook's note.
+func (c *Config) FollowsJobs() bool {
+	_, sources := c.needs()
+	return sources.Has(observed.FromJobs)
+}
 
-// Hook is `job start` or `job end`. It leaves a note, and then tries a cycle that publishes
-// nothing. If that does not come about, the service's next one takes the note.
-func Hook(ctx context.Context, cfg Config, end bool, log *slog.Logger) error {
-	if _, sources := cfg.needs(); !sources.Has(observed.FromJobs) {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, readingLimit)
-	defer cancel()
-	path, err := LeaveNote(ctx, cfg.Root, cfg.StateDir, end)
-	if path == "" {
-		return err
-	} else if err != nil {
-		log.Warn(err.Error())
-	}
+// RunForHook tries a cycle that takes the note at a path, and publishes nothing. If that does not
+// come about before the context ends, the service's next cycle takes the note.
+func RunForHook(ctx context.Context, cfg Config, path string, log *slog.Logger) error {
 	if confined(cfg.Root) {
 		return nil
 	}
-
 	// Hooks queue among themselves. So the service waits for one at most, and one cycle serves many.
 	queue, err := os.Open(filepath.Dir(path))
 	if err != nil {
