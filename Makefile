@@ -15,7 +15,7 @@ export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 STAMP := -X github.com/prometheus/common/version.Version=$(VERSION) \
 	-X github.com/prometheus/common/version.Revision=$(shell git rev-parse --short HEAD 2>/dev/null)
 
-.PHONY: build demo test lint generate e2e bench soak fuzz gpu-test gpu-test-kit packages deb rpm install install-files clean
+.PHONY: build demo test lint generate e2e bench soak fuzz gpu-test gpu-test-kit packages deb rpm image install install-files clean
 .NOTPARALLEL:
 
 # Lazy binding, whatever the compiler's default: the driver's symbols only exist after dlopen.
@@ -51,10 +51,7 @@ soak:
 	go test -count=1 -timeout=3h -parallel=4 -v ./e2e -run Campaign -soak -seed=$(or $(SEED),$(shell date +%s))
 
 fuzz:
-	go test ./internal/read/workload -run '^$$' -fuzz FuzzParseCgroup -fuzztime $(FUZZ_TIME)
-	go test ./internal/read/workload -run '^$$' -fuzz FuzzParseLink -fuzztime $(FUZZ_TIME)
-	go test ./internal/read/kubelet -run '^$$' -fuzz FuzzCheckpoint -fuzztime $(FUZZ_TIME)
-	go test ./internal/read/kernellog -run '^$$' -fuzz FuzzLog -fuzztime $(FUZZ_TIME)
+	scripts/fuzz.sh $(FUZZ_TIME)
 
 # Where there is no Go, it runs the kit that was built elsewhere.
 gpu-test: $(if $(shell command -v go),gpu-test-kit)
@@ -73,6 +70,9 @@ packages:
 deb rpm:
 	scripts/package.sh host $@
 
+image:
+	scripts/image.sh
+
 # `make && sudo make install` must work where root has no Go.
 install: $(if $(shell command -v go),build) install-files
 
@@ -86,6 +86,8 @@ install-files:
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/systemd/system systemd/*
 	sed -i 's|=/usr/bin/|=$(PREFIX)/bin/|' $(DESTDIR)$(PREFIX)/lib/systemd/system/$(NAME)*.service
 	install -D -m 644 -t $(SHARE)/$(NAME) packaging/prometheus/alerts.yml packaging/prometheus/records.yml packaging/grafana/dashboard.json
+	install -D -m 755 -t $(SHARE)/$(NAME)/slurm packaging/slurm/*
+	sed -i 's|/usr/bin/$(NAME)|$(PREFIX)/bin/$(NAME)|' $(SHARE)/$(NAME)/slurm/*
 	install -d $(SHARE)/man/man8 $(SHARE)/bash-completion/completions $(SHARE)/zsh/site-functions
 	umask 022 && $(NATIVE) --help-man >$(SHARE)/man/man8/$(NAME).8 && gzip -9nf $(SHARE)/man/man8/$(NAME).8
 	umask 022 && $(NATIVE) --completion-script-bash >$(SHARE)/bash-completion/completions/$(NAME)

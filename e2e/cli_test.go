@@ -52,6 +52,7 @@ func TestDefaultsFileAsPeopleSaveIt(t *testing.T) {
 		"inner quotes":       `ARGS="--output.directory 'OUT' --unsupported=\"omit\""`,
 		"continued":          "ARGS=\"--output.directory=OUT \\\r\n  --unsupported=omit\"\r\n",
 		"several lines":      "ARGS=\"\n  --output.directory=OUT\n  # --output.split\n  --unsupported=omit\n\"\n",
+		"comment, continued": "ARGS=\"--output.directory=OUT # why \\\n  --unsupported=omit\"\n",
 		"no-break space":     "ARGS=\"--output.directory=OUT\u00a0--unsupported=omit\"\n",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -72,16 +73,18 @@ func TestDefaultsFileThatCannotWork(t *testing.T) {
 	h := newHost(t, rig.H100s(1))
 	file := h.Dir + "/defaults"
 	for text, cause := range map[string]string{
-		"\nARGS=\"--output.split\n":              "line 2: a quote is not closed",
-		"OPTIONS=\"--output.split\"\n":           `found "OPTIONS"`,
-		"--output.split\n":                       `line 1: expected ARGS=`,
-		"ARGS=“--output.split”\n":                "typographic",
-		"ARGS=\"--output.directory=$HOME\"\n":    "not expanded",
-		"ARGS=--output.split\nARGS=--interval=1": "line 2: ARGS is set a second time",
-		"\xff\xfeA\x00R\x00G\x00S\x00":           "UTF-16",
-		"ARGS=\"--output.spilt\"\n":              "--output.spilt",
-		"ARGS=\"--interval=soon\"\n":             "--interval",
-		strings.Repeat("# padding\n", 7000):      "limit of 64 KiB",
+		"\nARGS=\"--output.split\n":                  "line 2: a quote is not closed",
+		"ARGS=\"\n" + strings.Repeat("it's\n", 8000): "line 1: a quote is not closed",
+		"ARGS=--defaults-file=other\n":               "given twice",
+		"OPTIONS=\"--output.split\"\n":               `found "OPTIONS"`,
+		"--output.split\n":                           `line 1: expected ARGS=`,
+		"ARGS=“--output.split”\n":                    "typographic",
+		"ARGS=\"--output.directory=$HOME\"\n":        "not expanded",
+		"ARGS=--output.split\nARGS=--interval=1":     "line 2: ARGS is set a second time",
+		"\xff\xfeA\x00R\x00G\x00S\x00":               "UTF-16",
+		"ARGS=\"--output.spilt\"\n":                  "--output.spilt",
+		"ARGS=\"--interval=soon\"\n":                 "--interval",
+		strings.Repeat("# padding\n", 7000):          "limit of 64 KiB",
 	} {
 		rig.WriteFile(file, text)
 		h.run(2, "--defaults-file", file).says(file, cause)

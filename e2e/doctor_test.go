@@ -80,6 +80,12 @@ func TestDoctorNamesEachProblemWithItsFix(t *testing.T) {
 		{"will not start at boot", "systemctl enable gpu-textfile-collector-daemon.service", func(h *host) {
 			h.systemctl("gpu-textfile-collector-daemon.service", "")
 		}},
+		{"the timer refuses its flags", "daemon.service", func(h *host) {
+			h.Write("etc/default/gpu-textfile-collector", "ARGS=--web.listen-address=127.0.0.1:1")
+		}},
+		{"last run failed", "journalctl", func(h *host) {
+			rig.WriteFile(h.Dir+"/units", rig.ReadFile(h.Dir+"/units")+"is-failed gpu-textfile-collector.service\n")
+		}},
 		{"no Xid counts", "CAP_SYSLOG", func(h *host) { h.Remove("dev/kmsg") }},
 		{"no GPU shares", "--collector.metagpu.checkpoint", func(h *host) { h.Write(checkpointPath, "{") }},
 		{"the state cannot be used", "next cycle", func(h *host) { rig.WriteFile(h.State+"/state.json", "{") }},

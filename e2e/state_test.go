@@ -15,9 +15,9 @@ func TestSecondRunGivesUpOnALockThatIsHeld(t *testing.T) {
 	before := h.Text()
 	h.logCalls()
 	h.meter(8, "fault nvmlInit_v2 hang")
-	startProcess(t, h.Command("--backend.timeout=1h"))
+	holder := startProcess(t, h.Command("--backend.timeout=1h"))
 	eventually(t, "the hang", func() bool { return h.countCalls("nvmlInit_v2") > 0 })
-	h.run(1).says("another run has held the lock", h.State)
+	h.run(1).says("another run has held the lock", h.State, fmt.Sprintf("PID %d,", holder.Process.Pid))
 	same(t, before, h.Text())
 }
 

@@ -97,3 +97,33 @@ func TestTLSAndBasicAuthentication(t *testing.T) {
 	awaitStatus(t, http.DefaultClient, "http://"+address+"/metrics", http.StatusBadRequest)
 	d.stop()
 }
+
+func TestIdleConnectionsStarveNeitherCyclesNorScrapes(t *testing.T) {
+	t.Parallel()
+	h, address := meteredHost(t), freeAddress()
+	cmd := h.Command("--interval=100ms", "--web.listen-address="+address)
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -n 128; exec "$@"`, "sh"}, cmd.Args...)
+	d := startProcess(t, cmd)
+	awaitStatus(t, http.DefaultClient, "http://"+address+"/-/ready", http.StatusOK)
+	for range 200 {
+		conn := rig.Get(net.Dial("tcp", address))
+		t.Cleanup(func() { conn.Close() })
+	}
+	h.meter(8)
+	h.await("nvidia_tenant_energy_joules_total 16")
+	h.awaitCycles(2)
+	status, page := fetch(&http.Client{Transport: new(http.Transport)}, "http://"+address+"/metrics")
+	same(t, http.StatusOK, status)
+	h.parse(page).credited(8)
+	same(t, nil, matches(`level=(ERROR|WARN)`, d.stop()))
+}
+
+func TestProbesPassWhileTheDriverIsDown(t *testing.T) {
+	t.Parallel()
+	h, address := newHost(t, "fault nvmlInit_v2 9"), freeAddress()
+	h.daemon("--web.listen-address=" + address)
+	for _, probe := range []string{"/-/healthy", "/-/ready"} {
+		awaitStatus(t, http.DefaultClient, "http://"+address+probe, http.StatusOK)
+	}
+	h.await("nvidia_up 0")
+}

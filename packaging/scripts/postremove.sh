@@ -3,7 +3,8 @@
 set -e
 
 case "$1" in
-purge | 0) rm -rf /run/gpu-textfile-collector ;;
+purge) rm -rf /run/gpu-textfile-collector /var/lib/gpu-textfile-collector ;;
+0) rm -rf /run/gpu-textfile-collector ;;
 esac
 
 if [ -d /run/systemd/system ]; then

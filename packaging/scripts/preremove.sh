@@ -21,4 +21,6 @@ fi
 # node_exporter would serve the last readings for ever. The second try is for a broken defaults file.
 /usr/bin/$name clean || /usr/bin/$name clean --defaults-file=/dev/null ||
 	echo "Delete gpu_textfile*.prom from node_exporter's textfile folder." >&2
-rm -rf "/var/lib/${name:?}"
+# The usage records and the fault history stay.
+rm -f /var/lib/$name/installed
+rmdir /var/lib/$name 2>/dev/null || true

@@ -40,7 +40,10 @@ func Run(ctx context.Context, out io.Writer, cfg cycle.Config, timerErr error, l
 		if at >= 0 {
 			each = cfg.Collectors[at]
 		}
-		if each.Need &^= backend.NeedProfiling; each.Name != "profiling" && (at >= 0 || each.Name == "device" || each.Name == "process") {
+		if cfg.Target.Name == "dcgm" {
+			each.Need &^= backend.NeedProfiling
+		}
+		if each.Name != "profiling" && (at >= 0 || each.Name == "device" || each.Name == "process") {
 			c.Collectors = append(c.Collectors, each)
 		}
 	}

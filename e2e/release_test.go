@@ -1,0 +1,66 @@
+package e2e
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"gpu-textfile-collector/e2e/rig"
+)
+
+// testdata/release holds what each release's binary printed, and never changes.
+func TestEveryReleasedFlagStillParses(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.Binary, h.Root, h.Out, h.State = plain, "", "", ""
+	values := map[string]string{
+		"backend.dcgm.address": "/nowhere --backend=dcgm", "collector.metagpu.shares": "2", "defaults-file": "/dev/null", "output.split": "--output.directory=x",
+		"collector.disable-defaults": "--collector.ecc", "web.listen-address": "127.0.0.1:1", "web-listen-address": "127.0.0.1:1",
+		"web.telemetry-path": "/x", "web-telemetry-path": "/x",
+	}
+	help := rig.ReadFile(rig.Repo("testdata/release/0e6c80d/help.txt"))
+	flags := matches(`(?m)^ +(?:-h, )?--(\S+)`, help)
+	same(t, 38, len(flags))
+	for _, flag := range flags {
+		name, shown, takesValue := strings.Cut(strings.TrimPrefix(flag, "[no-]"), "=")
+		lines := []string{"--" + name + " " + values[name], "--no-" + name}
+		if value, known := values[name]; takesValue && known {
+			lines = []string{"--" + name + "=" + value}
+		} else if takesValue {
+			lines = []string{"--" + name + "=" + strings.Trim(shown, `"`)}
+		}
+		for _, line := range lines {
+			h.run(0, append(strings.Fields(line), "metrics")...)
+		}
+	}
+	for _, command := range matches(`(?m)^([a-z]+)\*?(?: \[|$)`, help) {
+		contains(t, h.run(0, "help", command).stdout, "usage: gpu-textfile-collector "+command)
+	}
+}
+
+func TestEveryReleasedMetricKeepsItsTypeAndLabels(t *testing.T) {
+	t.Parallel()
+	const definition = "(?m)^(\\| `\\w+`(?: †)? \\| \\w+ \\|[^|]*\\|)"
+	released := matches(definition, rig.ReadFile(rig.Repo("testdata/release/0e6c80d/metrics.md")))
+	if len(released) < 100 {
+		t.Fatalf("the fixture has only %d metrics", len(released))
+	}
+	now := matches(definition, newHost(t).run(0, "metrics").stdout)
+	same(t, []string{}, slices.DeleteFunc(released, func(row string) bool { return slices.Contains(now, row) }))
+}
+
+func TestEveryReleasedSeriesKeepsItsValue(t *testing.T) {
+	for _, card := range []string{"geforce", "h100", "h200-mig"} {
+		t.Run(card, func(t *testing.T) {
+			t.Parallel()
+			released := rig.Get(rig.Parse(rig.ReadFile(rig.Repo("testdata/release/0e6c80d", card+".prom")))).ByID()
+			// The golden files are held to the binary.
+			now := rig.Get(rig.Parse(rig.ReadFile(rig.Repo("testdata/golden", card+".prom")))).ByID()
+			maps.DeleteFunc(now, func(id string, _ float64) bool { _, old := released[id]; return !old })
+			if same(t, released, now); len(released) == 0 {
+				t.Error("the fixture is empty")
+			}
+		})
+	}
+}
