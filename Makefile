@@ -23,12 +23,7 @@ build:
 	go build -trimpath -buildmode=pie -ldflags "-s -w $(STAMP) -extldflags '-Wl,-z,lazy $(LINK_FLAGS)'" -o $(BINARY) .
 
 demo: build
-	rm -rf build/demo && mkdir -p build/demo
-	for pause in 0 0.7 0.7 0.7; do sleep $$pause; \
-		$(BINARY) --backend=demo --collector.profiling --state.directory=build/demo/state --output.directory=build/demo || exit; done
-	@grep -v '^#' build/demo/gpu_textfile.prom
-	@echo; echo 'Joules so far, from build/demo/gpu_textfile.prom:'
-	@grep '^nvidia_workload_energy_joules_total' build/demo/gpu_textfile.prom
+	@scripts/demo.sh $(BINARY)
 
 test:
 	go test -race -count=1 -timeout=30m ./...

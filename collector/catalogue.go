@@ -43,6 +43,10 @@ func Catalogue() string {
 	}
 	section("Always present", "These are in `gpu_textfile.prom`, also with `--output.split`.", nil, statusMetrics)
 	for _, c := range All() {
+		if c.catalogue != nil {
+			page.WriteString(c.catalogue(c))
+			continue
+		}
 		intro := "On by default: "
 		if c.OffByDefault {
 			intro = "Off by default: "

@@ -50,6 +50,8 @@ type Collector struct {
 	rows    []row
 	others  []*metric
 	collect func(*fold.View, *sink)
+	// catalogue, if set, describes the metrics in place of rows and others.
+	catalogue func(Collector) string
 }
 
 // Options are the operator's choices.

@@ -114,13 +114,14 @@ func (s *sink) sorted() []*dto.MetricFamily {
 	return families
 }
 
+// compareLabels allows for a family whose series differ in their label names.
 func compareLabels(a, b *dto.Metric) int {
-	for i, pair := range a.Label {
-		if order := strings.Compare(*pair.Value, *b.Label[i].Value); order != 0 {
+	return slices.CompareFunc(a.Label, b.Label, func(x, y *dto.LabelPair) int {
+		if order := strings.Compare(*x.Value, *y.Value); order != 0 || x.Name == y.Name {
 			return order
 		}
-	}
-	return 0
+		return strings.Compare(*x.Name, *y.Name)
+	})
 }
 
 func sortFamilies(families []*dto.MetricFamily) {

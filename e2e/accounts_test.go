@@ -29,6 +29,7 @@ func (h *host) printed(args ...string) *output {
 func TestAnErrorInReadingTheStateCostsOnlyThatCycle(t *testing.T) {
 	t.Parallel()
 	h, total := meteredHost(t), 0
+	h.underSystemd()
 	for _, file := range []string{`/state\.json$`, `/boot_id$`} {
 		costly := 0
 		for n := 1; ; n++ {

@@ -116,14 +116,14 @@ func TestCampaignSIGKILL(t *testing.T) {
 			}
 			highest[id] = value
 		}
-		leftovers += len(names(h.Out)) + len(names(h.State)) - 3
+		leftovers += len(names(h.Out)) + len(names(h.State)) - 4
 		eventually(t, "the worker's end", func() bool { return h.processes() == 0 })
 	}
 	t.Logf("%d kills, after which %d temporary files were seen", wanted, leftovers)
 	h.meter(total)
 	h.run(0).credited(total)
 	same(t, []string{"gpu_textfile.prom"}, names(h.Out))
-	same(t, []string{"lock", "state.json"}, names(h.State))
+	same(t, []string{"data", "lock", "state.json"}, names(h.State))
 }
 
 func TestCampaignTwentyRunsAtOnce(t *testing.T) {

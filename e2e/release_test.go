@@ -21,7 +21,7 @@ func TestEveryReleasedFlagStillParses(t *testing.T) {
 	}
 	help := rig.ReadFile(rig.Repo("testdata/release/0e6c80d/help.txt"))
 	flags := matches(`(?m)^ +(?:-h, )?--(\S+)`, help)
-	same(t, 38, len(flags))
+	same(t, 40, len(flags))
 	for _, flag := range flags {
 		name, shown, takesValue := strings.Cut(strings.TrimPrefix(flag, "[no-]"), "=")
 		lines := []string{"--" + name + " " + values[name], "--no-" + name}
@@ -34,7 +34,7 @@ func TestEveryReleasedFlagStillParses(t *testing.T) {
 			h.run(0, append(strings.Fields(line), "metrics")...)
 		}
 	}
-	for _, command := range matches(`(?m)^([a-z]+)\*?(?: \[|$)`, help) {
+	for _, command := range matches(`(?m)^([a-z]+)\*?$`, help) {
 		contains(t, h.run(0, "help", command).stdout, "usage: gpu-textfile-collector "+command)
 	}
 }

@@ -71,7 +71,7 @@ func TestStateFolderThatIsFullOrReadOnly(t *testing.T) {
 			d.shell(c.end)
 			h.meter(40)
 			h.run(0).credited(40)
-			same(t, []string{"lock", "state.json"}, names(h.State))
+			same(t, []string{"data", "lock", "state.json"}, names(h.State))
 		})
 	}
 }

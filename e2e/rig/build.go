@@ -95,7 +95,7 @@ func BuildLibraries(dir string) {
 // BuildLibrary compiles the fake "nvml" or "dcgm".
 func BuildLibrary(compiler, api, out string, flags ...string) {
 	headers := Output(Repo(), "go", "list", "-f", "{{.Dir}}", "github.com/NVIDIA/go-"+api+"/pkg/"+api)
-	flags = append(flags, "-shared", "-fPIC", "-pthread", "-O1", "-Wall", "-Werror", "-Wno-deprecated-declarations",
+	flags = append(flags, "-shared", "-Wl,-soname,"+filepath.Base(out), "-fPIC", "-pthread", "-O1", "-Wall", "-Werror", "-Wno-deprecated-declarations",
 		"-DNVML_NO_UNVERSIONED_FUNC_DEFS", "-isystem", headers, "-o", out, "scenario.c", "faults.c")
 	Must(os.MkdirAll(filepath.Dir(out), 0o755))
 	Output(Repo("testdata/fake"), compiler, append(flags, Get(filepath.Glob(Repo("testdata/fake", api+"_*.c")))...)...)

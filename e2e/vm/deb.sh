@@ -19,7 +19,7 @@ step "served"
 is "$(units)" "active enabled inactive disabled"
 serves 'node_textfile_scrape_error 0'
 serves 'my_gpu_process_info.*user="root",workload="trainer.service",workload_kind="unit"'
-is "$(value gpu_textfile_collector_success)" 11.000
+is "$(value gpu_textfile_collector_success)" 13.000
 
 step "the unit reads the real kernel log, and only what the kernel wrote"
 echo '<3>NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.' >/dev/kmsg
@@ -36,6 +36,7 @@ chown prometheus: $folder
 grows $energy 2
 is "$(value nvidia_xid_errors_total)" 1.000
 is "$(journal)" ""
+$name acknowledge
 $name doctor
 
 step "setting the date by a day, either way, moves no joule and no GPU second"

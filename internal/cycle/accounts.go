@@ -10,6 +10,7 @@ import (
 
 	"gpu-textfile-collector/backend/worker"
 	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/fold/usage"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/report/notice"
@@ -65,6 +66,12 @@ func (r *Runner) openAccounts(ctx context.Context) (*accounts, error) {
 	}
 	if p := a.Publisher; p.Service && !r.Service && r.DefaultAccounting {
 		a.options.Ledger.ExcludeShared, a.options.Ledger.Retention = p.ExcludeShared, p.Retention
+	}
+	if p := a.Publisher; p.Service && !r.Service {
+		a.options.Usage.On = !p.NoUsage
+	}
+	if a.store == &r.side {
+		a.options.Usage.On, a.Usage = false, usage.State{} // nothing would write its records
 	}
 	r.journal.resume(a.Logged)
 	return a, nil

@@ -45,7 +45,10 @@ func (r *Runner) findFolder(a *accounts) (folder outputFolder) {
 	if folder.path, folder.err = r.Folder(&a.State); folder.err != nil {
 		return folder
 	}
-	now := state.Publisher{At: host.Uptime(), Service: r.Service, ExcludeShared: a.options.Ledger.ExcludeShared, Retention: a.options.Ledger.Retention}
+	now := state.Publisher{
+		At: host.Uptime(), Service: r.Service,
+		NoUsage: !a.options.Usage.On, ExcludeShared: a.options.Ledger.ExcludeShared, Retention: a.options.Ledger.Retention,
+	}
 	if folder.path != "" {
 		now.Folder, _ = filepath.Abs(folder.path) // without a working folder, the write fails too
 	}

@@ -13,6 +13,7 @@ import (
 	"gpu-textfile-collector/internal/fold/pods"
 	"gpu-textfile-collector/internal/fold/roster"
 	"gpu-textfile-collector/internal/fold/shares"
+	"gpu-textfile-collector/internal/fold/traffic"
 	"gpu-textfile-collector/internal/fold/usage"
 	"gpu-textfile-collector/internal/fold/xid"
 	"gpu-textfile-collector/internal/observed"
@@ -30,6 +31,7 @@ type State struct {
 	BootTime int64 `json:"boot_time,omitzero"`
 
 	GPUs        []roster.GPU     `json:"gpus,omitempty"`
+	Traffic     traffic.State    `json:"traffic,omitempty"`
 	Ledger      ledger.Ledger    `json:"ledger"`
 	Shares      shares.Table     `json:"shares"`
 	Pods        pods.State       `json:"pods,omitzero"`
@@ -71,4 +73,8 @@ func (s *State) foldGPUs(v *View) {
 	s.GPUs = roster.Reconcile(s.GPUs, &v.Snapshot)
 	s.GPUs = roster.AveragePower(s.GPUs, v.Snapshot.Devices)
 	v.Devices = roster.Devices(v.Snapshot.Devices)
+	if v.Observed.Consulted.Has(observed.FromLinkTraffic) {
+		s.Traffic = traffic.Fold(s.Traffic, v.Snapshot.Devices)
+		v.Traffic = s.Traffic
+	}
 }

@@ -10,7 +10,7 @@ import (
 	"gpu-textfile-collector/internal/fold/pods"
 	"gpu-textfile-collector/internal/fold/roster"
 	"gpu-textfile-collector/internal/fold/shares"
-	"gpu-textfile-collector/internal/fold/usage"
+	"gpu-textfile-collector/internal/fold/traffic"
 	"gpu-textfile-collector/internal/fold/xid"
 	"gpu-textfile-collector/internal/observed"
 )
@@ -28,6 +28,7 @@ type View struct {
 	// Snapshot has every GPU that was seen since boot, each under its own name.
 	Snapshot backend.Snapshot
 	Devices  []roster.Device
+	Traffic  traffic.State
 
 	Ledger ledger.Ledger
 	Shares shares.Table
@@ -37,7 +38,6 @@ type View struct {
 	Xid           xid.Log
 	Allocations   allocation.View
 	Health        health.Verdict
-	Usage         usage.View
 }
 
 // Failed reports whether any of the sources failed.

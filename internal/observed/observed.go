@@ -47,6 +47,8 @@ const (
 	FromOwners Source = "owners"
 	// FromAccounts is the ledger's division of energy and time.
 	FromAccounts Source = "accounts"
+	// FromLinkTraffic is the rise of the NVLinks' byte counters since the last cycle.
+	FromLinkTraffic Source = "link_traffic"
 	// FromSavedState is the state file. What counts on it is not published unless it was saved.
 	FromSavedState Source = "saved_state"
 )

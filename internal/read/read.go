@@ -72,19 +72,21 @@ func (r *Reader) Read(ctx context.Context, bootID string, st *fold.State, worker
 	// A pod has a host name of its own, so NODE_NAME gives it the node's.
 	o := &observed.Observation{Backend: r.Target.Name, Hostname: cmp.Or(os.Getenv("NODE_NAME"), r.Root.Hostname()), BootID: bootID, Consulted: r.sources}
 
+	req := backend.Request{Need: r.need, Since: st.Ledger.Since(), Interval: r.Interval, LeaveAsleep: r.readBus(o, st)}
+	req.Awake = r.health.awake
+	awaitDriver := r.Driver.Start(ctx, req, workers, len(st.GPUs))
+	// The driver mostly waits, and what does not depend on its answer is read meanwhile.
+	r.startKubelet(st)
+	r.readKernelLog(o, st)
 	if st.BootTime == 0 {
 		o.BootTime = r.Root.BootTime()
 	}
-
-	req := backend.Request{Need: r.need, Since: st.Ledger.Since(), Interval: r.Interval, LeaveAsleep: r.readBus(o, st)}
-	o.Snapshot, workers = r.Driver.Read(ctx, req, workers, len(st.GPUs))
-	if ctx.Err() != nil {
+	if o.Snapshot, workers = awaitDriver(); ctx.Err() != nil {
 		return nil, workers
 	}
 	r.readOwners(o, st)
 	r.readKubelet(o, st)
 	r.readSlurm(o, st)
-	r.readKernelLog(o, st)
 
 	o.Uptime, o.Date, o.Took = host.Uptime()+r.ClockOffset, time.Now().Round(0), time.Since(begin)
 	return o, workers

@@ -23,7 +23,9 @@ func (r *Report) addGPU(dev *backend.Device, verdict *health.Verdict, holdersKno
 		Index: new(dev.Index), Minor: dev.Minor, UUID: dev.UUID, PCIBusID: dev.PCIBusID, Model: dev.Name,
 		State: stateUp, Status: check.Unknown.String(), Instances: []Instance{},
 	}
-	is := func(judged health.GPU) bool { return judged.UUID == dev.UUID && judged.Index == strconv.Itoa(dev.Index) }
+	is := func(judged health.GPU) bool {
+		return judged.UUID == dev.UUID && judged.Index == strconv.Itoa(dev.Index)
+	}
 	if i := slices.IndexFunc(verdict.GPUs, is); i >= 0 && !verdict.GPUs[i].Unknown {
 		g.Status = verdict.GPUs[i].Status.String()
 	}

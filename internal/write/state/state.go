@@ -50,6 +50,7 @@ type Publisher struct {
 	// After is the state folder of the run that was writing to Folder when this one came.
 	After string `json:"after,omitempty"`
 
+	NoUsage       bool          `json:"no_usage,omitempty"`
 	ExcludeShared bool          `json:"exclude_shared,omitempty"`
 	Retention     time.Duration `json:"retention"`
 }
