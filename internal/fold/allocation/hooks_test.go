@@ -117,6 +117,12 @@ func TestMissingEpilog(t *testing.T) {
 		h.start(112, "8", 1)
 		h.cycle(120).shows("8 GPU-1 hook 1 8s").bills("a7", 24, 24)
 	})
+	t.Run("which Slurm names by UUID", func(t *testing.T) {
+		h, note := begin(t), prolog(112, "8")
+		note.UUIDs = []string{"GPU-1"}
+		h.note(note)
+		h.cycle(120).shows("8 GPU-1 hook 1 8s").bills("a7", 24, 24)
+	})
 	t.Run("but it still runs there", func(t *testing.T) {
 		h := begin(t)
 		h.run(1, 1, slurmJob("7"), 111, 50)

@@ -1,84 +1,12 @@
 package allocation
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/fold/roster"
 	"gpu-textfile-collector/internal/observed"
 )
-
-// A Slot is what one of Slurm's indexes stands for.
-type Slot struct {
-	// Device is nil if the driver has none such.
-	Device *roster.Device
-	// Shards is how many it is cut into, or 0.
-	Shards int
-}
-
-// Slots returns the devices in the order of Slurm's indexes. It fails while a GPU has not said
-// enough of itself, since every later index would be off.
-func Slots(gres observed.Gres, snapshot *backend.Snapshot, devices []roster.Device) (slots []Slot, ok bool) {
-	byPCI := gres.AutoDetect || len(gres.Files) == 0
-	anyMIG := slices.ContainsFunc(devices, func(d roster.Device) bool { return d.MIG != nil })
-	vague := func(card backend.Device) bool {
-		return card.MIG() && card.InstanceStatus != backend.OK ||
-			byPCI && (card.UUID == "" || card.PCIBusID == "" && len(snapshot.Devices) > 1 || !card.Up() && anyMIG)
-	}
-	if snapshot.Fault != nil || slices.ContainsFunc(snapshot.Devices, vague) {
-		return nil, false
-	}
-	if byPCI {
-		slots = detectedSlots(gres.Files, devices)
-	} else {
-		slots = listedSlots(gres.Files, devices)
-	}
-	for i := range slots {
-		slots[i].Shards = (gres.Shards + len(slots) - 1 - i) / len(slots)
-		if at := slices.IndexFunc(gres.ShardFiles, isFileOf(slots[i].Device)); at >= 0 {
-			slots[i].Shards = gres.ShardFiles[at].Shards
-		}
-	}
-	return slots, true
-}
-
-func isFileOf(d *roster.Device) func(observed.GresFile) bool {
-	return func(f observed.GresFile) bool {
-		return d != nil && f.Minor == d.Card.Minor && (f.Instance == "" || f.Instance == d.Instance)
-	}
-}
-
-func listedSlots(files []observed.GresFile, devices []roster.Device) []Slot {
-	slots := make([]Slot, len(files))
-	for i, f := range files {
-		for k := range devices {
-			// A GPU that was replaced may have left its minor number to the new one.
-			if d := &devices[k]; d.Card.Minor == f.Minor && d.Instance == f.Instance && (slots[i].Device == nil || d.Card.Up()) {
-				slots[i].Device = d
-			}
-		}
-	}
-	return slots
-}
-
-// detectedSlots lists whole GPUs and MIG instances in PCI order. Slurm leaves out those that files lack.
-func detectedSlots(files []observed.GresFile, devices []roster.Device) (slots []Slot) {
-	for i := range devices {
-		d := &devices[i]
-		partitioned := d.MIG == nil && len(d.Card.Instances) > 0
-		if !partitioned && (len(files) == 0 || slices.ContainsFunc(files, isFileOf(d))) {
-			slots = append(slots, Slot{Device: d})
-		}
-	}
-	slices.SortStableFunc(slots, func(a, b Slot) int {
-		x, y := a.Device, b.Device
-		return cmp.Or(strings.Compare(x.Card.PCIBusID, y.Card.PCIBusID), len(x.Instance)-len(y.Instance), strings.Compare(x.Instance, y.Instance))
-	})
-	return slots
-}
 
 // placeJobs gives hooked jobs the devices that their notes name.
 func (c *cycle) placeJobs() {
@@ -122,7 +50,7 @@ func (c *cycle) place(j *job, note observed.JobNote, slots []Slot) {
 		}
 	}
 	if j.Share == 1 {
-		c.displaceUnhooked(j, note)
+		c.displaceByDevice(j, note)
 	}
 }
 
@@ -153,13 +81,13 @@ func (c *cycle) namedSlots(note observed.JobNote, slots []Slot) (named []Slot, u
 	return named, unknown
 }
 
-// displaceUnhooked ends the jobs from before the hooks whose cgroup lingers on a device that is now another's.
-func (c *cycle) displaceUnhooked(next *job, note observed.JobNote) {
+// displaceByDevice ends the earlier jobs on a device where there are no indexes to compare, as without a hook.
+func (c *cycle) displaceByDevice(next *job, note observed.JobNote) {
 	for i := range c.Jobs {
 		j := &c.Jobs[i]
 		taken := func(h jobHold) bool { return h.Since < note.At && next.holding(h.DeviceID) != nil }
-		if !j.Hooked && !j.running && j.End == 0 && slices.ContainsFunc(j.Holds, taken) {
-			j.End = note.At
+		if (len(j.Indexes) == 0 || len(next.Indexes) == 0) && !j.running && j.End == 0 && slices.ContainsFunc(j.Holds, taken) {
+			j.displace(note.At)
 		}
 	}
 }

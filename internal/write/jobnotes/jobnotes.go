@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
@@ -17,18 +18,26 @@ import (
 // Leave stores a note, and returns its path.
 func Leave(stateDir, bootID string, note observed.JobNote) (string, error) {
 	dir := slurm.NotesDir(stateDir)
-	name := fmt.Sprintf("%019d-%d.json", host.Uptime(), os.Getpid())
+	name := nameAt(host.Uptime())
 	if err := leave(dir, name, slurm.NoteFile{Version: slurm.NoteVersion, BootID: bootID, JobNote: note}); err != nil {
 		return "", fmt.Errorf("cannot leave a note in %s: %w; job %s is known only by its processes", dir, host.Cause(err), note.Job)
 	}
 	return filepath.Join(dir, name), nil
 }
 
+func nameAt(uptime time.Duration) string { return fmt.Sprintf("%019d-%d.json", uptime, os.Getpid()) }
+
 func leave(dir, name string, f slurm.NoteFile) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	if waiting, _ := host.Names(dir); len(waiting) >= slurm.MaxNotes {
+	waiting, _ := host.Names(dir) // the write reports a folder that cannot be used
+	for _, other := range waiting {
+		if target, temporary := atomicfile.Target(other); temporary && target < nameAt(host.Uptime()-time.Minute) {
+			_ = os.Remove(filepath.Join(dir, other)) // of a hook that was killed
+		}
+	}
+	if len(waiting) >= slurm.MaxNotes {
 		return fmt.Errorf("%d are waiting for a cycle", slurm.MaxNotes)
 	}
 	data, err := json.Marshal(f)
