@@ -49,7 +49,8 @@ func main() {
 		},
 	}}
 	request := rig.Frame(rig.Field(1, "v1beta1") + rig.Field(2, socket) + rig.Field(3, resource))
-	response := rig.Get(kubelet.Post("http://localhost/v1beta1.Registration/Register", "application/grpc", bytes.NewReader(request)))
+	response, err := kubelet.Post("http://localhost/v1beta1.Registration/Register", "application/grpc", bytes.NewReader(request))
+	rig.Must(err)
 	rig.Get(io.ReadAll(response.Body))
 	rig.Must(response.Body.Close())
 	if response.Trailer.Get("Grpc-Status") != "0" {

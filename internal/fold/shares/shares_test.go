@@ -22,7 +22,7 @@ func TestRememberedSharesExpireAndYieldToTheFlag(t *testing.T) {
 	var table Table
 	for _, step := range []struct {
 		what            string
-		minute          time.Duration
+		minute          int
 		read            *observed.Kubelet
 		plain, withFlag int
 	}{
@@ -35,7 +35,7 @@ func TestRememberedSharesExpireAndYieldToTheFlag(t *testing.T) {
 		{"it is back again", 51, checkpoint(shared), 4, 4},
 		{"sharing ends", 52, checkpoint(whole), 0, 9},
 	} {
-		table = Fold(table, step.read, step.minute*time.Minute)
+		table = Fold(table, step.read, time.Duration(step.minute)*time.Minute)
 		if plain, withFlag := table.Count(gpu, 0), table.Count(gpu, 9); plain != step.plain || withFlag != step.withFlag {
 			t.Errorf("%s: %d shares, and %d with the flag", step.what, plain, withFlag)
 		}

@@ -106,6 +106,19 @@ func TestClaimFindsThePodThatNowHasItsName(t *testing.T) {
 	}
 }
 
+func TestClaimWaitsForItsPodsUIDAndThenKeepsIt(t *testing.T) {
+	n, pod := newNode(t), rig.NewPod(1, "ml", "train", "main")
+	n.serve(defaultFolder, rig.Claims(pod, draDriver, "gpu-0"))
+	n.Admit(pod)
+	n.Remove("var/log")
+	n.expect()
+	n.Admit(pod)
+	n.expect("ml/train " + pod.UID)
+	n.Remove("var/log")
+	n.now += askEvery
+	n.expect("ml/train " + pod.UID)
+}
+
 func TestKubeletThatFailsEndsNoClaim(t *testing.T) {
 	for cause, handle := range map[string]http.HandlerFunc{
 		`status "8" "rejected by rate limit"`: func(w http.ResponseWriter, _ *http.Request) {

@@ -38,7 +38,7 @@ func call(ctx context.Context, socket, method string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	transport := &http.Transport{
 		Protocols: new(http.Protocols), DisableCompression: true,
 		DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil },

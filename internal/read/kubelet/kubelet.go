@@ -47,7 +47,7 @@ func Read(ctx context.Context, root host.Root, opt Options, last observed.Kubele
 	}
 	r.readCheckpoint(folders, opt.Checkpoint)
 	if withPods {
-		r.findPods(root)
+		r.findPods(root, last.Claims.Grants)
 	}
 	return r
 }
