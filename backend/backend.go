@@ -37,7 +37,7 @@ type Configurable interface {
 }
 
 // A ProcessLister can read NeedLists apart from the rest, after Read. The lists take a lock
-// of the whole driver, which one hung GPU may hold for good.
+// of the whole driver, which one hung GPU may hold for good. It leaves the links and instances alone.
 type ProcessLister interface {
 	ListProcesses(slot int, req *Request, dev *Device) error
 }

@@ -1,6 +1,7 @@
 package nvml
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -36,6 +37,7 @@ func (g *gpu) read(req *backend.Request, dev *backend.Device) error {
 			slow.Go(func() { scalarOf(g, field, "nvmlDeviceGetPcieThroughput", g.handle.GetPcieThroughput, counter) })
 		}
 	}
+	runtime.Gosched() // on one processor, all GPUs' slow calls thus begin before the other work
 	g.readDevice()
 	g.readClocks()
 	g.readPCIe()

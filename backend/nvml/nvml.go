@@ -16,15 +16,16 @@ import (
 type Backend struct {
 	options backend.Options
 	lib     nvml.Interface
-	path    string   // of the library, once it is loaded
-	symbols sync.Map // C name to bool
+	path    string // of the library, once it is loaded
+	symbols map[string]bool
+	looking sync.Mutex // guards symbols
 	version version
 	// addresses holds each slot's PCI bus id while GPUs are left asleep, and asleep those GPUs.
 	addresses, asleep []string
 }
 
 // New returns a back end that has not loaded the library yet.
-func New() *Backend { return &Backend{lib: nvml.New()} }
+func New() *Backend { return &Backend{symbols: map[string]bool{}} }
 
 // Configure implements backend.Configurable.
 func (b *Backend) Configure(o backend.Options) { b.options = o }
@@ -58,12 +59,14 @@ func (b *Backend) Close() { _ = b.lib.Shutdown() } // the process exits next
 
 // has reports whether the library exports a function. Calling one that it lacks ends the process.
 func (b *Backend) has(symbol string) bool {
-	found, known := b.symbols.Load(symbol)
+	b.looking.Lock()
+	defer b.looking.Unlock()
+	found, known := b.symbols[symbol]
 	if !known {
 		found = exported(symbol)
-		b.symbols.Store(symbol, found)
+		b.symbols[symbol] = found
 	}
-	return found == true
+	return found
 }
 
 // Survey counts the GPUs and reads the driver's versions.

@@ -80,11 +80,11 @@ func (g *gathering) onlyHungAreLeft() bool {
 	waiting := false
 	for slot, reached := range g.stages {
 		uuid := g.Devices[slot].UUID
-		_, hung := find(g.hungBefore, func(r Record, h HungGPU) bool {
+		hung := find(g.hungBefore, func(r Record, h HungGPU) bool {
 			same := (uuid != "" && h.UUID == uuid) || (uuid == "" && r.Count == len(g.stages) && h.Slot == slot)
 			return (h.InLists && reached == unlisted) || (!h.InLists && same)
 		})
-		if reached != finished && !hung {
+		if reached != finished && hung < 0 {
 			return false
 		}
 		waiting = waiting || (reached != unread && g.Devices[slot].Up())

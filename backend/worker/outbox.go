@@ -2,6 +2,7 @@ package worker
 
 import (
 	"io"
+	"slices"
 	"sync"
 	"time"
 )
@@ -13,25 +14,32 @@ const holdBack = 50 * time.Millisecond
 type outbox struct {
 	to    io.Writer
 	mutex sync.Mutex
-	held  []byte
+	held  []report
 	timer *time.Timer
+	buf   []byte
 }
 
+// send takes over all that the report points to.
 func (o *outbox) send(r report) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	if len(o.held) == 0 {
 		o.timer = time.AfterFunc(holdBack, o.flush)
 	}
-	o.held = appendMessage(o.held, &r)
+	outdated := func(old report) bool { return old.Device != nil && old.Slot == r.Slot }
+	o.held = append(slices.DeleteFunc(o.held, outdated), r)
 }
 
 func (o *outbox) flush() {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	if len(o.held) > 0 {
-		o.timer.Stop()
-		_, _ = o.to.Write(o.held) // if the parent has hung up, the next read ends the worker
-		o.held = o.held[:0]
+	if len(o.held) == 0 {
+		return
 	}
+	o.timer.Stop()
+	for i := range o.held {
+		o.buf = appendMessage(o.buf, &o.held[i])
+	}
+	_, _ = o.to.Write(o.buf) // if the parent has hung up, the next read ends the worker
+	o.held, o.buf = nil, o.buf[:0]
 }

@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -19,13 +21,12 @@ const (
 type process struct {
 	record  Record
 	started time.Time
-	child   *os.Process
 	killed  bool
 
 	ordersPipe, reportsPipe *os.File
 
-	exited chan struct{}
-	status *os.ProcessState // valid once exited is closed
+	exited chan struct{}      // nil until watch
+	status syscall.WaitStatus // valid once exited is closed
 	output chan string
 }
 
@@ -47,8 +48,11 @@ func start() (*process, error) {
 	ours[0], theirs[0] = theirs[0], ours[0]
 
 	// /proc/self/exe is this very build, even after an upgrade has replaced the file.
-	child, err := os.StartProcess("/proc/self/exe", []string{os.Args[0], Command}, &os.ProcAttr{
-		Files: []*os.File{os.Stdin, theirs[2], theirs[2], ordersFD: theirs[0], reportsFD: theirs[1]},
+	// os.StartProcess would first fork once more, to test the kernel.
+	pid, err := syscall.ForkExec("/proc/self/exe", []string{os.Args[0], Command}, &syscall.ProcAttr{
+		Files: []uintptr{0, theirs[2].Fd(), theirs[2].Fd(), ordersFD: theirs[0].Fd(), reportsFD: theirs[1].Fd()},
+		// Go's runtime otherwise sets up for every core before the program can say that one will do.
+		Env: append([]string{"GOMAXPROCS=1"}, os.Environ()...),
 		// Its own group keeps Ctrl-C from reaching it first, which would look like a crash.
 		Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true},
 	})
@@ -57,17 +61,13 @@ func start() (*process, error) {
 		return nil, err
 	}
 	p := &process{
-		record: Record{PID: child.Pid}, started: time.Now(), child: child,
+		record: Record{PID: pid}, started: time.Now(),
 		ordersPipe: ours[0], reportsPipe: ours[1],
-		exited: make(chan struct{}), output: make(chan string, 1),
+		output: make(chan string, 1),
 	}
-	if stat, err := self.Stat(child.Pid); err == nil {
+	if stat, err := self.Stat(pid); err == nil {
 		p.record.Start = stat.Start
 	}
-	go func() {
-		p.status, _ = child.Wait()
-		close(p.exited)
-	}()
 	go func() {
 		defer ours[2].Close()
 		var head strings.Builder
@@ -88,10 +88,26 @@ func (p *process) send(o *order, timeout time.Duration) error {
 func (p *process) dismiss() {
 	p.ordersPipe.Close()
 	p.reportsPipe.Close()
+	p.watch()
+}
+
+// watch has the worker reaped when it exits. That takes a thread, so it is put off until the end is near.
+func (p *process) watch() {
+	if p.exited != nil {
+		return
+	}
+	p.exited = make(chan struct{})
+	go func() {
+		defer close(p.exited)
+		for err := error(syscall.EINTR); errors.Is(err, syscall.EINTR); {
+			_, err = syscall.Wait4(p.record.PID, &p.status, 0, nil)
+		}
+	}()
 }
 
 // wait reports whether the worker exits within the time.
 func (p *process) wait(limit time.Duration) bool {
+	p.watch()
 	select {
 	case <-p.exited:
 		return true
@@ -102,8 +118,12 @@ func (p *process) wait(limit time.Duration) bool {
 
 func (p *process) kill() {
 	p.killed = true
-	_ = p.child.Kill() // fails only if it has exited
-	p.wait(killWait)
+	select {
+	case <-p.exited: // its PID is free for another
+	default:
+		_ = syscall.Kill(p.record.PID, syscall.SIGKILL)
+		p.wait(killWait)
+	}
 }
 
 // lastWords returns how a worker that broke off ended, and what it printed.
@@ -115,5 +135,8 @@ func (p *process) lastWords() (status, output string) {
 	case output = <-p.output:
 	case <-time.After(killWait):
 	}
-	return p.status.String(), output
+	if p.status.Signaled() {
+		return "signal: " + p.status.Signal().String(), output
+	}
+	return fmt.Sprint("exit status ", p.status.ExitStatus()), output
 }

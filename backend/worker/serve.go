@@ -116,7 +116,7 @@ func (s *server) read(o *order, slot, count int, dev *backend.Device) error {
 		dev.FailRest(o.Request.Only(backend.NeedLists))
 		return nil
 	}
-	s.send(report{Slot: slot, Device: dev, ListsFollow: true})
+	s.send(report{Slot: slot, Device: new(*dev), ListsFollow: true})
 	return lister.ListProcesses(slot, &o.Request, dev)
 }
 

@@ -45,15 +45,9 @@ func alive(records []Record) []Record {
 	return slices.DeleteFunc(slices.Clone(records), func(r Record) bool { return !self.Running(r.PID, r.Start) })
 }
 
-// recentlyHung returns the last worker's record, if its GPUs are not to be waited for.
+// recentlyHung returns the records whose GPUs are not to be waited for.
 func recentlyHung(records []Record, now time.Duration) []Record {
-	if len(records) == 0 {
-		return nil
-	}
-	if last := records[len(records)-1]; len(last.GPUs) > 0 && last.Awaited > 0 && now-last.Awaited < awaitAgain {
-		return []Record{last}
-	}
-	return nil
+	return slices.DeleteFunc(slices.Clone(records), func(r Record) bool { return r.Awaited == 0 || now-r.Awaited > awaitAgain })
 }
 
 // mayStart says why no further worker is to be started beside these living ones, if so.
@@ -105,25 +99,21 @@ func killed(pid int, stat host.Stat) bool {
 	return stat.State == 'Z' || mask&sigkill != 0
 }
 
-// find returns the first record with a GPU that matches.
-func find(records []Record, matches func(Record, HungGPU) bool) (Record, bool) {
-	for _, r := range records {
-		if slices.ContainsFunc(r.GPUs, func(g HungGPU) bool { return matches(r, g) }) {
-			return r, true
-		}
-	}
-	return Record{}, false
+// find returns the position of the first record with a GPU that matches, or -1.
+func find(records []Record, matches func(Record, HungGPU) bool) int {
+	return slices.IndexFunc(records, func(r Record) bool {
+		return slices.ContainsFunc(r.GPUs, func(g HungGPU) bool { return matches(r, g) })
+	})
 }
 
 // avoided fails a GPU on which a worker is stuck.
 func avoided(records []Record, matches func(Record, HungGPU) bool) error {
-	if r, found := find(records, func(r Record, g HungGPU) bool { return !g.InLists && matches(r, g) }); found {
-		return backend.Faultf(backend.Timeout, "not tried, because worker %d is still stuck on it", r.PID)
+	if at := find(records, func(r Record, g HungGPU) bool { return !g.InLists && matches(r, g) }); at >= 0 {
+		return backend.Faultf(backend.Timeout, "not tried, because worker %d is still stuck on it", records[at].PID)
 	}
 	return nil
 }
 
 func stuckInLists(records []Record) bool {
-	_, found := find(records, func(_ Record, g HungGPU) bool { return g.InLists })
-	return found
+	return find(records, func(_ Record, g HungGPU) bool { return g.InLists }) >= 0
 }
