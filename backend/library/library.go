@@ -91,7 +91,11 @@ func open(name string) (string, error) {
 	if err := lib.Open(); err != nil {
 		return "", err
 	}
-	return lib.Path()
+	path, err := lib.Path()
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path) // the file's own name has the driver's version
 }
 
 func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
