@@ -1,6 +1,8 @@
 package collector
 
 import (
+	"iter"
+	"maps"
 	"strconv"
 
 	"gpu-textfile-collector/backend"
@@ -13,7 +15,7 @@ func deviceCollector() Collector {
 	cudaInfo := gauge("nvidia_cuda_info", "The newest CUDA version that the driver supports.", "version")
 	count := gauge("nvidia_device_count", "The number of GPUs that the driver counts.")
 	info := gauge("nvidia_info", "The identity of a GPU. It joins minor to index and uuid.", "index", "minor", "uuid", "name")
-	board := gauge("nvidia_board_info", "The place and make of a GPU. A label is empty if the card does not say.",
+	board := gauge("nvidia_board_info", "The place and make of a GPU, also of one that is down. A label is empty if the card does not say.",
 		"minor", "pci_bus_id", "serial", "vbios_version")
 	threshold := gauge("nvidia_temperature_threshold_celsius", "The temperature at which the GPU slows down or shuts down.", "minor", "threshold")
 
@@ -49,6 +51,9 @@ func deviceCollector() Collector {
 				"What the driver asks for: 0 nothing, 1 reset, 2 reboot, 3 drain peer-to-peer, 4 drain and reset, 5 IMEX recovery, 6 bus reset, 7 system reboot."),
 		},
 		collect: func(v *fold.View, s *sink) {
+			for dev := range withOwnMinor(v) {
+				s.add(board, 1, dev.Minor, dev.PCIBusID, dev.Serial, dev.VBIOS)
+			}
 			if v.Snapshot.Fault != nil {
 				return
 			}
@@ -64,8 +69,18 @@ func deviceCollector() Collector {
 			}
 			for dev := range v.Up {
 				s.add(info, 1, strconv.Itoa(dev.Index), dev.Minor, dev.UUID, dev.Name)
-				s.add(board, 1, dev.Minor, dev.PCIBusID, dev.Serial, dev.VBIOS)
 			}
 		},
 	}
+}
+
+// withOwnMinor yields one GPU for each minor number. One that is up wins over one that has gone.
+func withOwnMinor(v *fold.View) iter.Seq[*backend.Device] {
+	byMinor := map[string]*backend.Device{}
+	for i := range v.Snapshot.Devices {
+		if dev := &v.Snapshot.Devices[i]; dev.Minor != "" && (dev.Up() || byMinor[dev.Minor] == nil) {
+			byMinor[dev.Minor] = dev
+		}
+	}
+	return maps.Values(byMinor)
 }

@@ -101,6 +101,9 @@ func (r route) publish(h *host, fault string) *output {
 var notCalled = []string{
 	"nvmlErrorString", "errorString", // they have no return code
 	"dcgmConnect_v3", // the binding uses it for addresses with a scheme
+	// The tests of package backend fail these, which give no metric of ours.
+	"nvmlInitWithFlags", "nvmlDeviceGetHandleByPciBusId_v2", "nvmlSystemGetNVMLVersion", "nvmlDeviceGetBrand",
+	"nvmlDeviceGetInforomVersion", "nvmlDeviceGetInforomImageVersion", "nvmlDeviceGetGridLicensableFeatures_v4",
 }
 
 func TestCampaignEveryEntryPoint(t *testing.T) {
@@ -190,16 +193,31 @@ func untrue(healthy, faulty *output, fault string) (wrong rig.Metrics) {
 			continue
 		}
 		placeholder := s.Value == 0 && len(faulty.Select(fmt.Sprintf("nvidia_unsupported{minor=%q,metric=%q}", s.Labels["minor"], s.Name))) > 0
-		if !placeholder && !lacksOnlyLabels(s, healthy.Select(s.Name)) {
+		if !placeholder && !followsFromFault(s, want, faulty) && !lacksOnlyLabels(s, healthy.Select(s.Name)) {
 			wrong = append(wrong, s)
 		}
 	}
 	return wrong
 }
 
-// lacksOnlyLabels reports whether an info series is a healthy one with some labels left empty.
+// followsFromFault reports whether a verdict says that something is down, or is milder for lack of a
+// reading. A failed read must raise no other alarm.
+func followsFromFault(s rig.Series, healthy map[string]float64, faulty *output) bool {
+	down := len(faulty.Select("nvidia_error")) > 0
+	switch s.Name {
+	case "nvidia_health_status":
+		return (down && s.Value == 2) || s.Value <= healthy[s.ID()]
+	case "nvidia_health_problem":
+		return down && slices.Contains([]string{"driver_down", "gpu_down"}, s.Labels["problem"])
+	default:
+		return false
+	}
+}
+
+// lacksOnlyLabels reports whether an info or health series is a healthy one with some labels left empty.
 func lacksOnlyLabels(s rig.Series, healthy rig.Metrics) bool {
-	return strings.HasSuffix(s.Name, "_info") && slices.ContainsFunc(healthy, func(whole rig.Series) bool {
-		return maps.EqualFunc(s.Labels, whole.Labels, func(got, want string) bool { return got == want || got == "" })
+	named := strings.HasSuffix(s.Name, "_info") || strings.HasPrefix(s.Name, "nvidia_health_")
+	return named && slices.ContainsFunc(healthy, func(whole rig.Series) bool {
+		return s.Value == whole.Value && maps.EqualFunc(s.Labels, whole.Labels, func(got, want string) bool { return got == want || got == "" })
 	})
 }

@@ -190,18 +190,21 @@ func TestACollectorThatIsOffMakesNoDriverCall(t *testing.T) {
 		"nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetUUID", "nvmlDeviceGetName", "nvmlDeviceGetMinorNumber", "nvmlDeviceGetPciInfo_v3"}
 	const processes = "RunningProcesses|ProcessUtilization|MigMode"
 	allowed := map[string]string{
-		"device":    "Temperature|Fan|Memory|UtilizationRates|coderUtil|Power|Energy|Samples|Serial|Vbios|Cuda|PersistenceMode|ComputeMode|FieldValues",
-		"clocks":    "Clock|PerformanceState|FieldValues",
-		"pcie":      "Pcie",
-		"ecc":       "Ecc|Remapped|FieldValues",
-		"process":   processes,
-		"energy":    processes + "|Energy|EnforcedPowerLimit",
-		"workload":  processes + "|Energy|EnforcedPowerLimit",
-		"metagpu":   processes + "|MemoryInfo",
-		"xid":       "^$",
-		"nvlink":    "NvLink|Fabric|FieldValues",
-		"mig":       "Mig|RunningProcesses",
-		"profiling": "Gpm|MigMode",
+		"device":        "Temperature|Fan|Memory|UtilizationRates|coderUtil|Power|Energy|Samples|Serial|Vbios|Cuda|PersistenceMode|ComputeMode|FieldValues",
+		"clocks":        "Clock|PerformanceState|FieldValues",
+		"pcie":          "Pcie",
+		"ecc":           "Ecc|Remapped|FieldValues",
+		"process":       processes,
+		"energy":        processes + "|Energy|EnforcedPowerLimit",
+		"workload":      processes + "|Energy|EnforcedPowerLimit",
+		"metagpu":       processes + "|MemoryInfo",
+		"xid":           "^$",
+		"nvlink":        "NvLink|Fabric|FieldValues",
+		"mig":           "Mig|RunningProcesses",
+		"profiling":     "Gpm|MigMode",
+		"health":        "^$",
+		"allocation":    processes + "|Energy|EnforcedPowerLimit",
+		"dcgm-exporter": processes + "|Temperature|Fan|Memory|UtilizationRates|coderUtil|Power|Energy|Samples|Serial|Vbios|Cuda|Mode|FieldValues|Clock|PerformanceState|Pcie|Ecc|Remapped|NvLink|Fabric|Gpm|Licensable",
 	}
 	for _, c := range collector.All() {
 		t.Run(c.Name, func(t *testing.T) {

@@ -95,7 +95,10 @@ func (o *output) driverDown(reason string) *output {
 	o.t.Helper()
 	o.has("nvidia_up 0", `nvidia_error{index="",minor="",uuid="",reason="`+reason+`"} 1`).count("nvidia_error", 1)
 	for _, s := range o.Select("nvidia_") {
-		ours := []string{"nvidia_up", "nvidia_error", "nvidia_device_up", "nvidia_energy_unattributed_joules_total"}
+		ours := []string{"nvidia_up", "nvidia_error", "nvidia_device_up", "nvidia_board_info", "nvidia_energy_unattributed_joules_total"}
+		if strings.HasPrefix(s.Name, "nvidia_health_") && s.Value != 0 {
+			continue
+		}
 		if !slices.Contains(ours, s.Name) || (s.Name == "nvidia_device_up" && s.Value != 0) {
 			o.t.Errorf("the driver is down, yet there is %s %v", s.ID(), s.Value)
 		}
@@ -249,14 +252,19 @@ func (h *host) release(tracers []call) {
 func (h *host) wedge() (*output, []call) {
 	h.t.Helper()
 	h.forgetCalls()
-	o := h.run(3, shortDeadline)
+	return h.run(3, shortDeadline), h.holdTracers()
+}
+
+// holdTracers returns what keeps the last run's worker from dying, until the test ends.
+func (h *host) holdTracers() []call {
+	h.t.Helper()
 	tracers := slices.DeleteFunc(h.calls(), func(c call) bool { return c.name != "tracer" })
 	h.t.Cleanup(func() { h.release(tracers) })
 	if len(tracers) != 1 || gone(tracers[0].gpu) {
 		needs(h.t, "ptrace", fmt.Errorf("no tracer holds the worker: %v", tracers))
 	}
 	h.forgetCalls()
-	return o, tracers
+	return tracers
 }
 
 // The tests of stuck workers are not parallel: a run whose state is lost counts those of the whole machine.

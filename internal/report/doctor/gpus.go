@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -20,31 +21,76 @@ func (c *checkup) checkGPUs() {
 		c.ok("%s library loaded; driver %s, CUDA %s, GPUs: %d",
 			c.Target.Name, cmp.Or(s.Driver.Version, "unknown"), cmp.Or(s.Driver.CUDAVersion, "unknown"), s.Driver.Count)
 	}
+	for _, path := range []string{s.Driver.Library, s.Driver.EngineLibrary} {
+		if path != "" {
+			c.ok("from %s", text.Safe(path))
+		}
+	}
 	c.reportNotices(observed.FromDriver)
 
 	for i := range s.Devices {
 		dev := &s.Devices[i]
-		if !dev.Up() {
+		if !dev.Up() && len(dev.FailedCalls) == 0 {
 			continue
 		}
-		c.section(fmt.Sprintf("\nGPU %d: %s, %s", dev.Index, dev.Name, dev.UUID))
-		switch dev.Readings[backend.PersistenceMode] {
-		case backend.Value(1):
-			c.ok("persistence mode is on")
-		case backend.Value(0):
-			c.note("persistence mode is off, so an idle GPU may start slowly; `systemctl enable --now nvidia-persistenced` turns it on")
+		c.section(fmt.Sprintf("\nGPU %d: %s, %s", dev.Index, cmp.Or(dev.Name, dev.PCIBusID), cmp.Or(dev.UUID, "not read yet")))
+		if dev.Asleep {
+			c.ok("is asleep, and was left alone")
+		} else if dev.Up() {
+			c.checkReadings(dev)
 		}
-		names := func(status backend.Status) string { return wrap(collector.Having(status, c.Collectors, dev)) }
-		if list := names(backend.Unsupported); list != "" {
-			c.note("does not support %s", list)
+		for _, call := range dev.FailedCalls[:min(len(dev.FailedCalls), mostCalls)] {
+			c.note("%v", call)
 		}
-		if list := names(backend.NoPermission); list != "" {
-			c.problem("no permission to read "+list, "run as root")
-		}
-		if list := names(backend.Failed); list != "" {
-			c.problem("cannot read "+list, fmt.Sprintf("compare with `nvidia-smi -q -i %d`, and look for NVRM lines in `dmesg`", dev.Index))
+		if more := len(dev.FailedCalls) - mostCalls; more > 0 {
+			c.note("and %d more calls failed; --log.level=debug names them", more)
 		}
 	}
+}
+
+// mostCalls keeps a GPU on which everything fails from filling the screen.
+const mostCalls = 8
+
+func (c *checkup) checkReadings(dev *backend.Device) {
+	switch dev.Readings[backend.PersistenceMode] {
+	case backend.Value(1):
+		c.ok("persistence mode is on")
+	case backend.Value(0):
+		c.note("persistence mode is off, so an idle GPU may start slowly, and its energy counter may restart:")
+		c.line("", "idle draw, and a job's energy before its first cycle, then go uncounted.")
+		c.line("", "`systemctl enable --now nvidia-persistenced` turns it on")
+	}
+	if list := wrap(collector.Having(backend.Unsupported, c.Collectors, dev)); list != "" {
+		c.note("does not support %s", list)
+	}
+	names := func(status backend.Status) string {
+		return wrap(append(collector.Having(status, c.Collectors, dev), partsHaving(status, dev)...))
+	}
+	if list := names(backend.NoPermission); list != "" {
+		c.problem("no permission to read "+list, "run as root")
+	}
+	if list := names(backend.Failed); list != "" {
+		c.problem("cannot read "+list, fmt.Sprintf("compare with `nvidia-smi -q -i %d`, and look for NVRM lines in `dmesg`", dev.Index))
+	}
+}
+
+// partsHaving names the lists of a GPU in which something has a status.
+func partsHaving(status backend.Status, dev *backend.Device) (names []string) {
+	is := func(r backend.Reading) bool { return r.Status == status }
+	onLink := func(l backend.Link) bool {
+		return slices.ContainsFunc([]backend.Reading{l.Up, l.Transmitted, l.Received, l.Replays, l.Recoveries, l.CRCErrors, l.PacketErrors}, is)
+	}
+	onInstance := func(in backend.Instance) bool { return slices.ContainsFunc(in.Readings[:], is) }
+	if dev.SampleStatus == status {
+		names = append(names, "the processes' utilization")
+	}
+	if dev.LinkStatus == status || slices.ContainsFunc(dev.Links, onLink) {
+		names = append(names, "NVLinks")
+	}
+	if dev.InstanceStatus == status || slices.ContainsFunc(dev.Instances, onInstance) {
+		names = append(names, "MIG instances")
+	}
+	return names
 }
 
 // wrap joins names into lines that fit the report.
