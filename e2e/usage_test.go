@@ -190,3 +190,20 @@ func TestUsageCountsAnXidForItsProcess(t *testing.T) {
 	}
 	same(t, [2]int{0, 1}, [2]int{xids["ollama.service"], xids["other.service"]})
 }
+
+func TestUsageRunByHandLeavesTheRecordsToTheService(t *testing.T) {
+	h := usageHost(t)
+	data, byHand := t.TempDir(), slices.Clone(h.Env)
+	h.underSystemd()
+	service := h.Env
+	h.burn(0, "--data.directory="+data)
+	h.Env = byHand
+	h.burn(10)
+	h.burn(30)
+	h.Env = service
+	h.burn(70, "--data.directory="+data)
+	h.billed("unit/ollama.service=70", data)
+	if _, err := os.Stat(h.recordsDir()); !os.IsNotExist(err) {
+		t.Errorf("the run by hand wrote %s: %v", h.recordsDir(), err)
+	}
+}

@@ -2,7 +2,6 @@ package usage
 
 import (
 	"errors"
-	"net/url"
 	"strconv"
 	"strings"
 )
@@ -35,7 +34,11 @@ func (d *Draft) MarshalText() ([]byte, error) {
 	for _, field := range d.fields() {
 		switch field := field.(type) {
 		case *string:
-			text = append(text, url.QueryEscape(*field)...)
+			if strings.ContainsFunc(*field, func(c rune) bool { return c == ',' || c == '"' || c > '~' }) {
+				text = strconv.AppendQuote(text, *field)
+			} else {
+				text = append(text, *field...)
+			}
 		case *bool:
 			if *field {
 				text = append(text, '1')
@@ -56,11 +59,17 @@ func (d *Draft) MarshalText() ([]byte, error) {
 func (d *Draft) UnmarshalText(text []byte) (err error) {
 	rest := string(text)
 	for _, field := range d.fields() {
+		quoted := ""
+		if strings.HasPrefix(rest, `"`) {
+			quoted, _ = strconv.QuotedPrefix(rest) // if it is not closed, it is a plain name
+		}
 		var word string
-		word, rest, _ = strings.Cut(rest, ",")
+		word, rest, _ = strings.Cut(rest[len(quoted):], ",")
 		switch field := field.(type) {
 		case *string:
-			*field, err = url.QueryUnescape(word)
+			if *field = word; quoted != "" {
+				*field, err = strconv.Unquote(quoted)
+			}
 		case *bool:
 			*field = word == "1"
 		case *int:

@@ -12,6 +12,3 @@ type Options struct {
 	// The prices are as they were typed. Only a report reads them, so a wrong one stops no cycle.
 	PriceKWh, PriceGPUHour string
 }
-
-// View is empty: the records are in the state, and no metric rests on them.
-type View struct{}

@@ -146,7 +146,7 @@ func TestDaysOfAMonthInWhichTheClocksChange(t *testing.T) {
 
 func TestNamesStayText(t *testing.T) {
 	for name, cell := range map[string]string{
-		"=1+1": "'=1+1", "+1": "'+1", "-2+3": "'-2+3", "@SUM(A1)": "'@SUM(A1)", " =1": "' =1", "＝1": "'＝1", `"=1`: `'"=1`,
+		"=1+1": "'=1+1", "+1": "'+1", "-2+3": "'-2+3", "@SUM(A1)": "'@SUM(A1)", "  =1": "'  =1", "＝1": "'＝1", `"=1`: `'"=1`,
 		"a;=1": "a;'=1", "a,=1": "a,=1", "\t=1": `\t=1`, "\r=1": `\r=1`, "a\n=1": `a\n=1`, "job-1": "job-1",
 		"\x1b[2J\u009b\u202e": `\x1b[2J\u009b\u202e`,
 	} {

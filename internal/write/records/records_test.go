@@ -14,9 +14,9 @@ import (
 )
 
 // running returns a state with an open record of some joules, and a closed one of 1,000.
-func running(stream string, joules uint64, uptime time.Duration) usage.State {
+func running(stream string, joules uint64) usage.State {
 	draft := func(number, joules uint64) []usage.Draft {
-		return []usage.Draft{{Entry: record(number, nov, joules).Entry, ChangedAt: int64(uptime / time.Second)}}
+		return []usage.Draft{{Entry: record(number, nov, joules).Entry}}
 	}
 	return usage.State{Stream: stream, Opened: 2, Devices: []usage.Device{{Host: "a", GPU: "GPU-1"}}, Closed: draft(1, 1000), Open: draft(2, joules)}
 }
@@ -34,7 +34,7 @@ func wantJoules(t *testing.T, path string, want uint64) {
 }
 
 func TestEveryCycleIsWrittenAndFewAreSynced(t *testing.T) {
-	data, st := t.TempDir(), running("s", 0, 0)
+	data, st := t.TempDir(), running("s", 0)
 	var synced []int
 	for cycle := 1; cycle <= 8; cycle++ {
 		uptime := time.Duration(cycle) * 10 * time.Second
@@ -51,7 +51,7 @@ func TestEveryCycleIsWrittenAndFewAreSynced(t *testing.T) {
 	}
 	wantJoules(t, filepath.Join(Dir(data), "2026-11.jsonl"), 1000)
 
-	next := running("t", 20_000, 0)
+	next := running("t", 20_000)
 	_, err := Write(data, &next, time.Second)
 	must(t, err)
 	wantJoules(t, filepath.Join(Dir(data), "2026-11.jsonl"), 2008)
@@ -61,7 +61,7 @@ func TestEveryCycleIsWrittenAndFewAreSynced(t *testing.T) {
 func TestAKillBeforeTheSecondSaveDoublesNothing(t *testing.T) {
 	data := t.TempDir()
 	for _, stream := range []string{"s", "s", "t", "t"} {
-		st := running(stream, 5, 0)
+		st := running(stream, 5)
 		_, err := Write(data, &st, time.Second)
 		must(t, err)
 	}
@@ -69,7 +69,7 @@ func TestAKillBeforeTheSecondSaveDoublesNothing(t *testing.T) {
 }
 
 func TestATornLineDoesNotTakeTheNext(t *testing.T) {
-	data, st := t.TempDir(), running("s", 5, 0)
+	data, st := t.TempDir(), running("s", 5)
 	put(t, Dir(data), "2026-11.jsonl", `{"version":1,"id":"s-1","st`)
 	_, err := Write(data, &st, time.Second)
 	must(t, err)
@@ -80,12 +80,12 @@ func TestATornLineDoesNotTakeTheNext(t *testing.T) {
 
 func TestAFileThatCannotBeWrittenIsCaughtUpOn(t *testing.T) {
 	for _, name := range []string{"2026-11.jsonl", ".open.jsonl.new"} {
-		data, earlier := t.TempDir(), running("s", 5, 0)
+		data, earlier := t.TempDir(), running("s", 5)
 		earlier.Closed = nil
 		_, err := Write(data, &earlier, time.Second)
 		must(t, err)
 
-		obstacle, st := put(t, Dir(data), name+"/x", ""), running("t", 20, 0)
+		obstacle, st := put(t, Dir(data), name+"/x", ""), running("t", 20)
 		for range 2 {
 			if _, err := Write(data, &st, time.Second); err == nil || !strings.Contains(err.Error(), Dir(data)+": is a directory") {
 				t.Errorf("%s: %v", name, err)
@@ -100,7 +100,7 @@ func TestAFileThatCannotBeWrittenIsCaughtUpOn(t *testing.T) {
 }
 
 func TestADowngradeKeepsTheLaterRecords(t *testing.T) {
-	data, st := t.TempDir(), running("s", 5, 0)
+	data, st := t.TempDir(), running("s", 5)
 	put(t, Dir(data), openName, `{"version":2}`+"\n")
 	_, err := Write(data, &st, time.Second)
 	must(t, err)
@@ -111,7 +111,7 @@ func TestADowngradeKeepsTheLaterRecords(t *testing.T) {
 
 func TestModes(t *testing.T) {
 	defer unix.Umask(unix.Umask(0o077))
-	data, st := t.TempDir(), running("s", 5, 0)
+	data, st := t.TempDir(), running("s", 5)
 	_, err := Write(data, &st, time.Second)
 	must(t, err)
 	for name, want := range map[string]os.FileMode{".": 0o700, openName: 0o640, "2026-11.jsonl": 0o640} {
