@@ -1,10 +1,73 @@
 package cli
 
-import "github.com/alecthomas/kingpin/v2"
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"gpu-textfile-collector/collector"
+	"gpu-textfile-collector/internal/read/host"
+)
+
+const countersFlag = "collector.dcgm-exporter.counters"
 
 func (o *options) defineDCGMExporter(app *kingpin.Application) {
-	app.Flag("collector.dcgm-exporter.counters", "dcgm-exporter's counters file, in place of its default list.").PlaceHolder("FILE").StringVar(&o.countersFile)
+	app.Flag(countersFlag, "dcgm-exporter's counters file, in place of its default list.").PlaceHolder("FILE").StringVar(&o.countersFile)
 }
 
-// settleDCGMExporter runs once o.Collectors holds only those that are on.
-func (o *options) settleDCGMExporter() error { return nil }
+// settleDCGMExporter has the collector ask for what its list needs, so that one flag is enough.
+// It leaves out only what the operator has turned off by name.
+func (o *options) settleDCGMExporter() error {
+	at := slices.IndexFunc(o.Collectors, func(c collector.Collector) bool { return c.Name == collector.DCGMExporterName })
+	if !slices.Contains([]string{collectName, "doctor", "record", "replay"}, o.command.name) {
+		return nil // they show no DCGM field, and a broken file must not stop a prolog or a health check
+	}
+	if at < 0 {
+		if o.given[countersFlag] && !o.turnedOff(collector.DCGMExporterName) {
+			return errors.New("--" + countersFlag + " needs --collector.dcgm-exporter")
+		}
+		return nil
+	}
+	list, err := o.readCounters()
+	if err != nil {
+		return fmt.Errorf("--%s: %w", countersFlag, err)
+	}
+	switch {
+	case o.turnedOff("profiling"):
+		list.DropProfiling("--no-collector.profiling is given", "")
+	case o.Target.Name == "dcgm" && (!o.KeepOpen || o.Interval == 0 && o.command.name == collectName):
+		list.DropProfiling("DCGM gives profiling only to a lasting watch", "run the daemon with --backend.keep-open")
+	}
+	if o.turnedOff("xid") {
+		list.DropXid("--no-collector.xid is given", "")
+	}
+
+	c := &o.Collectors[at]
+	o.Render.DCGMExporter.List = list
+	if c.Need, c.Optional = list.Needs(); !o.turnedOff("allocation") {
+		c.AskForHolders()
+	}
+	return nil
+}
+
+func (o *options) turnedOff(name string) bool { return o.given["collector."+name] && !*o.enabled[name] }
+
+func (o *options) readCounters() (*collector.DCGMList, error) {
+	if !o.given[countersFlag] {
+		return collector.DefaultDCGMList(), nil
+	}
+	if o.countersFile == "" {
+		return nil, errors.New("it is empty; name a file, or leave the flag out for the default list")
+	}
+	text, err := host.ReadFile(o.countersFile, collector.CountersLimit)
+	if err != nil {
+		return nil, err
+	}
+	list, err := collector.ParseDCGMList(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", o.countersFile, err)
+	}
+	return list, nil
+}

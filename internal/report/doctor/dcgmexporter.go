@@ -1,3 +1,19 @@
 package doctor
 
-func (c *checkup) checkDCGMExporter() {}
+import "gpu-textfile-collector/internal/report/notice"
+
+// checkDCGMExporter has only notes: no card gives the whole default list.
+func (c *checkup) checkDCGMExporter() {
+	list := c.Render.DCGMExporter.List
+	if list == nil {
+		return
+	}
+	c.section("In dcgm-exporter's place")
+	c.ok("metrics that are asked of each GPU: %d", list.Len())
+	for _, note := range list.Notes {
+		c.note("in the counters file, %s", note)
+	}
+	for _, gap := range list.Gaps(c.view) {
+		c.note("%s", notice.Notice{Problem: gap.Problem(), Advice: gap.Advice}.Message())
+	}
+}

@@ -1,0 +1,123 @@
+package collector
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	dto "github.com/prometheus/client_model/go"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/fold/allocation"
+	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/observed"
+)
+
+// A dcgmSubject is what a series is about: a card or one of its MIG instances, and a holder if it has one.
+type dcgmSubject struct {
+	labels   labelSet
+	readings *backend.Readings
+}
+
+func collectDCGM(v *fold.View, s *sink) {
+	list := s.options.DCGMExporter.List
+	if list == nil {
+		list = DefaultDCGMList()
+	}
+	metrics := make([]metric, len(list.metrics))
+	for i, f := range list.metrics {
+		if metrics[i] = *gauge(f.name, f.help); f.kind == "counter" {
+			metrics[i].kind = dto.MetricType_COUNTER
+		}
+	}
+	holders := map[roster.DeviceID][]allocation.Holder{}
+	for _, a := range v.Allocations.Current {
+		holders[a.Device] = append(holders[a.Device], a.Holder)
+	}
+	// A GPU that is down has no readings, or only those of its health. Its Xid is what alerts wait for.
+	for _, d := range v.Devices {
+		if d.MIG != nil {
+			continue
+		}
+		card, subjects := list.subjects(v, d.Card, holders)
+		for i := range list.metrics {
+			f, about := &list.metrics[i], subjects
+			if f.scope == once {
+				about = []dcgmSubject{card}
+			}
+			for _, subject := range about {
+				if f.scope != ofInstance {
+					subject.readings = card.readings
+				}
+				if f.name == dcgmXid {
+					subject.labels = subject.labels.plus(xidLabels(v, d.Card)...)
+				}
+				s.putReading(&metrics[i], f.number(v, d.Card, subject.readings), d.Card.Minor, subject.labels)
+			}
+		}
+	}
+}
+
+// subjects returns the card, which names a holder only if that has it alone, and then each holder
+// of each of its MIG instances, or of the whole card.
+func (l *DCGMList) subjects(v *fold.View, dev *backend.Device, holders map[roster.DeviceID][]allocation.Holder) (card dcgmSubject, all []dcgmSubject) {
+	card = dcgmSubject{l.cardLabels(v, dev), &dev.Readings}
+	ofCard := holders[roster.DeviceID{GPU: dev.UUID}]
+	for i := range dev.Instances {
+		instance := &dev.Instances[i]
+		id := strconv.Itoa(instance.ID)
+		subject := dcgmSubject{card.labels.plus("GPU_I_ID", id, "GPU_I_PROFILE", instance.Profile), &instance.Readings}
+		all = append(all, subject.heldBy(slices.Concat(ofCard, holders[roster.DeviceID{GPU: dev.UUID, Instance: id}]))...)
+	}
+	whole := card.heldBy(ofCard)
+	if len(whole) == 1 {
+		card = whole[0]
+	}
+	if all == nil {
+		all = whole
+	}
+	return card, all
+}
+
+func (s dcgmSubject) heldBy(holders []allocation.Holder) (each []dcgmSubject) {
+	for _, h := range holders {
+		if h.Kind == observed.KindPod {
+			each = append(each, dcgmSubject{s.labels.plus("pod", h.Workload, "namespace", h.Namespace, "container", h.Container), s.readings})
+		} else {
+			each = append(each, dcgmSubject{s.labels.plus("hpc_job", h.Workload), s.readings})
+		}
+	}
+	if each == nil {
+		return []dcgmSubject{s}
+	}
+	return each
+}
+
+func (l *DCGMList) cardLabels(v *fold.View, dev *backend.Device) labelSet {
+	index := strconv.Itoa(dev.Index)
+	pairs := []string{
+		"gpu", index, "device", "nvidia" + index, "UUID", dev.UUID, "pci_bus_id", dev.PCIBusID, "modelName", dev.Name,
+		"Hostname", v.Observed.Hostname, "hostname", v.Observed.Hostname, // dcgm-exporter renamed it
+	}
+	for _, f := range l.labels {
+		if f.text != nil {
+			pairs = append(pairs, f.name, f.text(v, dev))
+		} else if r := f.number(v, dev, &dev.Readings); r.OK() {
+			pairs = append(pairs, f.name, strconv.FormatFloat(r.Value, 'f', -1, 64))
+		}
+	}
+	return labelSet{}.plus(pairs...)
+}
+
+// plus returns a set with further names and values. Like dcgm-exporter, it leaves out the empty ones.
+func (set labelSet) plus(pairs ...string) labelSet {
+	set = append(make(labelSet, 0, len(set)+len(pairs)/2), set...)
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			set = append(set, &dto.LabelPair{Name: &pairs[i], Value: &pairs[i+1]})
+		}
+	}
+	slices.SortFunc(set, func(a, b *dto.LabelPair) int { return strings.Compare(*a.Name, *b.Name) })
+	return set
+}

@@ -1,0 +1,73 @@
+package collector
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/fold/allocation"
+	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/fold/traffic"
+	"gpu-textfile-collector/internal/observed"
+)
+
+// dcgmSeries renders one GPU, and returns its series without the labels of the card.
+func dcgmSeries(t *testing.T, counters string, dev backend.Device, held ...allocation.Allocation) (lines []string) {
+	list, err := ParseDCGMList(counters)
+	if err != nil {
+		t.Fatal(err)
+	}
+	dev.UUID = "GPU-a"
+	v := &fold.View{Observed: &observed.Observation{}, Snapshot: backend.Snapshot{Devices: []backend.Device{dev}}}
+	v.Devices, v.Allocations.Current = roster.Devices(v.Snapshot.Devices), held
+	v.Traffic = traffic.State{"GPU-a": {All: traffic.Meter{Rate: backend.Value(2_048_000_000)}, First: traffic.Meter{Rate: backend.Value(3_000_000)}}}
+	for _, family := range Render(dcgmExporterCollectors(), v, Options{DCGMExporter: DCGMExporterOptions{list}})[0].Families {
+		for _, m := range family.Metric {
+			line := strings.TrimPrefix(family.GetName(), "DCGM_FI_DEV_")
+			for _, l := range m.Label {
+				if name := l.GetName(); name != "gpu" && name != "device" && name != "UUID" {
+					line += " " + name + "=" + l.GetValue()
+				}
+			}
+			lines = append(lines, fmt.Sprint(line, " ", m.GetGauge().GetValue()))
+		}
+	}
+	return lines
+}
+
+func TestDCGMSeriesOfSharedAndPartitionedCards(t *testing.T) {
+	const counters = "DCGM_FI_DEV_FB_USED,gauge\nDCGM_FI_DEV_GPU_TEMP,gauge\nDCGM_FI_DEV_POWER_USAGE,gauge"
+	whole := backend.Device{Readings: backend.Readings{backend.MemoryUsed: backend.Value(3 << 20), backend.Temperature: backend.Value(50), backend.Power: backend.Value(300_000)}}
+	partitioned := whole
+	partitioned.Instances = []backend.Instance{
+		{ID: 1, Profile: "1g", Readings: backend.Readings{backend.MemoryUsed: backend.Value(1 << 20)}},
+		{ID: 2, Profile: "2g", Readings: backend.Readings{backend.MemoryUsed: backend.Value(2 << 20)}},
+	}
+	pod := func(instance string) allocation.Allocation {
+		return allocation.Allocation{Device: roster.DeviceID{GPU: "GPU-a", Instance: instance}, Holder: allocation.Holder{Kind: observed.KindPod, Workload: "p", Namespace: "n", Container: "c"}}
+	}
+	job := allocation.Allocation{Device: roster.DeviceID{GPU: "GPU-a"}, Holder: allocation.Holder{Kind: observed.KindSlurmJob, Workload: "7"}}
+	const ofPod, one, two = " container=c namespace=n pod=p", " GPU_I_ID=1 GPU_I_PROFILE=1g", " GPU_I_ID=2 GPU_I_PROFILE=2g"
+
+	for name, c := range map[string]struct{ got, want []string }{
+		"free":    {dcgmSeries(t, counters, whole), []string{"FB_USED 3", "GPU_TEMP 50", "POWER_USAGE 300"}},
+		"one job": {dcgmSeries(t, counters, whole, job), []string{"FB_USED hpc_job=7 3", "GPU_TEMP hpc_job=7 50", "POWER_USAGE hpc_job=7 300"}},
+		"shared": {dcgmSeries(t, counters, whole, job, pod(""), pod("")), []string{
+			"FB_USED" + ofPod + " 3", "FB_USED hpc_job=7 3", "GPU_TEMP" + ofPod + " 50", "GPU_TEMP hpc_job=7 50", "POWER_USAGE 300",
+		}},
+		"MIG": {dcgmSeries(t, counters, partitioned, pod("2")), []string{
+			"FB_USED" + one + " 1", "FB_USED" + two + ofPod + " 2", "GPU_TEMP" + one + " 50", "GPU_TEMP" + two + ofPod + " 50", "POWER_USAGE 300",
+		}},
+		"NVLink rates": {dcgmSeries(t, "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL,gauge\nDCGM_FI_DEV_NVLINK_BANDWIDTH_L0,gauge", whole), []string{
+			"NVLINK_BANDWIDTH_L0 2", "NVLINK_BANDWIDTH_TOTAL 2000",
+		}},
+	} {
+		if diff := cmp.Diff(c.want, c.got); diff != "" {
+			t.Errorf("%s: -want +got:\n%s", name, diff)
+		}
+	}
+}

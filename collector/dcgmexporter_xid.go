@@ -1,0 +1,41 @@
+package collector
+
+import (
+	"strconv"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/fold/xid"
+	"gpu-textfile-collector/internal/observed"
+)
+
+const dcgmXid = "DCGM_FI_DEV_XID_ERRORS"
+
+// lastXid is 0 only if the kernel log was read, and has none for this GPU.
+func lastXid(v *fold.View, dev *backend.Device, _ *backend.Readings) backend.Reading {
+	if !v.Observed.Consulted.Has(observed.FromKernelLog) || v.Failed(observed.FromKernelLog) || dev.PCIBusID == "" {
+		return backend.Reading{}
+	}
+	return backend.Value(float64(latestXid(v, dev).Code))
+}
+
+func xidLabels(v *fold.View, dev *backend.Device) []string {
+	last := latestXid(v, dev)
+	if last.Total == 0 {
+		return []string{"err_code", "0", "err_msg", "No Error"}
+	}
+	return []string{"err_code", strconv.Itoa(last.Code), "err_msg", last.Meaning()}
+}
+
+// latestXid passes over those that were acknowledged, since nothing else would end an alert on it.
+func latestXid(v *fold.View, dev *backend.Device) (last xid.Count) {
+	for _, c := range v.Xid.Counts {
+		if c.Switch || xid.GPUAt(v.Snapshot.Devices, c.Address) != dev {
+			continue
+		}
+		if judged, _ := v.Health.Find(dev.UUID); c.Since(judged.XidsFrom) && c.Next >= last.Next {
+			last = c
+		}
+	}
+	return last
+}

@@ -1,0 +1,154 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"gpu-textfile-collector/collector"
+	"gpu-textfile-collector/e2e/rig"
+)
+
+const standIn = "--collector.dcgm-exporter"
+
+// counters writes a counters file, and returns its flag.
+func (h *host) counters(lines ...string) string {
+	rig.WriteFile(h.Dir+"/counters.csv", strings.Join(lines, "\n"))
+	return standIn + ".counters=" + h.Dir + "/counters.csv"
+}
+
+// allCounters has every field of the catalogue.
+func (h *host) allCounters() string {
+	rows := matches("\\| `(DCGM_\\w+` \\| \\w+) \\|", collector.Catalogue())
+	return h.counters(strings.ReplaceAll(strings.Join(rows, "\n"), "` |", ","))
+}
+
+// Here all figures differ, which shows a swapped field or a wrong unit.
+func TestDCGMExporterFieldsHaveDCGMsUnits(t *testing.T) {
+	want, scenario := []string{"DCGM_FI_DEV_XID_ERRORS 0", "DCGM_FI_DEV_MIG_MODE 0", "DCGM_FI_DEV_CLOCK_THROTTLE_REASONS 68"}, []string{rig.Card("h100", 0), "minor 5", "inforom_power 3.3"}
+	for key, line := range map[string]string{
+		"clock_sm 1002": "DEV_SM_CLOCK 1002", "clock_memory 1003": "DEV_MEM_CLOCK 1003", "clock_sm_max 2002": "DEV_MAX_SM_CLOCK 2002", "clock_memory_max 2003": "DEV_MAX_MEM_CLOCK 2003",
+		"temperature 61": "DEV_GPU_TEMP 61", "temperature_memory 62": "DEV_MEMORY_TEMP 62", "slowdown 93": "DEV_SLOWDOWN_TEMP 93", "shutdown 96": "DEV_SHUTDOWN_TEMP 96",
+		"power_mw 123457": "DEV_POWER_USAGE 123.457", "energy_mj 5000000001": "DEV_TOTAL_ENERGY_CONSUMPTION 5000000001",
+		"power_limit_mw 500000": "DEV_ENFORCED_POWER_LIMIT 500", "power_default_mw 600000": "DEV_POWER_MGMT_LIMIT_DEF 600",
+		"utilization 71": "DEV_GPU_UTIL 71", "utilization_memory 72": "DEV_MEM_COPY_UTIL 72", "encoder 73": "DEV_ENC_UTIL 73", "decoder 74": "DEV_DEC_UTIL 74",
+		"memory_total 100": "DEV_FB_TOTAL 100", "memory_used 10.5": "DEV_FB_USED 10", "memory_free 87": "DEV_FB_FREE 87", "memory_reserved 2": "DEV_FB_RESERVED 2",
+		"fan 104": "DEV_FAN_SPEED 104", "pstate 8": "DEV_PSTATE 8", "clock_events 0x44": "DEV_CLOCKS_EVENT_REASONS 68", "compute_mode 3": "DEV_COMPUTE_MODE 3",
+		"persistence 1": "DEV_PERSISTENCE_MODE 1", "licensed 1": "DEV_VGPU_LICENSE_STATUS 1",
+		"time_power_ns 1e9": "DEV_POWER_VIOLATION 1e9", "time_thermal_ns 2e9": "DEV_THERMAL_VIOLATION 2e9", "time_sync_ns 3e9": "DEV_SYNC_BOOST_VIOLATION 3e9",
+		"time_board_ns 4e9": "DEV_BOARD_LIMIT_VIOLATION 4e9", "time_low_ns 5e9": "DEV_LOW_UTIL_VIOLATION 5e9", "time_reliability_ns 6e9": "DEV_RELIABILITY_VIOLATION 6e9",
+		"pcie_gen 3": "DEV_PCIE_LINK_GEN 3", "pcie_gen_max 4": "DEV_PCIE_MAX_LINK_GEN 4", "pcie_width 8": "DEV_PCIE_LINK_WIDTH 8", "pcie_width_max 16": "DEV_PCIE_MAX_LINK_WIDTH 16",
+		"pcie_replays 33": "DEV_PCIE_REPLAY_COUNTER 33", "ecc 1": "DEV_ECC_CURRENT 1", "ecc_pending 0": "DEV_ECC_PENDING 0",
+		"ecc_corrected 41": "DEV_ECC_SBE_AGG_TOTAL 41", "ecc_uncorrected 42": "DEV_ECC_DBE_AGG_TOTAL 42",
+		"ecc_corrected_volatile 43": "DEV_ECC_SBE_VOL_TOTAL 43", "ecc_uncorrected_volatile 44": "DEV_ECC_DBE_VOL_TOTAL 44",
+		"remapped_correctable 45": "DEV_CORRECTABLE_REMAPPED_ROWS 45", "remapped_uncorrectable 46": "DEV_UNCORRECTABLE_REMAPPED_ROWS 46",
+		"remap_pending 0": "DEV_ROW_REMAP_PENDING 0", "remap_failed 1": "DEV_ROW_REMAP_FAILURE 1",
+		"retired_single_bit 47": "DEV_RETIRED_SBE 47", "retired_double_bit 48": "DEV_RETIRED_DBE 48", "retired_pending 1": "DEV_RETIRED_PENDING 1",
+		"links_flit_errors 11": "DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL 11", "links_data_errors 12": "DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL 12",
+		"links_replays 13": "DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL 13", "links_recoveries 14": "DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL 14",
+		"link_tx_kib 1": "DEV_NVLINK_BANDWIDTH_TOTAL 0", "link_rx_kib 1": "DEV_NVLINK_BANDWIDTH_L0 0",
+		"activity_graphics 81": "PROF_GR_ENGINE_ACTIVE 0.81", "activity_sm 82": "PROF_SM_ACTIVE 0.82", "activity_occupancy 83": "PROF_SM_OCCUPANCY 0.83",
+		"activity_tensor 84": "PROF_PIPE_TENSOR_ACTIVE 0.84", "activity_memory 85": "PROF_DRAM_ACTIVE 0.85",
+		"activity_fp64 64": "PROF_PIPE_FP64_ACTIVE 0.64", "activity_fp32 32": "PROF_PIPE_FP32_ACTIVE 0.32", "activity_fp16 16": "PROF_PIPE_FP16_ACTIVE 0.16",
+		"traffic_tx_mib 1\npcie_tx 1024": "PROF_PCIE_TX_BYTES 1048576", "traffic_rx_mib 2\npcie_rx 2048": "PROF_PCIE_RX_BYTES 2097152",
+		"links_tx_mib 3": "PROF_NVLINK_TX_BYTES 3145728", "links_rx_mib 4": "PROF_NVLINK_RX_BYTES 4194304",
+	} {
+		scenario, want = append(scenario, key), append(want, "DCGM_FI_"+line)
+	}
+	for _, backend := range backends {
+		t.Run(backend, func(t *testing.T) {
+			t.Parallel()
+			h := newHost(t, append([]string{"nvml 13.590"}, scenario...)...)
+			h.Env = append(h.Env, "NODE_NAME=node-7")
+			d := h.daemon(backend, "--backend.keep-open", "--collector.disable-defaults", standIn, h.allCounters())
+			got := h.await("DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL 0", "DCGM_FI_PROF_SM_ACTIVE 0.82").has(want...).count("DCGM_", len(want))
+			same(t, map[string]string{
+				"gpu": "0", "device": "nvidia0", "UUID": rig.UUID(0), "pci_bus_id": "00000000:3B:00.0", "modelName": "NVIDIA H100 80GB HBM3",
+				"Hostname": "node-7", "hostname": "node-7", "DCGM_FI_DRIVER_VERSION": "590.48.01", "DCGM_FI_NVML_VERSION": "13.590",
+				"DCGM_FI_DEV_NAME": "NVIDIA H100 80GB HBM3", "DCGM_FI_DEV_MINOR_NUMBER": "5", "DCGM_FI_DEV_BRAND": "NVIDIA", "DCGM_FI_DEV_SERIAL": "1650000000001",
+				"DCGM_FI_DEV_VBIOS_VERSION": "96.00.A5.00.01", "DCGM_FI_DEV_OEM_INFOROM_VER": "2.1", "DCGM_FI_DEV_ECC_INFOROM_VER": "7.16",
+				"DCGM_FI_DEV_POWER_INFOROM_VER": "3.3", "DCGM_FI_DEV_INFOROM_IMAGE_VER": "G520.0200.00.05",
+			}, got.Select("DCGM_FI_DEV_GPU_TEMP")[0].Labels)
+			same(t, nil, matches(`(no DCGM.*)`, d.stop()))
+		})
+	}
+}
+
+func TestDCGMExporterCostsOneFlagAndNothingWithoutIt(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, allCards())
+	h.logCalls()
+	const sample, licence = "nvmlGpmSampleGet", "nvmlDeviceGetGridLicensableFeatures_v4"
+	off := h.run(0).lacks("DCGM_")
+	same(t, 0, h.countCalls(sample)+h.countCalls(licence))
+	h.run(0, standIn, "--no-collector.profiling").lacks("DCGM_FI_PROF_").has(`DCGM_FI_DEV_GPU_TEMP{gpu="0"} 59`)
+	same(t, []int{0, 4}, []int{h.countCalls(sample), h.countCalls(licence)})
+
+	on := h.run(0, standIn).has(`DCGM_FI_PROF_GR_ENGINE_ACTIVE{gpu="0",DCGM_FI_DRIVER_VERSION="610.57.04"} 1`).lacks("nvidia_profiling_", "DCGM_FI_PROF_SM_ACTIVE")
+	same(t, off.Select("nvidia_memory_").ByID(), on.Select("nvidia_memory_").ByID())
+	// The GeForce has a placeholder under the established name, and no profiling. GPU 3's read fails.
+	on.has(`nvidia_ecc_errors_corrected_total{minor="1"} 0`, `nvidia_read_failed{minor="3",metric="DCGM_FI_DEV_GPU_TEMP"} 1`).
+		lacks(`DCGM_FI_PROF_{gpu="1"}`, `DCGM_FI_DEV_MEMORY_TEMP{gpu="1"}`, `DCGM_FI_DEV_ROW_REMAP_FAILURE{gpu="1"}`, `DCGM_FI_DEV_GPU_TEMP{gpu="3"}`)
+	contains(t, h.Text(), "# TYPE DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION counter", "# TYPE DCGM_FI_DEV_POWER_USAGE gauge")
+}
+
+func TestDCGMExporterNamesEachMissingFieldOnce(t *testing.T) {
+	t.Parallel()
+	cards := rig.Card("h100", 0) + rig.Card("geforce", 1)
+	h := newHost(t, cards)
+	h.underSystemd()
+	args := []string{standIn, h.counters("DCGM_FI_DEV_GPU_TEMP, gauge, Heat, mostly", "DCGM_FI_DEV_GPU_TEMP, counter", "DCGM_EXP_P2P_STATUS, counter, x",
+		"DCGM_FI_DEV_SERIAL, gauge, x", "DCGM_FI_PROF_SM_ACTIVE, gauge, x", "DCGM_FI_DEV_PSTATE, label, x")}
+	want := []string{
+		"line 2 is ignored", "no DCGM_EXP_P2P_STATUS: this program has no such field", "no DCGM_FI_DEV_SERIAL: a text cannot be a metric",
+		"no DCGM_FI_PROF_SM_ACTIVE: not supported on NVIDIA GeForce RTX 2080 SUPER; before Hopper",
+	}
+	first := h.run(0, args...).count("DCGM_", 3).has(`DCGM_FI_DEV_GPU_TEMP{gpu="0",DCGM_FI_DEV_PSTATE="0",DCGM_FI_DRIVER_VERSION=""} 59`)
+	contains(t, first.stderr, want...)
+	contains(t, h.Text(), "# HELP DCGM_FI_DEV_GPU_TEMP Heat, mostly\n")
+	h.run(0, args...).says()
+	contains(t, h.finish(h.Command(append(args, "doctor")...)).stdout, want...)
+
+	for _, fault := range []string{"fault * 15", ""} {
+		h.Scenario(cards, fault)
+		same(t, nil, matches(`(DCGM_.*)`, h.finish(h.Command(args...)).stderr))
+	}
+	contains(t, newHost(t, cards).run(0, dcgm, standIn).lacks("DCGM_FI_PROF_").stderr, "no DCGM_FI_PROF_GR_ENGINE_ACTIVE, ", "run the daemon with --backend.keep-open")
+}
+
+func TestDCGMExporterRefusesABadCountersFile(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1))
+	bad := h.counters("# Heat", "DCGM_FI_DEV_GPU_TEMP, guage, x")
+	h.run(2, standIn, bad).says("counters.csv: line 2: the type of DCGM_FI_DEV_GPU_TEMP")
+	h.run(2, bad).says("needs --collector.dcgm-exporter")
+	h.run(0, "where", standIn, bad)
+	h.run(2, standIn, standIn+".counters="+h.Dir+"/none").says("/none: no such file")
+	h.run(2, standIn, h.counters(strings.Repeat("#\n", collector.CountersLimit))).says("larger than the limit of 256 KiB")
+}
+
+func TestDCGMExporterGivesTheLastXidEvenOfALostGPU(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(2))
+	log := func(codes ...int) {
+		var text string
+		for i, code := range codes {
+			text += fmt.Sprintf("3,%d,1000,-;NVRM: Xid (PCI:0000:3b:00): %d, pid=1, text\n", i, code)
+		}
+		h.Write("dev/kmsg", text)
+	}
+	log(13, 48, 13)
+	h.run(0, standIn).has(`DCGM_FI_DEV_XID_ERRORS{gpu="0",err_code="13"} 13`, `DCGM_FI_DEV_XID_ERRORS{gpu="1",err_code="0",err_msg="No Error"} 0`)
+
+	log(13, 48, 13, 79)
+	h.Scenario(rig.Card("h100", 0), "fault * 15", rig.Card("h100", 1))
+	h.run(3, standIn).count(`DCGM_{gpu="0"}`, 1).has(`DCGM_FI_DEV_XID_ERRORS{gpu="0",UUID="` + rig.UUID(0) + `",err_msg="the GPU fell off the bus"} 79`)
+
+	h.Scenario(rig.H100s(2))
+	h.run(0, standIn, "--no-collector.xid").lacks("DCGM_FI_DEV_XID_ERRORS")
+	same(t, 0, h.finish(h.Command("acknowledge", "0")).code)
+	h.run(0, standIn).has(`DCGM_FI_DEV_XID_ERRORS{gpu="0"} 0`)
+
+	h.Remove("dev/kmsg")
+	h.run(0, standIn).lacks("DCGM_FI_DEV_XID_ERRORS")
+}
