@@ -1,0 +1,41 @@
+{{- define "gpu-textfile-collector.name" -}}
+{{ ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) (contains .Chart.Name .Release.Name) | trunc 54 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "gpu-textfile-collector.labels" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "gpu-textfile-collector.args" -}}
+- --interval={{ .Values.interval }}
+- --path.rootfs=/host
+{{- if .Values.textfileDirectory }}
+- --output.directory=/textfile
+{{- else }}
+- --web.listen-address=:{{ .Values.port }}
+{{- end }}
+{{- if not .Values.privileged }}
+- --no-collector.xid
+{{- end }}
+{{- if .Values.dcgmExporter.enabled }}
+- --collector.dcgm-exporter
+{{- end }}
+{{- if .Values.dcgmExporter.counters }}
+{{- if not .Values.dcgmExporter.enabled }}{{ fail "dcgmExporter.counters needs dcgmExporter.enabled=true" }}{{ end }}
+- --collector.dcgm-exporter.counters=/counters/counters.csv
+{{- end }}
+{{- range .Values.args }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{- define "gpu-textfile-collector.gpuNodes" -}}
+nodeAffinity:
+  requiredDuringSchedulingIgnoredDuringExecution:
+    nodeSelectorTerms:
+      {{- range list "nvidia.com/gpu.present" "feature.node.kubernetes.io/pci-10de.present" "feature.node.kubernetes.io/pci-0302_10de.present" }}
+      - matchExpressions: [{key: {{ . }}, operator: In, values: ["true"]}]
+      {{- end }}
+      - matchExpressions: [{key: cloud.google.com/gke-accelerator, operator: Exists}]
+{{- end }}
