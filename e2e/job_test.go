@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -15,38 +13,6 @@ import (
 
 	"gpu-textfile-collector/e2e/rig"
 )
-
-// hookCommand is `job start` or `job end` as slurmd runs it, for a job of user1 in account "a" and its id.
-func (h *host) hookCommand(event string, job int, gpus string, args ...string) *exec.Cmd {
-	cmd := h.Command(append([]string{"job", event}, args...)...)
-	cmd.Env = append([]string{
-		fmt.Sprint("SLURM_JOB_ID=", job), "SLURM_JOB_USER=user1", fmt.Sprint("SLURM_JOB_ACCOUNT=a", job), "SLURM_JOB_GPUS=" + gpus, "SLURMD_NODENAME=n1",
-	}, cmd.Env...)
-	return cmd
-}
-
-func (h *host) hook(event string, job int, gpus string, args ...string) *output {
-	h.t.Helper()
-	o := h.finish(h.hookCommand(event, job, gpus, args...))
-	if o.code != 0 || o.stdout != "" {
-		h.t.Fatalf("job %s: exit status %d\n%s%s", event, o.code, o.stdout, o.stderr)
-	}
-	return o
-}
-
-func (h *host) waitingNotes() int { return len(rig.Get(filepath.Glob(h.State + "/jobs/*.json"))) }
-
-func slurmCgroup(job int) string { return fmt.Sprintf("/system.slice/slurmstepd.scope/job_%d", job) }
-
-// startInJob makes the job's cgroup too.
-func (h *host) startInJob(pid int, cgroup, step string) {
-	h.Write("sys/fs/cgroup"+cgroup+"/cgroup.events", "populated 1\n")
-	h.Start(rig.Process{PID: pid, UID: 1001, Start: 100, Name: "python3", Cgroup: cgroup + step})
-}
-
-func heldBy(job, minor int) string {
-	return fmt.Sprintf(`nvidia_allocation_ratio{workload="%d",minor="%d",account="a%[1]d",user="user1",source="hook"} 1`, job, minor)
-}
 
 func TestJobFromPrologToEpilog(t *testing.T) {
 	t.Parallel()
@@ -236,4 +202,35 @@ func TestJobsStartAtOnceBesideADaemon(t *testing.T) {
 	}
 	all("start", jobs/32.0).count("nvidia_allocation_ratio", jobs)
 	all("end", 0).count("nvidia_tenant_allocated_gpu_seconds_total", jobs).has("nvidia_up 1")
+}
+
+// Not parallel, as all tests of stuck workers.
+func TestJobHookAddsNoStuckWorker(t *testing.T) {
+	h := newHost(t, rig.H100s(2), "fault nvmlDeviceGetPowerUsage wedge")
+	h.logCalls()
+	h.wedge()
+	h.hook("start", 7, "0")
+	same(t, []int{0, 1}, []int{len(h.calls()), h.waitingNotes()})
+}
+
+func TestJobSetUpInDoctor(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(2))
+	says := func(want map[string]bool) {
+		t.Helper()
+		report := h.finish(h.Command("doctor")).stdout
+		for text, there := range want {
+			if strings.Contains(report, text) != there {
+				t.Errorf("has %q should be %v:\n%s", text, there, report)
+			}
+		}
+	}
+	says(map[string]bool{"Batch jobs": false})
+	h.Write("etc/slurm/slurm.conf", "PrologFlags=Alloc\n")
+	says(map[string]bool{"by PCI order: 0 is /dev/nvidia0, 1 is /dev/nvidia1": true, "to turn the hooks on": true})
+	h.hook("start", 7, "0")
+	says(map[string]bool{"to turn the hooks on": false, "lacks PrologFlags=Contain": true})
+	h.Write("etc/slurm/slurm.conf", "PrologFlags=Alloc,Contain\n")
+	h.Write("etc/slurm/gres.conf", "Name=gpu File=/dev/nvidia[1-2]\n")
+	says(map[string]bool{"PrologFlags": false, "by gres.conf: 0 is /dev/nvidia1": true, "in gres.conf is not among those of the driver": true})
 }
