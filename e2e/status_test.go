@@ -16,9 +16,9 @@ import (
 )
 
 // statusScreen returns the screen with single spaces between its cells.
-func (h *host) statusScreen(args ...string) (screen string) {
+func (h *host) statusScreen() (screen string) {
 	h.t.Helper()
-	for line := range strings.Lines(h.run(0, append(args, "status")...).stdout) {
+	for line := range strings.Lines(h.run(0, "status").stdout) {
 		screen += strings.Join(strings.Fields(line), " ") + "\n"
 	}
 	return screen
@@ -39,19 +39,20 @@ func TestStatusJoinsHoldersAndProcesses(t *testing.T) {
 	t.Parallel()
 	busy, idle := rig.NewPod(1, "ml", "train-0", "main"), rig.NewPod(2, "ml", "notebook-0", "main")
 	scenario := func(counter int) []string {
-		return []string{rig.H100s(3), gpu(0, joules(counter), "process compute 1 2048", "sample 1 80 1")}
+		return []string{rig.H100s(4), gpu(2, "utilization 0", "memory_used 4"), gpu(0, joules(counter), "process compute 1 2048", "sample 1 80 1")}
 	}
 	h := newHost(t, scenario(0)...)
 	h.Start(rig.Process{PID: 1, UID: 1001, Name: "python3", Cmdline: "python3", Cgroup: h.Add(busy)})
 	h.Checkpoint([]string{rig.UUID(0), rig.UUID(1), rig.UUID(2)}, rig.Grant{Pod: busy, IDs: []string{rig.UUID(0)}}, rig.Grant{Pod: idle, IDs: []string{rig.UUID(1)}})
 
-	contains(t, h.statusScreen(), "0 pod ml/train-0 user1 1 python3 80% 2.0 GiB 0 W -\n", "GiB -\n", "Not seen: energy and idle time")
+	contains(t, h.statusScreen(), "0 pod ml/train-0 user1 1 python3 80% 2.0 GiB 0 W -\n", " 0.0/79.6 GiB -\n", "Not seen: energy and idle time")
 
 	h.run(0)
 	h.Scenario(scenario(720)...)
 	saved := rig.ReadFile(h.State + "/state.json")
 	screen := h.statusScreen()
-	contains(t, screen, "Health ok on", "GiB pod ml/train-0\n", "GiB pod ml/notebook-0\n", "GiB free\n", " W 0.2 Wh\n")
+	contains(t, screen, "Health ok on", "GiB ml/train-0\n", "GiB ml/notebook-0\n", " W 0.2 Wh\n")
+	contains(t, screen, " 0% 0.0/79.6 GiB free\n", " 100% 19.4/79.6 GiB -\n") // the last is busy with a process that is not listed
 	same(t, 1, len(matches(`(?m)^(1 pod ml/notebook-0 - - - - - \w+)$`, screen)))
 	same(t, nil, matches(`(Not seen.*)`, screen))
 
@@ -85,7 +86,7 @@ func TestStatusOfMIG(t *testing.T) {
 	h.Start(rig.Process{PID: 1, UID: 1001, Name: "\x1b[2Jx", Cmdline: "\x1b[2Jx", Cgroup: "/system.slice/llm.service"})
 	h.run(0)
 	screen := h.statusScreen()
-	contains(t, screen, "\n0/3 MIG 2g.35gb - 0.0/32.5 GiB free\n", "\n0/9 MIG 1g.18gb - 0.0/16.0 GiB unit llm.service\n", "\n0/9 unit llm.service user1 1 ")
+	contains(t, screen, "\n0/3 MIG 2g.35gb - 0.0/32.5 GiB free\n", "\n0/9 MIG 1g.18gb - 0.0/16.0 GiB llm.service\n", "\n0/9 unit llm.service user1 1 ")
 	same(t, false, strings.Contains(screen, "\x1b"))
 }
 

@@ -14,7 +14,9 @@ const age = 3 * time.Hour
 // A stay is a span of time. One without an end lasts.
 type stay struct{ from, to time.Duration }
 
-func minutes(from, to time.Duration) stay { return stay{from * time.Minute, to * time.Minute} }
+func minutes(from, to int) stay {
+	return stay{time.Duration(from) * time.Minute, time.Duration(to) * time.Minute}
+}
 
 func (s stay) has(t time.Duration) bool { return t >= s.from && (s.to == 0 || t < s.to) }
 
@@ -97,8 +99,8 @@ func processes(by time.Duration) []process {
 		{stay: minutes(6, 45), pid: 4407, gpu: migGPU, instance: 3, name: "python3", share: 0.28, mebibytes: 9216, cgroup: p[3].cgroup()},
 	}
 	// A visitor comes every 9 minutes and stays for 6, so there is always a process that has just ended.
-	for n := time.Duration(0); minutes(9*n+2, 0).has(by); n++ {
-		all = append(all, process{stay: minutes(9*n+2, 9*n+8), pid: 5000 + int(n), uid: 1002, gpu: 2, name: "blender", share: 0.5, mebibytes: 2048,
+	for n := 0; minutes(9*n+2, 0).has(by); n++ {
+		all = append(all, process{stay: minutes(9*n+2, 9*n+8), pid: 5000 + n, uid: 1002, gpu: 2, name: "blender", share: 0.5, mebibytes: 2048,
 			cgroup: "/user.slice/user-1002.slice/session-7.scope"})
 	}
 	return slices.DeleteFunc(all, func(p process) bool { return p.from > by })

@@ -54,7 +54,10 @@ func (r *Report) addGPU(dev *backend.Device, verdict *health.Verdict, holdersKno
 }
 
 func load(rs *backend.Readings, utilization *float64, free bool) Load {
-	return Load{Utilization: utilization, MemoryUsed: value(rs[backend.MemoryUsed], 1), MemoryTotal: value(rs[backend.MemoryTotal], 1), Free: free}
+	l := Load{Utilization: utilization, MemoryUsed: value(rs[backend.MemoryUsed], 1), MemoryTotal: value(rs[backend.MemoryTotal], 1)}
+	// In a container the driver may not list the processes of others, whose load still shows.
+	l.Free = free && rs[backend.MemoryUsed].Value < gibibyte && (utilization == nil || *utilization < 0.1)
+	return l
 }
 
 // value divides a reading by its number of units in ours. It is nil if there is none.

@@ -20,7 +20,7 @@ func (r *Report) gpuTable(p *page) {
 			holder = cell{}
 		}
 		rows = append(rows, []cell{
-			{text: number}, {text: cmp.Or(strings.TrimPrefix(strings.TrimPrefix(g.Model, "NVIDIA "), "GeForce "), g.PCIBusID)}, severity(g.Status),
+			{text: number}, {text: cmp.Or(strings.TrimPrefix(strings.TrimPrefix(g.Model, "NVIDIA "), "GeForce "), g.PCIBusID, unknown)}, severity(g.Status),
 			{text: figure("%.0f C", g.Temperature, 1)}, {text: partOf("%.0f", g.Power, g.PowerLimit, 1, " W")}, g.utilization(), g.memory(), holder,
 		})
 		for _, in := range g.Instances {
@@ -30,8 +30,8 @@ func (r *Report) gpuTable(p *page) {
 		}
 	}
 	p.table([]column{
-		{title: "GPU"}, {title: "MODEL", least: 12, spare: 2}, {title: "HEALTH"}, {title: "TEMP", right: true, spare: 3},
-		{title: "POWER", right: true, spare: 4}, {title: "UTIL", right: true}, {title: "MEMORY", right: true, spare: 1}, {title: "HOLDER", least: 14},
+		{title: "GPU"}, {title: "MODEL", least: 12, spare: 4}, {title: "HEALTH"}, {title: "TEMP", right: true, spare: 2},
+		{title: "POWER", right: true, spare: 1}, {title: "UTIL", right: true}, {title: "MEMORY", right: true, spare: 3}, {title: "HOLDER", least: 14},
 	}, rows)
 }
 
@@ -50,7 +50,7 @@ func (r *Report) holder(uuid, instance string, free bool) cell {
 	for i := range r.Workloads {
 		if w := &r.Workloads[i]; w.UUID == uuid && w.Instance == instance {
 			if count++; count == 1 {
-				name = cell{w.title(), idle(w.Idle).colour}
+				name = cell{w.shortTitle(), idle(w.Idle).colour}
 			}
 		}
 	}

@@ -84,14 +84,24 @@ func place(index int, instance string) string {
 	return strings.TrimSuffix(strconv.Itoa(index)+"/"+instance, "/")
 }
 
-// title names a workload in a word for its kind, and its name.
+// title names a workload by its kind and its name.
 func (w *Workload) title() string {
-	kind, name := w.Kind, w.Name
-	if kind == observed.KindSlurmJob {
-		kind = "job"
+	if w.Kind == "" || w.job() {
+		return w.shortTitle()
 	}
-	if w.Namespace != "" {
-		name = w.Namespace + "/" + name
-	}
-	return cmp.Or(strings.TrimSpace(strings.ReplaceAll(kind, "_", " ")+" "+name), "unknown")
+	return strings.ReplaceAll(w.Kind, "_", " ") + " " + w.shortTitle()
 }
+
+// shortTitle leaves out the kind, except that of a job, whose name is a mere number.
+func (w *Workload) shortTitle() string {
+	switch {
+	case w.job():
+		return "job " + w.Name
+	case w.Namespace != "":
+		return w.Namespace + "/" + w.Name
+	default:
+		return cmp.Or(w.Name, "unknown")
+	}
+}
+
+func (w *Workload) job() bool { return observed.Owner{Kind: w.Kind}.Job() }

@@ -40,7 +40,7 @@ func TestScreen(t *testing.T) {
 GPU   MODEL             HEALTH    TEMP       POWER  UTIL           MEMORY  HOLDER
 0     x                 ok        61 C  999/1000 W  100%  130.0/140.4 GiB  job x +1
 1     H200              ok           -        80 W     -                -
-1/1     MIG 3g.71gb                                    -                -  pod x/x
+1/1     MIG 3g.71gb                                    -                -  x/x
 1/13    MIG 1g.18gb                                    -          0.0 GiB  free
 2     RTX 4060          ok           -           -     -                -  asleep
 15    H200              critical     -           -     -                -  down
