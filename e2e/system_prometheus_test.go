@@ -55,8 +55,15 @@ func documentedQueries() (queries []string) {
 func TestSystemMetricsPassPromtool(t *testing.T) {
 	h := newHost(t, allCards(), gpu(0, "slowdown 92", "retired_single_bit 1", "retired_pending 0"), rig.Card("h100", 4), "fault * 15")
 	h.run(3)
+	sleeper := newHost(t, rig.H100s(1))
+	const slot = "sys/bus/pci/devices/0000:3b:00.0/"
+	for file, text := range map[string]string{"class": "0x030200", "vendor": "0x10de", "power/control": "auto", "power/runtime_status": "suspended"} {
+		sleeper.Write(slot+file, text+"\n")
+	}
+	sleeper.Link(slot+"driver", "../../drivers/nvidia")
+	sleeper.run(0, "--backend.let-sleep")
 	unchecked, refused := matches("(?m)^\\| `(\\w+)`", collector.Catalogue()), map[string]bool{}
-	for _, text := range []string{h.Text(), succeeds(t, plain, "--backend=demo", "--collector.profiling")} {
+	for _, text := range []string{h.Text(), sleeper.Text(), succeeds(t, plain, "--backend=demo", "--collector.profiling")} {
 		unchecked = slices.DeleteFunc(unchecked, func(name string) bool { return strings.Contains(text, "# TYPE "+name+" ") })
 		cmd := exec.Command(prepared(t, "E2E_PROMETHEUS")+"/promtool", "check", "metrics")
 		cmd.Stdin = strings.NewReader(text)

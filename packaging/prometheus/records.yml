@@ -19,10 +19,10 @@ groups:
   - name: gpu-energy
     interval: 1m # the offsets depend on it
     rules:
-      - record: instance:gpu_counters_restarted:1m
+      - record: instance:gpu_rebooted:1m
         expr: |
-          last_over_time(gpu_textfile_counters_start_timestamp_seconds[1m] offset 1m)
-          != last_over_time(gpu_textfile_counters_start_timestamp_seconds[1d] offset 2m)
+          last_over_time(gpu_textfile_boot_timestamp_seconds[1m] offset 1m)
+          != last_over_time(gpu_textfile_boot_timestamp_seconds[1d] offset 2m)
       - record: tenant:gpu_kwh:increase1m
         expr: |
           sum by (namespace, user) (
@@ -32,7 +32,7 @@ groups:
                 or last_over_time(nvidia_tenant_energy_joules_total[1d] offset 2m)
                   unless on (job, instance) max_over_time(gpu_textfile_collector_success{collector="workload"}[3m] offset 2m) == 1
               ) <= min_over_time(nvidia_tenant_energy_joules_total[1m] offset 1m)
-              unless on (job, instance) instance:gpu_counters_restarted:1m
+              unless on (job, instance) instance:gpu_rebooted:1m
             )
             or last_over_time(nvidia_tenant_energy_joules_total[1m] offset 1m)
           ) / 3.6e6
@@ -49,7 +49,7 @@ groups:
                 or last_over_time(nvidia_workload_energy_joules_total[1d] offset 2m)
                   unless on (job, instance) max_over_time(gpu_textfile_collector_success{collector="workload"}[3m] offset 2m) == 1
               ) <= min_over_time(nvidia_workload_energy_joules_total[1m] offset 1m)
-              unless on (job, instance) instance:gpu_counters_restarted:1m
+              unless on (job, instance) instance:gpu_rebooted:1m
             )
             or last_over_time(nvidia_workload_energy_joules_total[1m] offset 1m)
           ) / 3.6e6
@@ -62,7 +62,7 @@ groups:
                 or last_over_time(nvidia_tenant_allocated_gpu_seconds_total[1d] offset 2m)
                   unless on (job, instance) max_over_time(gpu_textfile_collector_success{collector="allocation"}[3m] offset 2m) == 1
               ) <= min_over_time(nvidia_tenant_allocated_gpu_seconds_total[1m] offset 1m)
-              unless on (job, instance) instance:gpu_counters_restarted:1m
+              unless on (job, instance) instance:gpu_rebooted:1m
             )
             or last_over_time(nvidia_tenant_allocated_gpu_seconds_total[1m] offset 1m)
           ) / 3600
@@ -75,7 +75,7 @@ groups:
                 or last_over_time(nvidia_tenant_idle_gpu_seconds_total[1d] offset 2m)
                   unless on (job, instance) max_over_time(gpu_textfile_collector_success{collector="allocation"}[3m] offset 2m) == 1
               ) <= min_over_time(nvidia_tenant_idle_gpu_seconds_total[1m] offset 1m)
-              unless on (job, instance) instance:gpu_counters_restarted:1m
+              unless on (job, instance) instance:gpu_rebooted:1m
             )
             or last_over_time(nvidia_tenant_idle_gpu_seconds_total[1m] offset 1m)
           ) / 3600

@@ -72,12 +72,12 @@ tests:
       - {series: 'gpu_textfile_collector_success{instance="h", collector="workload"}', values: 1x40 stale _x7 1x70}
       - {series: 'nvidia_tenant_energy_joules_total{instance="h", namespace="seen"}', values: 100x40 stale _x7 20 80 140 200x67}
       - {series: 'nvidia_workload_energy_joules_total{instance="h", workload="seen"}', values: 100x40 stale _x7 20 80 140 200x67}
-      # Only the host's start tells.
-      - {series: 'gpu_textfile_counters_start_timestamp_seconds{instance="i"}', values: 1x40 stale _x39 1200x38}
+      # Only the time of boot tells.
+      - {series: 'gpu_textfile_boot_timestamp_seconds{instance="i"}', values: 1x40 stale _x39 1200x38}
       - {series: 'nvidia_tenant_energy_joules_total{instance="i", namespace="unseen"}', values: 100x40 stale _x39 150 200x37}
       - {series: 'nvidia_workload_energy_joules_total{instance="i", workload="unseen"}', values: 100x40 stale _x39 150 200x37}
       # The same gap without a reboot.
-      - {series: 'gpu_textfile_counters_start_timestamp_seconds{instance="j"}', values: 1x40 stale _x39 1x38}
+      - {series: 'gpu_textfile_boot_timestamp_seconds{instance="j"}', values: 1x40 stale _x39 1x38}
       - {series: 'nvidia_tenant_energy_joules_total{instance="j", namespace="gap"}', values: 100x40 stale _x39 150 200x37}
     promql_expr_test:
       - expr: round(sum_over_time(namespace:gpu_kwh:increase1m[1h]) * 3.6e6)
@@ -94,7 +94,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'gpu_textfile_collector_success{instance="h", collector="allocation"}', values: 1x45 stale _x4 1x20}
-      - {series: 'gpu_textfile_counters_start_timestamp_seconds{instance="h"}', values: 1x45 stale _x4 3000x20}
+      - {series: 'gpu_textfile_boot_timestamp_seconds{instance="h"}', values: 1x45 stale _x4 3000x20}
       - {series: 'nvidia_tenant_allocated_gpu_seconds_total{instance="h", user="u", account="a"}', values: _x5 120+120x29 3600x10 stale _x4 90+90x9 900x10}
       - {series: 'nvidia_tenant_idle_gpu_seconds_total{instance="h", user="u", account="a"}', values: _x5 60+60x29 1800x10 stale _x4 0x20}
     promql_expr_test:
