@@ -77,7 +77,9 @@ func TestBothLibraries(t *testing.T) {
 	rig.BuildLibrary("gcc", "dcgm", libraries+"/libdcgm.so.4")
 	t.Setenv("LD_LIBRARY_PATH", libraries)
 	for _, name := range []string{"nvml", "dcgm"} {
-		for what, test := range map[string]func(*fake){"MIG": testMIG, "video": testVideo, "extras": testExtras, "profiling": testProfiling, "sleep": testSleep} {
+		for what, test := range map[string]func(*fake){
+			"MIG": testMIG, "placements": testPlacements, "video": testVideo, "extras": testExtras, "profiling": testProfiling, "sleep": testSleep,
+		} {
 			t.Run(name+" "+what, func(t *testing.T) {
 				f := &fake{t, worker.Client{Source: worker.Target{Name: name}, Timeout: time.Minute, Log: slog.Default()}, t.TempDir()}
 				t.Setenv("FAKE_GPU_SCENARIO", f.dir+"/scenario")
@@ -98,6 +100,13 @@ func testMIG(f *fake) {
 
 	dev = f.read(backend.Request{Need: backend.NeedMIG}, rig.Card("h200-mig", 0), "fault nvmlDeviceGetGpuInstanceById 4").Devices[0]
 	f.same([]backend.Status{backend.OK, backend.NoPermission}, []backend.Status{dev.InstanceStatus, dev.Instances[0].Start.Status})
+}
+
+func testPlacements(f *fake) {
+	for mode, want := range map[string]int{"0": 0, "!3": 0, "1": 1, "!999": 1} {
+		s := f.read(backend.Request{Need: backend.NeedProcesses}, rig.H100s(1), "mig_mode "+mode, "process compute 7 10 0 0")
+		f.same(want, len(s.Devices[0].Processes[0].Placements))
+	}
 }
 
 func testVideo(f *fake) {

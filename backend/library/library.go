@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/NVIDIA/go-nvml/pkg/dl"
@@ -56,7 +57,8 @@ func Load(name string, o backend.Options) (string, error) {
 			return path, notFound(name+" from "+filepath.Join(p.root, p.folder), err)
 		}
 	}
-	return "", notFound(name, fmt.Errorf("%w, nor is it in the GPU Operator's or GKE's folder", loaderErr))
+	cause := strings.TrimPrefix(loaderErr.Error(), name+": ")
+	return "", notFound(name, fmt.Errorf("%s; nor is it in the GPU Operator's or GKE's folder", cause))
 }
 
 // In reports whether a folder has an entry of that name.

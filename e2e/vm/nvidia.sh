@@ -26,6 +26,7 @@ refuses /run/nvidia/driver/$lib/libnvidia-ml.so.1
 step "the driver's folder for MIG stays readable, whatever the unit's mask"
 install_driver
 scenario '[driver]' 'caps_folder /dev/nvidia-caps-fake'
+await test -d /dev/nvidia-caps-fake
 await serves 'nvidia_up 1'
 is "$(stat -c %a /dev/nvidia-caps-fake)" 755
 
