@@ -107,3 +107,13 @@ func TestForbiddenKernelLog(t *testing.T) {
 		has(`gpu_textfile_collector_success{collector="xid"} 0`, "nvidia_temperatures 59").lacks("gpu_textfile_kernel_log_records_lost_total")
 	same(t, 0, o.code)
 }
+
+func TestAnXidAfterASuspendIsDatedNow(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1))
+	before := h.run(0).Sum("gpu_textfile_last_run_timestamp_seconds")
+	(&kernelLog{h: h}).add(4, xidLine(48)) // a millisecond after the boot, by the log's clock
+	if got := h.run(0).Sum("nvidia_xid_last_timestamp_seconds"); got < before {
+		t.Errorf("dated %.0f s before the last cycle", before-got)
+	}
+}

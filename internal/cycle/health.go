@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +39,8 @@ func (r *Runner) recallHealth(st *state.State) observed.Failures {
 	stored, err := history.Recall(r.DataDir)
 	advice := "mend that, or pass another --data.directory"
 	if damaged := errors.Is(err, history.ErrDamaged); err == nil || damaged {
-		st.Health, advice = st.Health.Recall(stored, st.BootID), "the next cycle starts it afresh"
+		// A boot id that cannot be read must not undo what was acknowledged.
+		st.Health, advice = st.Health.Recall(stored, cmp.Or(st.BootID, stored.BootID)), "the next cycle starts it afresh"
 	}
 	if err == nil {
 		return nil

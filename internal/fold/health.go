@@ -54,12 +54,18 @@ func (s *State) foldHealth(v *View, opt Options) {
 	}, opt.Health)
 }
 
-// usersOf includes the processes that have just ended, since a fault often ends them.
+// usersOf includes the processes that have just ended, since a fault often ends them, and the
+// holders that have none.
 func (v *View) usersOf(uuid string) (users []health.User) {
 	const justEnded = 15 * time.Second
 	for i := range v.Ledger.Processes {
 		if p := &v.Ledger.Processes[i]; p.GPU == uuid && (p.Live() || v.Observed.Uptime-p.EndedAt < justEnded) {
 			users = append(users, health.User{PID: p.PID, Program: p.Name, User: p.User, Kind: p.Kind, Workload: p.Workload, Namespace: p.Namespace})
+		}
+	}
+	for _, a := range v.Allocations.Current {
+		if a.Device.GPU == uuid && !slices.ContainsFunc(users, func(u health.User) bool { return u.Workload == a.Workload && u.Namespace == a.Namespace }) {
+			users = append(users, health.User{User: a.User, Kind: a.Kind, Workload: a.Workload, Namespace: a.Namespace})
 		}
 	}
 	return users

@@ -148,7 +148,7 @@ func (j *judge) noteChanges(problems, acknowledged []Problem) {
 		id := fmt.Sprintf("%s/%d/%s", j.BootID, j.Uptime, p.key())
 		j.note(Event{ID: id, Kind: Started, Problem: p.Name, Severity: p.Severity, Action: p.Action,
 			Detail: p.Detail, Line: p.Line, UUID: p.UUID, Address: p.Address})
-		p.Line, p.Reason, p.Acknowledgeable = "", "", false // they are not saved
+		p.Line, p.Reason = "", "" // they are not saved
 		open = append(open, Open{id, p})
 	}
 	j.Memory.Open = open

@@ -92,7 +92,9 @@ func logMark(g *gpu) string {
 	return "kernel_log/" + g.Address
 }
 
-func forgetKernelLog(j *judge, g *gpu) { j.Memory.setMark(logMark(g), j.Xids.Next) }
+func forgetKernelLog(j *judge, g *gpu) {
+	j.Memory.setMark(logMark(g), max(j.Xids.Next, j.Memory.mark(logMark(g))))
+}
 
 // followECC keeps the lifetime count at which all was well. Without persistence mode the volatile
 // count is lost with the last client, and only a rise of the lifetime count shows its errors.
@@ -118,7 +120,8 @@ func uncorrectedECC(_ *judge, g *gpu) finding {
 }
 
 func forgetLifetimeECC(_ *judge, g *gpu) {
-	g.trend.OldECC = g.dev.Readings[backend.ECCUncorrected].Value
+	g.trend.HasOldECC = false
+	g.followECC()
 }
 
 func rowRemapFailed(_ *judge, g *gpu) finding {

@@ -1,11 +1,9 @@
 package health
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/xid"
@@ -58,7 +56,7 @@ type gpu struct {
 // Fold returns the state after a cycle and the verdict on it, and leaves the old state as it is.
 // The state's bus must be this cycle's, from WithBus.
 func Fold(old State, in Input, opt Options) (State, Verdict) {
-	j := &judge{Input: in, Options: opt, State: old, unknown: map[string]bool{}}
+	j := &judge{Input: in, Options: opt, State: old}
 	j.Memory, j.Pending, j.Trends = old.Memory.clone(), slices.Clone(old.Pending), make(map[string]Trend, len(in.Devices))
 	maps.Copy(j.Trends, old.Trends)
 
@@ -68,10 +66,10 @@ func Fold(old State, in Input, opt Options) (State, Verdict) {
 	for _, g := range j.gpus {
 		j.follow(g)
 	}
-	problems := j.applyRules()
+	problems := j.applyRules(nil)
 	acknowledged := j.acknowledge(problems)
 	if len(acknowledged) > 0 {
-		problems = j.applyRules()
+		problems = j.applyRules(acknowledged)
 	}
 	for _, g := range j.gpus {
 		if g.UUID != "" {
@@ -121,64 +119,4 @@ func (j *judge) listGPUs() {
 			addUncounted(c.Address)
 		}
 	}
-}
-
-// applyRules returns the problems, the critical ones first.
-func (j *judge) applyRules() (problems []Problem) {
-	add := func(r *rule, s Subject, f finding, readable bool) {
-		f.Name, f.Subject, f.Severity = r.name, s, cmp.Or(f.Severity, r.severity)
-		if f.Acknowledgeable {
-			f.Advice += strings.TrimRight("; once that is done, run `gpu-textfile-collector acknowledge "+cmp.Or(s.Index, s.Address), " ") + "`"
-		}
-		if f.unknown {
-			j.unknown[f.key()] = true
-			// Neither a failed call nor a lack of rights may make a broken GPU look fit.
-			if i := findOpen(j.Memory.Open, f.key()); i >= 0 && readable {
-				f.Problem = j.Memory.Open[i].Problem
-				f.Subject = s
-			}
-		}
-		if f.Action != "" {
-			problems = append(problems, f.Problem)
-		}
-	}
-	for i := range rules {
-		if r := &rules[i]; r.host != nil {
-			add(r, Subject{}, r.host(j), j.Driver == nil)
-		}
-	}
-	for _, g := range j.gpus {
-		for i := range rules {
-			if r := &rules[i]; r.gpu != nil {
-				add(r, g.Subject, r.gpu(j, g), g.counted() && g.dev.Up())
-			}
-		}
-	}
-	slices.SortStableFunc(problems, func(a, b Problem) int { return int(b.Severity - a.Severity) })
-	return problems
-}
-
-// acknowledge forgets what the chosen problems rest on, and returns them.
-func (j *judge) acknowledge(problems []Problem) (ended []Problem) {
-	if !j.Acknowledge {
-		return nil
-	}
-	chosen, _ := (&Verdict{GPUs: j.sumUp(problems)}).Find(j.Only)
-	for _, g := range j.gpus {
-		if j.Only == "" || g.Subject == chosen.Subject {
-			forgetKernelLog(j, g) // also of the Xids that are no problem
-		}
-	}
-	for _, p := range problems {
-		if !p.Acknowledgeable || j.Only != "" && (p.Subject != chosen.Subject || p.Subject == Subject{}) {
-			continue
-		}
-		var g *gpu
-		if i := slices.IndexFunc(j.gpus, func(g *gpu) bool { return g.Subject == p.Subject }); i >= 0 {
-			g = j.gpus[i]
-		}
-		ruleNamed(p.Name).forget(j, g)
-		ended = append(ended, p)
-	}
-	return ended
 }

@@ -62,6 +62,6 @@ func found(action Action, detail, advice string) finding {
 }
 
 func (f finding) fromHistory() finding {
-	f.Acknowledgeable = true
+	f.FromHistory = true
 	return f
 }

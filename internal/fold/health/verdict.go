@@ -78,13 +78,13 @@ type Problem struct {
 	// Detail says what was seen, and Advice what to do.
 	Detail string `json:"detail,omitzero"`
 	Advice string `json:"advice,omitzero"`
+	// FromHistory is set if the problem lasts until it is acknowledged.
+	FromHistory bool `json:"from_history,omitzero"`
 
 	// Line is the kernel's, where the problem rests on one.
 	Line string `json:"-"`
 	// Reason is set if the problem is that the driver or the GPU is down.
 	Reason backend.Reason `json:"-"`
-	// Acknowledgeable is set if the problem rests on history, and lasts until it is acknowledged.
-	Acknowledgeable bool `json:"-"`
 }
 
 func (p Problem) key() string { return p.Name + "/" + p.Subject.key() }

@@ -52,11 +52,13 @@ func Read(root host.Root, known observed.Bus, power bool) (observed.Bus, error) 
 	}
 	for _, name := range names {
 		d := device{dir: filepath.Join(dir, name)}
-		g := d.gpu(power)
+		// A virtual function gets this link a moment after it is listed, so each cycle asks.
+		if !d.has("physfn") {
+			bus.GPUs = append(bus.GPUs, d.gpu(power))
+		}
 		if d.err != nil {
 			return observed.Bus{}, d.err
 		}
-		bus.GPUs = append(bus.GPUs, g)
 	}
 	return bus, nil
 }
@@ -82,7 +84,7 @@ func sysfsName(address string) string {
 func findGPUs(dir string, names []string) (gpus []string, err error) {
 	for _, name := range names {
 		d := device{dir: filepath.Join(dir, name)}
-		isGPU := d.text("vendor") == nvidiaVendor && strings.HasPrefix(d.text("class"), displayClass) && !d.has("physfn")
+		isGPU := d.text("vendor") == nvidiaVendor && strings.HasPrefix(d.text("class"), displayClass)
 		if d.err != nil {
 			return nil, d.err
 		}

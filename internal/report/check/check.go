@@ -66,7 +66,7 @@ func Of(v *health.Verdict, opt Options) Result {
 		}
 	}
 	if judged := slices.DeleteFunc(slices.Clone(v.GPUs), func(g health.GPU) bool { return g.Unknown }); len(judged)+v.GivenAway+len(unjudged)+len(r.Problems) == 0 {
-		unjudged = append(unjudged, "the driver counts no GPU, and none was found on the PCI bus")
+		unjudged = append(unjudged, "the driver counts no GPU")
 	} else {
 		r.Summary = fitSummary(len(judged), v.GivenAway, ignored)
 	}

@@ -1,0 +1,93 @@
+package health_test
+
+import (
+	"slices"
+	"testing"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold/health"
+	"gpu-textfile-collector/internal/observed"
+)
+
+func TestEventsTellTheStoryOnce(t *testing.T) {
+	h := newHost(t)
+	step := func(change func(*host), want ...string) {
+		t.Helper()
+		change(h)
+		h.cycles(2)
+		h.same(want, h.events())
+	}
+	working := *h.gpu()
+	step(does())
+	step(does(logs(13, 48), sets(backend.RemapPending, 1)), "xid 13 x1", "xid 48 x1", "start xid", "start row_remap_pending")
+	// That the GPU cannot be asked ends none of its problems.
+	step(does(logs(79), func(h *host) { h.fail(backend.Lost) }), "xid 79 x1", "end xid it changed", "start gpu_down", "start xid")
+	step(func(h *host) { *h.gpu() = working }, "end row_remap_pending", "end gpu_down")
+	step(func(h *host) { h.acknowledge("1") }, "end xid acknowledged")
+	step(sets(backend.RemapFailed, 1), "start row_remap_failed")
+	step((*host).forgetState)
+	step((*host).reboot, "end row_remap_failed the host restarted", "start row_remap_failed")
+}
+
+func TestAnEventNamesTheCardThatIsGone(t *testing.T) {
+	h := newHost(t)
+	h.cycles(1)
+	h.reboot()
+	h.uncount()
+	h.cycles(1)
+	e := h.state.Health.Pending[0]
+	h.same([]string{"not_started", "GPU-1", "serial1", address(1)}, []string{e.Problem, e.UUID, e.Serial, e.Address})
+}
+
+func TestAStormLeavesFewEventsAndKeepsTheGraveOnes(t *testing.T) {
+	h := newHost(t)
+	h.xid(48)
+	for cycle := range 30 {
+		for pid := range 500 {
+			h.log(observed.XidKind{Code: 13, PID: pid + 1})
+		}
+		if h.cycles(1); cycle == 0 {
+			var total uint64
+			for _, e := range h.state.Health.Pending {
+				total += e.Count
+			}
+			h.same(uint64(501), total)
+			h.same(18, len(h.state.Health.Pending))
+		}
+	}
+	events := h.events()
+	if len(events) > 256 || !slices.Contains(events, "xid 48 x1") || !slices.Contains(events, "start xid") {
+		t.Errorf("%d events, from %q", len(events), events[:2])
+	}
+}
+
+func TestAUsualCycleChangesNoMemory(t *testing.T) {
+	h := newHost(t)
+	h.xid(48)
+	h.set(backend.ECCVolatileUncorrected, 1)
+	h.cycles(1)
+	h.same(true, h.state.Health.Unstored)
+	h.state.Health.Unstored, h.state.Health.Pending = false, nil
+	h.set(backend.ECCVolatileUncorrected, 2)
+	h.set(backend.PCIeGeneration, 1)
+	h.cycles(2)
+	h.same(false, h.state.Health.Unstored)
+	h.same(0, len(h.events()))
+}
+
+func TestAMemoryThatIsReadLateStillCounts(t *testing.T) {
+	h := newHost(t)
+	h.set(backend.RemapFailed, 1)
+	h.Snapshot.Devices[0].Readings[backend.RemapPending] = backend.Value(1)
+	h.cycles(1)
+	stored := h.state.Health.Memory
+
+	h.unplug()
+	h.reboot()
+	h.state.Health = health.State{}
+	h.expect("GPU 0 row_remap_pending warning reset")
+	h.events()
+	h.state.Health = h.state.Health.Recall(stored, h.BootID)
+	h.expect("host too_few warning inspect", "GPU 0 row_remap_pending warning reset")
+	h.same([]string{"end row_remap_failed the host restarted", "end row_remap_pending the host restarted", "start too_few"}, h.events())
+}
