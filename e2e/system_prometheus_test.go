@@ -44,10 +44,11 @@ func TestSystemRules(t *testing.T) {
 	}
 }
 
-// documentedQueries returns the lines of the docs' promql blocks.
+// documentedQueries returns the lines of the docs' promql blocks. An indented one continues the last.
 func documentedQueries() (queries []string) {
 	for _, page := range append(rig.Get(filepath.Glob(rig.Repo("docs/*.md"))), rig.Repo("README.md")) {
-		queries = append(queries, matches(`(?m)^([^#\n].*)$`, strings.Join(matches("(?s)```promql\n(.*?)```", rig.ReadFile(page)), ""))...)
+		blocks := strings.Join(matches("(?s)```promql\n(.*?)```", rig.ReadFile(page)), "")
+		queries = append(queries, matches(`(?m)^([^#\n].*)$`, strings.ReplaceAll(blocks, "\n ", " "))...)
 	}
 	return queries
 }

@@ -13,7 +13,9 @@ show() {
 	"${demo[@]}" "$@"
 }
 
-"${demo[@]}" --collector.profiling --output.directory="$dir" --log.level=error
-echo "A simulated host, up for 3 hours. Its $(grep -vc '^#' "$dir/gpu_textfile.prom") series are in $dir/gpu_textfile.prom"
+"${demo[@]}" --collector.profiling --collector.dcgm-exporter --output.directory="$dir" --log.level=error
+file=$dir/gpu_textfile.prom
+echo "A simulated host, up for 3 hours. Its $(grep -vc '^#' "$file") series are in $file"
+echo "$(grep -c '^DCGM_FI' "$file") of them have dcgm-exporter's names. Try also the commands check and events."
 show usage --by=account,namespace --price.kwh=0.25
 show status
