@@ -128,7 +128,7 @@ func (s State) Recall(stored Memory, bootID string) State {
 		m.BootID, m.Marks = bootID, nil
 	}
 	m.Count, m.Marks = max(m.Count, own.Count), append(own.Marks, m.Marks...)
-	m.Open = append(own.Open, slices.DeleteFunc(m.Open, func(o Open) bool { return o.in(bootID) && findOpen(own.Open, o.key()) >= 0 })...)
+	m.Open = slices.Concat(own.Open, slices.DeleteFunc(m.Open, func(o Open) bool { return o.in(bootID) && findOpen(own.Open, o.key()) >= 0 }))
 	for _, c := range own.Cards {
 		if m.card(c.UUID) == nil {
 			m.Cards = append(m.Cards, c)
