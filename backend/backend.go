@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// MaxGPUs is more than any host has. A larger count is garbage.
+const MaxGPUs = 256
+
 // A Backend reads GPUs. It runs inside the worker process, because any of its calls may
 // hang or crash. Identify and Read are called concurrently, for different slots. An error
 // that is a *Fault keeps its reason; any other counts as Unknown.

@@ -1,8 +1,10 @@
 package backend_test
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -79,6 +81,7 @@ func TestBothLibraries(t *testing.T) {
 	for _, name := range []string{"nvml", "dcgm"} {
 		for what, test := range map[string]func(*fake){
 			"MIG": testMIG, "placements": testPlacements, "video": testVideo, "extras": testExtras, "profiling": testProfiling, "sleep": testSleep,
+			"prepare": testPrepare,
 		} {
 			t.Run(name+" "+what, func(t *testing.T) {
 				f := &fake{t, worker.Client{Source: worker.Target{Name: name}, Timeout: time.Minute, Log: slog.Default()}, t.TempDir()}
@@ -168,4 +171,16 @@ func testSleep(f *fake) {
 
 	req.Awake = req.Awake[:1] // one is not accounted for
 	f.same(backend.Value(59), f.read(req, rig.H100s(3)).Devices[1].Readings[backend.Temperature])
+}
+
+func testPrepare(f *fake) {
+	f.client.Prepare()
+	f.client.Close()
+	f.same("", rig.ReadFile(f.dir+"/calls"))
+
+	before := rig.Children(os.Getpid())
+	f.client.Prepare()
+	started := slices.DeleteFunc(rig.Children(os.Getpid()), func(pid int) bool { return slices.Contains(before, pid) })
+	f.read(backend.Request{}, rig.H100s(1))
+	f.same([]string{"-1", fmt.Sprint(started[0])}, strings.Fields(rig.ReadFile(f.dir + "/calls"))[1:3])
 }

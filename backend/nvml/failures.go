@@ -34,9 +34,9 @@ func (b *Backend) fault(what string, ret nvml.Return) *backend.Fault {
 // err returns why the GPU as a whole is down, if a call has said so.
 func (g *gpu) err() error {
 	switch {
-	case g.lost.Load():
+	case g.lost:
 		return g.fault("cannot read the GPU", nvml.ERROR_GPU_IS_LOST)
-	case g.needsReset.Load():
+	case g.needsReset:
 		return g.fault("cannot read the GPU", nvml.ERROR_RESET_REQUIRED)
 	default:
 		return nil
@@ -51,9 +51,9 @@ func (g *gpu) status(call string, ret nvml.Return) backend.Status {
 	case nvml.ERROR_NOT_SUPPORTED, nvml.ERROR_FUNCTION_NOT_FOUND, nvml.ERROR_DEPRECATED:
 		return backend.Unsupported
 	case nvml.ERROR_GPU_IS_LOST:
-		g.lost.Store(true)
+		g.lost = true
 	case nvml.ERROR_RESET_REQUIRED:
-		g.needsReset.Store(true)
+		g.needsReset = true
 	}
 	if g.noteFailure(call, ret); ret == nvml.ERROR_NO_PERMISSION {
 		return backend.NoPermission
@@ -62,16 +62,14 @@ func (g *gpu) status(call string, ret nvml.Return) backend.Status {
 }
 
 func (g *gpu) noteFailure(call string, ret nvml.Return) {
-	g.noting.Lock()
-	defer g.noting.Unlock()
 	if g.dev != nil {
 		g.dev.NoteFailure(call, int(ret))
 	}
 }
 
-// within fails a value that the call cannot truthfully have given, and notes the call.
-func (g *gpu) within(call string, r backend.Reading, low, high float64) backend.Reading {
-	checked := r.Within(low, high)
+// upTo fails a value that the call cannot truthfully have given, and notes the call.
+func (g *gpu) upTo(call string, r backend.Reading, high float64) backend.Reading {
+	checked := r.Within(0, high)
 	if r.OK() && !checked.OK() {
 		g.noteFailure(call, nvml.SUCCESS)
 	}
@@ -86,7 +84,7 @@ func (g *gpu) call(symbol string, f func() nvml.Return) backend.Status {
 	if !g.has(symbol) {
 		return backend.Unsupported
 	}
-	if g.lost.Load() {
+	if g.lost {
 		return backend.Failed
 	}
 	for range 2 {

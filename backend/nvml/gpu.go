@@ -2,8 +2,6 @@ package nvml
 
 import (
 	"runtime"
-	"sync"
-	"sync/atomic"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -17,8 +15,7 @@ type gpu struct {
 	req    *backend.Request
 	dev    *backend.Device
 
-	lost, needsReset atomic.Bool
-	noting           sync.Mutex // guards dev.FailedCalls
+	lost, needsReset bool
 }
 
 func (g *gpu) read(req *backend.Request, dev *backend.Device) error {
@@ -27,16 +24,8 @@ func (g *gpu) read(req *backend.Request, dev *backend.Device) error {
 	g.readModes()
 
 	// Each direction blocks for 20 ms, so they overlap with each other and with the rest.
-	var slow sync.WaitGroup
-	defer slow.Wait() // also on a panic
-	for field, counter := range map[backend.Field]nvml.PcieUtilCounter{
-		backend.PCIeTransmit: nvml.PCIE_UTIL_TX_BYTES,
-		backend.PCIeReceive:  nvml.PCIE_UTIL_RX_BYTES,
-	} {
-		if g.lacks(field) {
-			slow.Go(func() { scalarOf(g, field, "nvmlDeviceGetPcieThroughput", g.handle.GetPcieThroughput, counter) })
-		}
-	}
+	transmitted := g.startThroughput(backend.PCIeTransmit, nvml.PCIE_UTIL_TX_BYTES)
+	received := g.startThroughput(backend.PCIeReceive, nvml.PCIE_UTIL_RX_BYTES)
 	runtime.Gosched() // on one processor, all GPUs' slow calls thus begin before the other work
 	g.readDevice()
 	g.readClocks()
@@ -48,7 +37,8 @@ func (g *gpu) read(req *backend.Request, dev *backend.Device) error {
 	g.readLicense()
 	g.readInventory()
 	g.readProfiling()
-	slow.Wait()
+	transmitted()
+	received()
 	g.readProcesses()
 	return g.err()
 }

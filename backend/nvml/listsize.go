@@ -30,6 +30,11 @@ func exported(symbol string) bool {
 	return C.exported(name) != 0
 }
 
+// pointerOf returns the driver's handle inside the binding's.
+func pointerOf(device nvml.Device) unsafe.Pointer {
+	return reflect.ValueOf(device).Field(0).UnsafePointer()
+}
+
 // maxListed is far more processes than a GPU has contexts for.
 const maxListed = 1 << 17
 
@@ -39,7 +44,7 @@ func bounded(symbol string, device nvml.Device, fetch func() ([]nvml.ProcessInfo
 	name := C.CString(symbol)
 	defer C.free(unsafe.Pointer(name))
 	var count C.unsigned
-	ret := nvml.Return(C.list_size(name, reflect.ValueOf(device).FieldByName("Handle").UnsafePointer(), &count))
+	ret := nvml.Return(C.list_size(name, pointerOf(device), &count))
 	if (ret == nvml.ERROR_INSUFFICIENT_SIZE || ret == nvml.SUCCESS) && count > 0 {
 		if count > maxListed {
 			return nil, nvml.ERROR_INSUFFICIENT_SIZE

@@ -21,7 +21,7 @@ func (g *gpu) readInstances() {
 		return
 	}
 	const symbol = "nvmlDeviceGetMaxMigDeviceCount"
-	slots := g.within(symbol, read(g, symbol, g.handle.GetMaxMigDeviceCount), 0, maxMIGDevices)
+	slots := g.upTo(symbol, read(g, symbol, g.handle.GetMaxMigDeviceCount), maxMIGDevices)
 	g.dev.Slices = int(slots.Value) // the smallest MIG device has one
 	overall := slots.Status
 	for slot := range int(slots.Value) {
@@ -47,7 +47,7 @@ func (g *gpu) readMIGDevice(slot int, listed bool) backend.Status {
 		return status
 	}
 	const symbol = "nvmlDeviceGetGpuInstanceId"
-	id := g.within(symbol, read(g, symbol, handle.GetGpuInstanceId), 0, maxMIGID)
+	id := g.upTo(symbol, read(g, symbol, handle.GetGpuInstanceId), maxMIGID)
 	at := slices.IndexFunc(g.dev.Instances, func(in backend.Instance) bool { return in.ID == int(id.Value) })
 	if !id.OK() || (at < 0 && listed) {
 		return id.Status

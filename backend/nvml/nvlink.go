@@ -27,7 +27,7 @@ func (g *gpu) readLinks() {
 	if g.lacks(backend.FabricState) {
 		g.set("nvmlDeviceGetGpuFabricInfo", backend.FabricState, g.fabricState())
 	}
-	count := g.within(getFieldValues, g.fieldValues([]nvml.FieldValue{{FieldId: nvml.FI_DEV_NVLINK_LINK_COUNT}})[0], 0, maxLinks)
+	count := g.upTo(getFieldValues, g.fieldValues([]nvml.FieldValue{{FieldId: nvml.FI_DEV_NVLINK_LINK_COUNT}})[0], maxLinks)
 	g.dev.LinkStatus = count.Status
 	g.dev.Links = make([]backend.Link, int(count.Value))
 
@@ -35,7 +35,7 @@ func (g *gpu) readLinks() {
 	query := make([]nvml.FieldValue, 0, len(g.dev.Links)*len(linkFields))
 	for i := range g.dev.Links {
 		up := read(g, "nvmlDeviceGetNvLinkState", func() (nvml.EnableState, nvml.Return) { return g.handle.GetNvLinkState(i) })
-		if g.dev.Links[i].Up = g.within("nvmlDeviceGetNvLinkState", up, 0, 1); up != backend.Value(1) {
+		if g.dev.Links[i].Up = g.upTo("nvmlDeviceGetNvLinkState", up, 1); up != backend.Value(1) {
 			continue // the counters of a link that is down cannot be read
 		}
 		active = append(active, i)
@@ -66,7 +66,7 @@ func (g *gpu) linkErrors(field backend.Reading, link int, counter nvml.NvLinkErr
 	}
 	const symbol = "nvmlDeviceGetNvLinkErrorCounter"
 	count := read(g, symbol, func() (uint64, nvml.Return) { return g.handle.GetNvLinkErrorCounter(link, counter) })
-	return g.within(symbol, count, 0, backend.MaxCounter)
+	return g.upTo(symbol, count, backend.MaxCounter)
 }
 
 func (g *gpu) fabricState() backend.Reading {
@@ -86,6 +86,6 @@ func (g *gpu) fabricState() backend.Reading {
 	case state == nvml.GPU_FABRIC_STATE_COMPLETED && nvml.Return(result) != nvml.SUCCESS:
 		return backend.Value(failed)
 	default:
-		return g.within("nvmlDeviceGetGpuFabricInfo", backend.Value(float64(state)), 0, nvml.GPU_FABRIC_STATE_COMPLETED)
+		return g.upTo("nvmlDeviceGetGpuFabricInfo", backend.Value(float64(state)), nvml.GPU_FABRIC_STATE_COMPLETED)
 	}
 }

@@ -20,12 +20,15 @@ type Backend struct {
 	symbols map[string]bool
 	looking sync.Mutex // guards symbols
 	version version
+	callers chan caller // those that are idle
 	// addresses holds each slot's PCI bus id while GPUs are left asleep, and asleep those GPUs.
 	addresses, asleep []string
 }
 
 // New returns a back end that has not loaded the library yet.
-func New() *Backend { return &Backend{symbols: map[string]bool{}} }
+func New() *Backend {
+	return &Backend{symbols: map[string]bool{}, callers: make(chan caller, 2*backend.MaxGPUs)}
+}
 
 // Configure implements backend.Configurable.
 func (b *Backend) Configure(o backend.Options) { b.options = o }

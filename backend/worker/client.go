@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,15 @@ type Client struct {
 	Cautious bool
 	Log      *slog.Logger
 
-	current, leaving *process
+	spare, current, leaving *process
+}
+
+// Prepare starts a worker ahead of Start, so that it loads while the caller finds its records.
+// Until it has an order, a worker touches no driver and so cannot stick.
+func (c *Client) Prepare() {
+	if c.current == nil && c.spare == nil {
+		c.spare, _ = start() // Start tries again, and reports the error
+	}
 }
 
 // Read takes a snapshot, and returns by the deadline whatever the driver does. The devices
@@ -84,7 +93,10 @@ func (c *Client) order(r *round) {
 			return
 		}
 		var err error
-		if c.current, err = start(); err != nil {
+		if c.current, c.spare = c.spare, nil; c.current == nil {
+			c.current, err = start()
+		}
+		if err != nil {
 			r.Fault = backend.Faultf(backend.Unknown, "cannot start the worker: %v", err)
 			return
 		}
@@ -156,9 +168,9 @@ func (c *Client) Reap() {
 	}
 }
 
-// Close ends a worker that was kept open.
+// Close ends a worker that was kept open, or prepared and never used.
 func (c *Client) Close() {
-	if c.current != nil {
+	if c.current, c.spare = cmp.Or(c.current, c.spare), nil; c.current != nil {
 		c.dismiss()
 	}
 	c.Reap()

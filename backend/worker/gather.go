@@ -44,7 +44,7 @@ func (g *gathering) run(ctx context.Context, pipe *os.File, begin, timeout time.
 		g.Fault = first.Fault
 		return err
 	}
-	if first.Driver.Count < 0 || first.Driver.Count > maxGPUs {
+	if first.Driver.Count < 0 || first.Driver.Count > backend.MaxGPUs {
 		return errGarbled
 	}
 	g.Driver, g.Devices, g.stages = *first.Driver, make([]backend.Device, first.Driver.Count), make([]stage, first.Driver.Count)

@@ -14,9 +14,6 @@ import (
 	"gpu-textfile-collector/internal/read/host"
 )
 
-// maxGPUs is more than any host has. A larger count is garbage.
-const maxGPUs = 256
-
 // Serve is the worker's main function. It answers orders until the parent stops sending them.
 func Serve(create func(Target) backend.Backend) error {
 	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0) // only a courtesy
@@ -62,7 +59,7 @@ func (s *server) open(o *order) *backend.Fault {
 
 func (s *server) snapshot(o *order) {
 	driver, err := s.backend.Survey(&o.Request)
-	if err == nil && (driver.Count < 0 || driver.Count > maxGPUs) {
+	if err == nil && (driver.Count < 0 || driver.Count > backend.MaxGPUs) {
 		err = fmt.Errorf("the driver counts %d GPUs", driver.Count)
 	}
 	if err != nil {
