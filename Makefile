@@ -40,7 +40,7 @@ e2e:
 	scripts/e2e.sh
 
 bench: build
-	go run ./e2e/bench $(BINARY)
+	go run ./e2e/bench -baseline="$(BASELINE)" $(BENCH_FLAGS) $(BINARY)
 
 soak:
 	go test -count=1 -timeout=3h -parallel=4 -v ./e2e -run Campaign -soak -seed=$(or $(SEED),$(shell date +%s))

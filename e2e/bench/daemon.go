@@ -20,7 +20,7 @@ type daemon struct {
 }
 
 func startDaemon(h *host, args ...string) *daemon {
-	cmd := h.Command(append(args, "--log.level=debug", "--log.format=json")...)
+	cmd := h.command(append(args, "--log.level=debug", "--log.format=json")...)
 	d := &daemon{cmd, json.NewDecoder(rig.Get(cmd.StderrPipe()))}
 	rig.Must(cmd.Start())
 	return d
@@ -57,9 +57,9 @@ func cpu(pid int) float64 {
 }
 
 // keptOpen returns the CPU per cycle, in ms, of a daemon and the worker that it keeps.
-func keptOpen(h *host, args ...string) (spent float64) {
+func keptOpen(h *host) (spent float64) {
 	const warmUp, cycles = 20, 100
-	d := startDaemon(h, append(args, "--interval=50ms", "--backend.keep-open")...)
+	d := startDaemon(h, "--interval=50ms", "--backend.keep-open")
 	defer d.stop()
 	d.cycles(warmUp)
 	pids := d.family()
@@ -74,16 +74,14 @@ func keptOpen(h *host, args ...string) (spent float64) {
 }
 
 func (b *bench) daemonCycle() {
-	h := b.newHost(16)
-	var all, pcie, ecc []float64
+	x, y := b.newHost(b.binary, 16), b.newHost(b.baseline, 16)
+	var now, before []float64
 	for range 5 {
-		pcie = append(pcie, keptOpen(h, "--collector.disable-defaults", "--collector.pcie"))
-		ecc = append(ecc, keptOpen(h, "--collector.disable-defaults", "--collector.ecc"))
-		all = append(all, keptOpen(h))
+		now, before = append(now, keptOpen(x)), append(before, keptOpen(y))
 	}
-	h.check()
-	row("The same as a daemon with `--backend.keep-open`: CPU per cycle", fmt.Sprintf("%.1f ms", median(all)),
-		fmt.Sprintf("%.1f ms with only `pcie`; %.1f ms with only `ecc`", median(pcie), median(ecc)), "5 ms", median(all) <= 5)
+	x.check()
+	y.check()
+	row("A daemon with `--backend.keep-open`: CPU per cycle", "ms", now, before, b.ratioAtMost(0.6))
 }
 
 // A footprint holds samples of memory in MiB, descriptors, goroutines and the state in KiB.
@@ -110,7 +108,7 @@ func (f *footprint) String() string {
 // energy readings have filled up. A pod is replaced every ten cycles.
 func (b *bench) endurance() {
 	for _, mode := range []string{"--no-backend.keep-open", "--backend.keep-open"} {
-		h := b.newHost(16)
+		h := b.newHost(b.binary, 16)
 		h.show("pcie_call_ms 0")
 		d := startDaemon(h, mode, "--interval=1ms", "--collector.process.retention=200ms")
 		var thousands [10]footprint
@@ -135,8 +133,8 @@ func (b *bench) endurance() {
 		for i := range late {
 			flat = flat && median(late[i]) <= 1.05*median(early[i])+1
 		}
-		row("10,000 cycles with `"+mode+"`, pods coming and going", fmt.Sprintf("%v, %d zombies", late, zombies),
-			fmt.Sprint(early, " at half-time"), "flat", flat)
+		fmt.Printf("| 10,000 cycles with `%s`, pods coming and going | %v, %d zombies | %v at half-time | | flat: %s |\n",
+			mode, late, zombies, early, map[bool]string{true: "met", false: "MISSED"}[flat])
 	}
 }
 

@@ -1,5 +1,5 @@
 // Command bench measures whole runs of a built binary against the fake driver, and prints a
-// table. Each figure has a baseline from the same run, because machines differ and drift.
+// table. Each figure has a baseline that ran turn about with it, because machines differ and drift.
 package main
 
 import (
@@ -10,88 +10,75 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 
 	"gpu-textfile-collector/e2e/rig"
 )
 
-const gpus = 8
-
 // A bench holds what all cases share.
 type bench struct {
-	binary, dir string
+	binary, baseline, dir string
 	// memory is a tmpfs folder for the state, as /run is.
 	memory string
+	rounds int
 }
 
 func main() {
-	only := flag.String("only", "", "run the cases that match: run, daemon, scale or endurance")
+	only := flag.String("only", "", "run the cases that match: run, daemon, scale, parts or endurance")
+	baseline := flag.String("baseline", "", "the binary to compare with; without it the binary is compared with itself, which shows the noise")
+	rounds := flag.Int("rounds", 101, "how many runs make a median")
 	flag.Parse()
-	b := &bench{binary: rig.Get(filepath.Abs(flag.Arg(0))), dir: rig.Get(os.MkdirTemp("", "gpu-bench")), memory: rig.Get(os.MkdirTemp("/dev/shm", "gpu-bench"))}
+	b := &bench{binary: rig.Get(filepath.Abs(flag.Arg(0))), rounds: *rounds}
+	if b.baseline = b.binary; *baseline != "" {
+		b.baseline = rig.Get(filepath.Abs(*baseline))
+	}
+	b.dir, b.memory = rig.Get(os.MkdirTemp("", "gpu-bench")), rig.Get(os.MkdirTemp("/dev/shm", "gpu-bench"))
 	defer os.RemoveAll(b.dir)
 	defer os.RemoveAll(b.memory)
 	rig.BuildLibraries(b.dir)
 	rig.Output(rig.Repo("e2e/bench/testdata"), "gcc", "-O2", "-Wall", "-Werror", "-o", b.dir+"/measure", "measure.c")
 
 	cpu := append(regexp.MustCompile(`model name\s*: (.*)`).FindStringSubmatch(rig.ReadFile("/proc/cpuinfo")), "", runtime.GOARCH)[1]
-	fmt.Printf("%d cores of %s, %s, simulated driver\n\n| Case | Result | Baseline | Goal | Met |\n|---|---|---|---|---|\n", runtime.NumCPU(), cpu, runtime.Version())
+	fmt.Printf("%d cores of %s, %s, simulated driver\n\n| Case | Result | Baseline | Ratio | Goal |\n|---|---|---|---|---|\n", runtime.NumCPU(), cpu, runtime.Version())
 	for _, c := range []struct {
 		name string
 		run  func()
-	}{{"run", b.oneRun}, {"daemon", b.daemonCycle}, {"scale", b.scale}, {"endurance", b.endurance}} {
+	}{{"run", b.oneRun}, {"daemon", b.daemonCycle}, {"scale", b.scale}, {"parts", b.parts}, {"endurance", b.endurance}} {
 		if regexp.MustCompile(*only).MatchString(c.name) {
 			c.run()
 		}
 	}
 }
 
-func row(name, result, baseline, goal string, met bool) {
-	fmt.Printf("| %s | %s | %s | %s | %s |\n", name, result, baseline, goal, map[bool]string{true: "yes", false: "NO"}[met])
+// A goal judges a result against its baseline. A case may have none.
+type goal func(result, baseline float64) (text string, met bool)
+
+// ratioAtMost holds against the release that the goals were set for, so it needs a baseline.
+func (b *bench) ratioAtMost(most float64) goal {
+	if b.baseline == b.binary {
+		return nil
+	}
+	return timesAtMost(most)
+}
+
+func timesAtMost(most float64) goal {
+	return func(result, baseline float64) (string, bool) {
+		return fmt.Sprint("at most ", most), result <= most*baseline
+	}
+}
+
+func addsAtMost(ms float64) goal {
+	return func(result, baseline float64) (string, bool) {
+		return fmt.Sprintf("at most +%v ms", ms), result <= baseline+ms
+	}
+}
+
+func row(name, unit string, results, baselines []float64, g goal) {
+	result, baseline, verdict := median(results), median(baselines), ""
+	if g != nil {
+		text, met := g(result, baseline)
+		verdict = text + map[bool]string{true: ": met", false: ": MISSED"}[met]
+	}
+	fmt.Printf("| %s | %.1f %s | %.1f %s | %.2f | %s |\n", name, result, unit, baseline, unit, result/baseline, verdict)
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
-// A host has eight H100s, and processes that each have a pod of their own.
-type host struct {
-	*rig.Host
-	pids []int
-}
-
-func (b *bench) newHost(processes int) *host {
-	h := &host{Host: rig.NewHost(rig.Get(os.MkdirTemp(b.dir, "")), b.binary, b.dir)}
-	h.State = rig.Get(os.MkdirTemp(b.memory, ""))
-	for n := range processes {
-		h.start(n + 1)
-	}
-	h.show()
-	return h
-}
-
-func pod(pid int) rig.Pod {
-	return rig.NewPod(pid, fmt.Sprint("team-", pid%10), fmt.Sprint("train-7d9c4b6f5-", pid), "main")
-}
-
-func (h *host) start(pid int) {
-	h.Start(rig.Process{PID: pid, UID: 1001, Start: 1, Name: "python3", Cmdline: "/usr/bin/python3\x00train.py", Cgroup: h.Add(pod(pid))})
-	h.pids = append(h.pids, pid)
-}
-
-// show has the driver list the processes, spread over the GPUs.
-func (h *host) show(driver ...string) {
-	lines := driver
-	for n := range gpus {
-		lines = append(lines, rig.Card("h100", n), "energy_watts 600")
-	}
-	for _, pid := range h.pids {
-		lines = append(lines, fmt.Sprintf("[gpu %d]\nprocess compute %d 4\nsample %d 1 1", pid%gpus, pid, pid))
-	}
-	h.Scenario(strings.Join(lines, "\n"))
-}
-
-// check panics unless the last cycle did all its work: a figure for less would be worthless.
-func (h *host) check() {
-	metrics := rig.Get(rig.Parse(h.Text()))
-	if up, pods := metrics.Sum("nvidia_device_up"), len(metrics.Select(`nvidia_workload_energy_joules_total{workload_kind="pod"}`)); up != gpus || pods < len(h.pids) {
-		panic(fmt.Sprintf("the cycle saw %v GPUs and %d of %d pods", up, pods, len(h.pids)))
-	}
-}

@@ -1,13 +1,11 @@
 package main
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"time"
-
-	"github.com/NVIDIA/go-nvml/pkg/nvml"
+	"strings"
 
 	"gpu-textfile-collector/e2e/rig"
 )
@@ -22,81 +20,83 @@ func (b *bench) measure(into *costs, cmd *exec.Cmd) {
 	into.wall, into.cpu, into.memory = append(into.wall, wall), append(into.cpu, cpu), append(into.memory, kibibytes/1024)
 }
 
+// turnAbout runs a cycle on each host in turn, as the timer does.
+func (b *bench) turnAbout(rounds int, x, y *host) (ofX, ofY costs) {
+	for range rounds {
+		b.measure(&ofX, x.command())
+		b.measure(&ofY, y.command())
+	}
+	x.check()
+	y.check()
+	return ofX, ofY
+}
+
+// againstBaseline compares the two binaries on hosts that are alike.
+func (b *bench) againstBaseline(rounds, processes int, prepare func(*host)) (now, before costs) {
+	x, y := b.newHost(b.binary, processes), b.newHost(b.baseline, processes)
+	if prepare != nil {
+		prepare(x)
+		prepare(y)
+	}
+	return b.turnAbout(rounds, x, y)
+}
+
 func (b *bench) oneRun() {
-	h := b.newHost(16)
-	var run, version costs
-	for range 101 {
-		b.measure(&run, h.Command())
-		b.measure(&version, exec.Command(b.binary, "--version"))
-	}
-	h.check()
-	wall, inTurn := median(run.wall), callsInTurn(h)
-	row("8 GPUs, 16 processes: start to exit", fmt.Sprintf("%.1f ms, %.1f times faster", wall, inTurn/wall),
-		fmt.Sprintf("%.0f ms for the PCIe calls in turn", inTurn), "5 times faster", inTurn >= 5*wall)
-	cpu, bare := median(run.cpu), median(version.cpu)
-	row("The same: CPU of parent and worker", fmt.Sprintf("%.1f ms, %.1f times", cpu, cpu/bare), fmt.Sprintf("%.1f ms for `--version`", bare), "6 times", cpu <= 6*bare)
-	row("The same: peak memory of either", fmt.Sprintf("%.1f MiB", median(run.memory)),
-		fmt.Sprintf("%.1f MiB for `--version`", median(version.memory)), "20 MiB", median(run.memory) <= 20)
-}
+	now, before := b.againstBaseline(b.rounds, 16, nil)
+	row("One run, 16 processes: start to exit", "ms", now.wall, before.wall, b.ratioAtMost(0.75))
+	row("The same: CPU of parent and worker", "ms", now.cpu, before.cpu, b.ratioAtMost(0.75))
+	row("The same: peak memory of either", "MiB", now.memory, before.memory, func(mib, _ float64) (string, bool) { return "under 20 MiB", mib < 20 })
 
-// callsInTurn times the throughput calls of all GPUs, one after the other, in ms.
-func callsInTurn(h *host) float64 {
-	rig.Must(os.Setenv("FAKE_GPU_SCENARIO", h.Dir+"/scenario"))
-	succeed := func(ret nvml.Return) {
-		if ret != nvml.SUCCESS {
-			panic(ret)
+	const records = 5000
+	longLog := func(h *host) {
+		var log strings.Builder
+		for n := range records {
+			fmt.Fprintf(&log, "6,%d,%d,-;pci 0000:3b:00.0: BAR 1: assigned [mem 0x2a000000000-0x2bfffffffff 64bit pref]\n", n, n*1000)
 		}
+		h.Write("dev/kmsg", log.String())
 	}
-	lib := nvml.New(nvml.WithLibraryPath(filepath.Join(h.Libraries, h.Set, "libnvidia-ml.so.1")))
-	succeed(lib.Init())
-	begin := time.Now()
-	for n := range 2 * gpus {
-		gpu, ret := lib.DeviceGetHandleByIndex(n / 2)
-		succeed(ret)
-		_, ret = gpu.GetPcieThroughput(nvml.PcieUtilCounter(n % 2))
-		succeed(ret)
-	}
-	return time.Since(begin).Seconds() * 1000
+	now, before = b.againstBaseline(b.rounds/2, 16, longLog)
+	row("With 5,000 kernel log records: CPU", "ms", now.cpu, before.cpu, nil)
+	now, before = b.againstBaseline(b.rounds/2, 16, func(h *host) {
+		longLog(h)
+		h.Write("run/systemd/journal/kernel-seqnum", string(binary.NativeEndian.AppendUint64(nil, records)))
+	})
+	row("The same, where journald says that none is new", "ms", now.cpu, before.cpu, nil)
 }
 
-// scale measures what processes add to a run without any.
 func (b *bench) scale() {
-	counts := []int{0, 100, 1000, 10000}
-	var hosts []*host
-	for _, count := range counts {
-		hosts = append(hosts, b.newHost(count))
-	}
-	first, later := make([]costs, len(hosts)), make([]costs, len(hosts))
-	for range 11 {
-		for i, h := range hosts {
-			rig.Must(os.RemoveAll(h.State))
-			b.measure(&first[i], h.Command())
-			b.measure(&later[i], h.Command())
-		}
-	}
-	whole := func(i int) [3]float64 {
-		return [3]float64{median(first[i].cpu), median(later[i].cpu), median(later[i].memory)}
-	}
-	added := func(i int) [3]float64 {
-		with, without := whole(i), whole(0)
-		return [3]float64{with[0] - without[0], with[1] - without[1], with[2] - without[2]}
-	}
-	tenfold := func(more, fewer [3]float64) bool {
-		return more[0] <= 10*fewer[0] && more[1] <= 10*fewer[1] && more[2] <= 10*fewer[2]
-	}
-	// What 100 processes add is too near the noise of a run to be multiplied by ten.
-	for i, goal := range []struct {
-		text string
-		met  bool
+	now, before := b.againstBaseline(b.rounds/4, 1000, nil)
+	row("1,000 processes in as many pods: CPU", "ms", now.cpu, before.cpu, b.ratioAtMost(0.75))
+	row("The same: peak memory", "MiB", now.memory, before.memory, nil)
+	now, before = b.againstBaseline(5, 10000, nil)
+	row("10,000 processes in as many pods: CPU", "ms", now.cpu, before.cpu, nil)
+	row("The same: peak memory", "MiB", now.memory, before.memory, nil)
+}
+
+// parts measures each part by turning it on and off in the one binary.
+func (b *bench) parts() {
+	for _, part := range []struct {
+		name, on, off string
+		pods          int
+		goal          goal
 	}{
-		{"none", true},
-		{"+300 and +100 ms; in all, 10 times the row above", added(2)[0] < 300 && added(2)[1] < 100 && tenfold(whole(2), whole(1))},
-		{"adds 10 times the row above", tenfold(added(3), added(2))},
+		{"`health` on and off: CPU", "--collector.health", "--no-collector.health", 0, addsAtMost(2)},
+		{"Usage records on and off: CPU", "--usage", "--no-usage", 0, addsAtMost(2)},
+		{"`allocation` on and off, no scheduler: CPU", "--collector.allocation", "--no-collector.allocation", 0, nil},
+		{"`allocation` on and off, 1,000 pods with a share each: CPU", "--collector.allocation", "--no-collector.allocation", 1000, addsAtMost(10)},
+		{"`dcgm-exporter` on and off: CPU", "--collector.dcgm-exporter", "--no-collector.dcgm-exporter", 0, timesAtMost(1.1)},
 	} {
-		hosts[i+1].check()
-		cost, none := added(i+1), whole(0)
-		row(fmt.Sprintf("%d processes in as many pods: CPU at first sight and after; peak memory", counts[i+1]),
-			fmt.Sprintf("+%.0f and +%.0f ms; +%.1f MiB", cost[0], cost[1], cost[2]),
-			fmt.Sprintf("%.0f and %.0f ms; %.1f MiB with none", none[0], none[1], none[2]), goal.text, goal.met)
+		x, y := b.newHost(b.binary, max(part.pods, 16), part.on), b.newHost(b.binary, max(part.pods, 16), part.off)
+		rounds := b.rounds
+		if part.pods > 0 {
+			x.grantShares()
+			y.grantShares()
+			rounds /= 4
+		}
+		on, off := b.turnAbout(rounds, x, y)
+		if granted := len(rig.Get(rig.Parse(x.Text())).Select("nvidia_allocation_ratio")); granted != part.pods {
+			panic(fmt.Sprintf("the cycle saw %d of %d allocations", granted, part.pods))
+		}
+		row(part.name, "ms", on.cpu, off.cpu, part.goal)
 	}
 }
