@@ -19,8 +19,9 @@ STAMP := -X github.com/prometheus/common/version.Version=$(VERSION) \
 .NOTPARALLEL:
 
 # Lazy binding, whatever the compiler's default: the driver's symbols only exist after dlopen.
+# Not PIE, as Go has it: relocating the binary twice took an eighth of a run's CPU.
 build:
-	go build -trimpath -buildmode=pie -ldflags "-s -w $(STAMP) -extldflags '-Wl,-z,lazy $(LINK_FLAGS)'" -o $(BINARY) .
+	go build -trimpath -ldflags "-s -w $(STAMP) -extldflags '-Wl,-z,lazy $(LINK_FLAGS)'" -o $(BINARY) .
 
 demo: build
 	@scripts/demo.sh $(BINARY)

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	dto "github.com/prometheus/client_model/go"
-
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/fold/allocation"
@@ -34,9 +32,8 @@ func allocationCollectors() []Collector {
 		others: []*metric{ratio, idle, allocatedTotal, idleTotal},
 		collect: func(v *fold.View, s *sink) {
 			counted := !v.Failed(observed.FromSavedState)
-			var set labelSet
 			for _, a := range allocationsByLabels(v) {
-				set = ratio.like(set, a.minor, a.Device.Instance, a.Kind, a.Workload, a.Namespace, a.User, a.Account, string(a.Source))
+				set := ratio.with(a.minor, a.Device.Instance, a.Kind, a.Workload, a.Namespace, a.User, a.Account, string(a.Source))
 				if a.Ratio > 0 {
 					s.put(ratio, min(a.Ratio, 1), set)
 				}
@@ -60,7 +57,7 @@ type allocationSeries struct {
 	minor string
 }
 
-// compare is the order of the labels, which spares the sink its slower sort.
+// compare is 0 for equal labels.
 func (a allocationSeries) compare(b allocationSeries) int {
 	for _, pair := range [...][2]*string{
 		{&a.Account, &b.Account}, {&a.Device.Instance, &b.Device.Instance}, {&a.minor, &b.minor}, {&a.Namespace, &b.Namespace},
@@ -93,20 +90,6 @@ func allocationsByLabels(v *fold.View) []allocationSeries {
 		series[len(series)-1].Allocation = &sum
 	}
 	return series
-}
-
-// like is with that shares the labels which another set has too. Most of a pod's are its neighbour's.
-func (m *metric) like(other labelSet, values ...string) labelSet {
-	if other == nil {
-		return m.with(values...)
-	}
-	set := slices.Clone(other)
-	for i, at := range m.order {
-		if value := values[at]; value != *set[i].Value {
-			set[i] = &dto.LabelPair{Name: set[i].Name, Value: new(value)}
-		}
-	}
-	return set
 }
 
 func toSeconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }

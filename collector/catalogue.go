@@ -38,7 +38,7 @@ func Catalogue() string {
 			if len(values) > 0 {
 				help += fmt.Sprintf(" %s is one of %s.", m.labels[len(m.labels)-1], strings.Join(values, ", "))
 			}
-			fmt.Fprintf(&page, "| `%s`%s | %s | %s | %s |\n", m.name, mark, strings.ToLower(m.kind.String()), strings.Join(m.labels, ", "), help)
+			fmt.Fprintf(&page, "| `%s`%s | %s | %s | %s |\n", m.name, mark, m.kind, strings.Join(m.labels, ", "), help)
 		}
 	}
 	section("Always present", "These are in `gpu_textfile.prom`, also with `--output.split`.", nil, statusMetrics)

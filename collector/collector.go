@@ -2,8 +2,6 @@
 package collector
 
 import (
-	dto "github.com/prometheus/client_model/go"
-
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/observed"
@@ -60,16 +58,10 @@ type Options struct {
 	DCGMExporter    DCGMExporterOptions
 }
 
-// A Group is the sorted output of one collector, or, without a name, the always-present metrics.
-type Group struct {
-	Name     string
-	Families []*dto.MetricFamily
-}
-
-// Render runs the collectors. The last group holds the always-present metrics.
-func Render(collectors []Collector, v *fold.View, opt Options) []Group {
+// Render runs the collectors. The last section holds the always-present metrics.
+func Render(collectors []Collector, v *fold.View, opt Options) []Section {
 	status := &sink{}
-	var groups []Group
+	var sections []Section
 	for _, c := range collectors {
 		s := &sink{status: status, options: &opt}
 		for i := range v.Snapshot.Devices {
@@ -82,11 +74,11 @@ func Render(collectors []Collector, v *fold.View, opt Options) []Group {
 		if c.collect != nil {
 			c.collect(v, s)
 		}
-		groups = append(groups, Group{Name: c.Name, Families: s.sorted()})
+		sections = append(sections, s.section(c.Name))
 		status.add(collectorSuccess, truth(!v.Failed(c.Sources...)), c.Name)
 	}
 	collectStatus(v, status)
-	return append(groups, Group{Families: status.sorted()})
+	return append(sections, status.section(""))
 }
 
 func truth(b bool) float64 {

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	dto "github.com/prometheus/client_model/go"
-
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/fold/allocation"
@@ -16,7 +14,7 @@ import (
 
 // A dcgmSubject is what a series is about: a card or one of its MIG instances, and a holder if it has one.
 type dcgmSubject struct {
-	labels   labelSet
+	labels   dcgmLabels
 	readings *backend.Readings
 }
 
@@ -28,7 +26,7 @@ func collectDCGM(v *fold.View, s *sink) {
 	metrics := make([]metric, len(list.metrics))
 	for i, f := range list.metrics {
 		if metrics[i] = *gauge(f.name, f.help); f.kind == "counter" {
-			metrics[i].kind = dto.MetricType_COUNTER
+			metrics[i].kind = f.kind
 		}
 	}
 	holders := map[roster.DeviceID][]allocation.Holder{}
@@ -53,7 +51,7 @@ func collectDCGM(v *fold.View, s *sink) {
 				if f.name == dcgmXid {
 					subject.labels = subject.labels.plus(xidLabels(v, d.Card)...)
 				}
-				s.putReading(&metrics[i], f.number(v, d.Card, subject.readings), d.Card.Minor, subject.labels)
+				s.putReading(&metrics[i], f.number(v, d.Card, subject.readings), d.Card.Minor, subject.labels.text)
 			}
 		}
 	}
@@ -94,7 +92,7 @@ func (s dcgmSubject) heldBy(holders []allocation.Holder) (each []dcgmSubject) {
 	return each
 }
 
-func (l *DCGMList) cardLabels(v *fold.View, dev *backend.Device) labelSet {
+func (l *DCGMList) cardLabels(v *fold.View, dev *backend.Device) dcgmLabels {
 	index := strconv.Itoa(dev.Index)
 	pairs := []string{
 		"gpu", index, "device", "nvidia" + index, "UUID", dev.UUID, "pci_bus_id", dev.PCIBusID, "modelName", dev.Name,
@@ -107,17 +105,27 @@ func (l *DCGMList) cardLabels(v *fold.View, dev *backend.Device) labelSet {
 			pairs = append(pairs, f.name, strconv.FormatFloat(r.Value, 'f', -1, 64))
 		}
 	}
-	return labelSet{}.plus(pairs...)
+	return dcgmLabels{}.plus(pairs...)
 }
 
-// plus returns a set with further names and values. Like dcgm-exporter, it leaves out the empty ones.
-func (set labelSet) plus(pairs ...string) labelSet {
-	set = append(make(labelSet, 0, len(set)+len(pairs)/2), set...)
-	for i := 0; i < len(pairs); i += 2 {
-		if pairs[i+1] != "" {
-			set = append(set, &dto.LabelPair{Name: &pairs[i], Value: &pairs[i+1]})
+// dcgmLabels differ from series to series, in their names too.
+type dcgmLabels struct {
+	pairs [][2]string
+	text  labelSet
+}
+
+// plus returns the labels with further names and values. Like dcgm-exporter, it leaves out the empty ones.
+func (l dcgmLabels) plus(more ...string) dcgmLabels {
+	pairs := slices.Clone(l.pairs)
+	for i := 0; i < len(more); i += 2 {
+		if more[i+1] != "" {
+			pairs = append(pairs, [2]string(more[i:]))
 		}
 	}
-	slices.SortFunc(set, func(a, b *dto.LabelPair) int { return strings.Compare(*a.Name, *b.Name) })
-	return set
+	slices.SortFunc(pairs, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
+	text := make([]byte, 0, 512)
+	for _, pair := range pairs {
+		text = appendLabel(text, pair[0], pair[1])
+	}
+	return dcgmLabels{pairs, labelSet(text)}
 }

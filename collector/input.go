@@ -83,5 +83,5 @@ func Gather(collectors []Collector, in *Input) []Group {
 	for i := range collectors {
 		collectors[i].Sources = collectors[i].Uses.named()
 	}
-	return Render(collectors, v, Options{OmitUnsupported: in.OmitUnsupported})
+	return Groups(Render(collectors, v, Options{OmitUnsupported: in.OmitUnsupported}))
 }

@@ -50,7 +50,7 @@ func (s *sink) addRows(rows []row, readings *backend.Readings, minor string, fur
 			s.putReading(r.metric, reading, minor, r.metric.with(append(values, r.label)...))
 			continue
 		}
-		if plain == nil {
+		if plain == "" {
 			plain = r.metric.with(values...)
 		}
 		s.putReading(r.metric, reading, minor, plain)

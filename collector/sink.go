@@ -4,79 +4,74 @@ import (
 	"slices"
 	"strings"
 
-	dto "github.com/prometheus/client_model/go"
-
 	"gpu-textfile-collector/backend"
 )
 
 // A metric is the definition of one family.
 type metric struct {
 	name, help string
-	kind       dto.MetricType
+	kind       string // "gauge" or "counter"
 	labels     []string
 	// order holds the positions of the labels, sorted by name.
 	order []int
 }
 
 func gauge(name, help string, labels ...string) *metric {
-	m := &metric{name: name, help: help, kind: dto.MetricType_GAUGE, labels: labels}
-	for _, label := range slices.Sorted(slices.Values(labels)) {
-		m.order = append(m.order, slices.Index(labels, label))
+	m := &metric{name: name, help: help, kind: "gauge", labels: labels, order: make([]int, len(labels))}
+	for i := range m.order {
+		m.order[i] = i
 	}
+	slices.SortFunc(m.order, func(a, b int) int { return strings.Compare(labels[a], labels[b]) })
 	return m
 }
 
 func counter(name, help string, labels ...string) *metric {
 	m := gauge(name, help, labels...)
-	m.kind = dto.MetricType_COUNTER
+	m.kind = "counter"
 	return m
+}
+
+// with takes the values in the order of the metric's definition.
+func (m *metric) with(values ...string) labelSet {
+	var room [512]byte
+	set := room[:0]
+	for _, at := range m.order {
+		set = appendLabel(set, m.labels[at], values[at])
+	}
+	return labelSet(set)
+}
+
+// A family is a metric with its series.
+type family struct {
+	*metric
+	series []series
+}
+
+type series struct {
+	labels labelSet
+	value  float64
 }
 
 // A sink gathers series.
 type sink struct {
-	families map[*metric]*dto.MetricFamily
+	families map[*metric]*family
 	// status receives the notes on unsupported and failed readings.
 	status  *sink
 	options *Options
 }
 
-// A labelSet can be shared by the series of all metrics that have the same labels.
-type labelSet []*dto.LabelPair
-
-// with takes the values in the order of the metric's definition.
-func (m *metric) with(values ...string) labelSet {
-	pairs := make([]struct {
-		dto.LabelPair
-		value string
-	}, len(m.order))
-	set := make(labelSet, len(m.order))
-	for i, at := range m.order {
-		p := &pairs[i]
-		p.value = values[at]
-		p.Name, p.Value = &m.labels[at], &p.value
-		set[i] = &p.LabelPair
-	}
-	return set
-}
-
 func (s *sink) add(m *metric, value float64, labels ...string) { s.put(m, value, m.with(labels...)) }
 
 func (s *sink) put(m *metric, value float64, labels labelSet) {
-	family := s.families[m]
-	if family == nil {
+	f := s.families[m]
+	if f == nil {
 		if s.families == nil {
-			s.families = map[*metric]*dto.MetricFamily{}
+			s.families = map[*metric]*family{}
 		}
-		family = &dto.MetricFamily{Name: &m.name, Help: &m.help, Type: &m.kind}
-		s.families[m] = family
+		f = &family{m, make([]series, 0, 8)}
+		s.families[m] = f
 	}
-	series := &dto.Metric{Label: labels}
-	if m.kind == dto.MetricType_COUNTER {
-		series.Counter = &dto.Counter{Value: &value}
-	} else {
-		series.Gauge = &dto.Gauge{Value: &value}
-	}
-	family.Metric = append(family.Metric, series)
+	f.series = append(f.series, series{labels, value})
 }
 
 // putValue adds a reading if it has a value.
@@ -101,39 +96,28 @@ func (s *sink) noteBroken(m *metric, status backend.Status, minor string) {
 	}
 }
 
-// sorted returns the families by name and their series by labels. Of series with the same
-// labels it keeps the first: a GPU that is gone may share its numbers with one that is not.
-func (s *sink) sorted() []*dto.MetricFamily {
-	families := make([]*dto.MetricFamily, 0, len(s.families))
+// section sorts each family's series by their labels. Of series with the same labels it keeps
+// the first: a GPU that is gone may share its numbers with one that is not.
+func (s *sink) section(name string) Section {
+	section := Section{Name: name}
+	var order []int // sorting positions is stable, and far quicker than a stable sort
 	for _, f := range s.families {
-		slices.SortStableFunc(f.Metric, compareLabels)
-		f.Metric = slices.CompactFunc(f.Metric, func(a, b *dto.Metric) bool { return compareLabels(a, b) == 0 })
-		families = append(families, f)
-	}
-	sortFamilies(families)
-	return families
-}
-
-// compareLabels allows for a family whose series differ in their label names.
-func compareLabels(a, b *dto.Metric) int {
-	return slices.CompareFunc(a.Label, b.Label, func(x, y *dto.LabelPair) int {
-		if order := strings.Compare(*x.Value, *y.Value); order != 0 || x.Name == y.Name {
-			return order
+		order = order[:0]
+		for i := range f.series {
+			order = append(order, i)
 		}
-		return strings.Compare(*x.Name, *y.Name)
-	})
-}
-
-func sortFamilies(families []*dto.MetricFamily) {
-	slices.SortFunc(families, func(a, b *dto.MetricFamily) int { return strings.Compare(*a.Name, *b.Name) })
-}
-
-// Merge returns the families of all groups, sorted by name.
-func Merge(groups []Group) []*dto.MetricFamily {
-	var families []*dto.MetricFamily
-	for _, g := range groups {
-		families = append(families, g.Families...)
+		slices.SortFunc(order, func(a, b int) int {
+			if byLabels := strings.Compare(string(f.series[a].labels), string(f.series[b].labels)); byLabels != 0 {
+				return byLabels
+			}
+			return a - b
+		})
+		sorted := make([]series, len(order))
+		for i, at := range order {
+			sorted[i] = f.series[at]
+		}
+		f.series = slices.CompactFunc(sorted, func(a, b series) bool { return a.labels == b.labels })
+		section.families = append(section.families, f)
 	}
-	sortFamilies(families)
-	return families
+	return section
 }

@@ -84,9 +84,9 @@ func (b *bench) parts() {
 		{"Usage records on and off: CPU", "--usage", "--no-usage", 0, addsAtMost(2)},
 		{"`allocation` on and off, no scheduler: CPU", "--collector.allocation", "--no-collector.allocation", 0, nil},
 		{"`allocation` on and off, 1,000 pods with a share each: CPU", "--collector.allocation", "--no-collector.allocation", 1000, addsAtMost(10)},
-		{"`dcgm-exporter` on and off: CPU", "--collector.dcgm-exporter", "--no-collector.dcgm-exporter", 0, timesAtMost(1.1)},
+		{"`dcgm-exporter` on and off: CPU", "--collector.dcgm-exporter --no-collector.profiling", "--no-collector.dcgm-exporter", 0, timesAtMost(1.1)},
 	} {
-		x, y := b.newHost(b.binary, max(part.pods, 16), part.on), b.newHost(b.binary, max(part.pods, 16), part.off)
+		x, y := b.newHost(b.binary, max(part.pods, 16), strings.Fields(part.on)...), b.newHost(b.binary, max(part.pods, 16), part.off)
 		rounds := b.rounds
 		if part.pods > 0 {
 			x.grantShares()

@@ -16,7 +16,6 @@ import (
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/recording"
-	"gpu-textfile-collector/internal/write/textfile"
 )
 
 const recordInterval = 2 * time.Second
@@ -116,9 +115,6 @@ func (o *options) replay(path string) error {
 	if err := o.settleDCGMExporter(); err != nil {
 		return err
 	}
-	text, err := textfile.Encode(collector.Merge(collector.Render(o.Collectors, view, o.Render)))
-	if err == nil {
-		_, err = os.Stdout.Write(text)
-	}
+	_, err = os.Stdout.Write(collector.Text(collector.Render(o.Collectors, view, o.Render)...))
 	return err
 }

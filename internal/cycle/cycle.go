@@ -41,7 +41,6 @@ type Runner struct {
 	looked *state.State
 
 	history historyWriter
-	records recordWriter
 }
 
 // New returns a Runner. Close it after the last cycle.

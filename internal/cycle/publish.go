@@ -1,7 +1,6 @@
 package cycle
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -91,22 +90,19 @@ func sameFolder(a, b string) bool {
 }
 
 // publish writes the files, and returns the metrics as one text unless only split files need them.
-func (r *Runner) publish(groups []collector.Group, folder outputFolder, stateDir string) (text []byte, err error) {
+func (r *Runner) publish(sections []collector.Section, folder outputFolder, stateDir string) (text []byte, err error) {
 	if !r.Output.Split || r.Output.Serve != nil {
-		text, err = textfile.Encode(collector.Merge(groups))
+		text = collector.Text(sections...)
 	}
-	if err = cmp.Or(err, folder.err); err != nil || !r.Output.Files {
-		return text, err
+	if folder.err != nil || !r.Output.Files {
+		return text, folder.err
 	}
 	files := []atomicfile.File{{Name: textfile.FileName(""), Data: text}}
 	if r.Output.Split {
 		// A collector with nothing to say gets an empty file, which replaces its old readings.
-		files = make([]atomicfile.File, len(groups))
-		for i, g := range groups {
-			files[i].Name = textfile.FileName(g.Name)
-			if files[i].Data, err = textfile.Encode(g.Families); err != nil {
-				return text, err
-			}
+		files = nil
+		for _, s := range sections {
+			files = append(files, atomicfile.File{Name: textfile.FileName(s.Name), Data: collector.Text(s)})
 		}
 	}
 	if err = textfile.Write(folder.path, files, stateDir); err == nil {

@@ -9,8 +9,6 @@ import (
 	"gpu-textfile-collector/internal/write/state"
 )
 
-type recordWriter struct{}
-
 // writeRecords runs under the lock once the state is saved. It reports whether it has changed the state.
 func (r *Runner) writeRecords(st *state.State, v *fold.View) (changed bool, notices []notice.Notice) {
 	// A run by hand may lack the service's flags, and leaves the writing to its next cycle.

@@ -159,7 +159,7 @@ func (h *history) follow(t *rapid.T, gpu int, l look, rises []ledger.Rise) {
 // publish returns each series' value by "name,label=value,...,".
 func (h *history) publish(view *fold.View) map[string]float64 {
 	series := map[string]float64{}
-	for _, family := range collector.Merge(collector.Render(h.collectors, view, collector.Options{})) {
+	for _, family := range collector.Merge(collector.Groups(collector.Render(h.collectors, view, collector.Options{}))) {
 		for _, m := range family.Metric {
 			id := family.GetName() + ","
 			for _, label := range m.Label {

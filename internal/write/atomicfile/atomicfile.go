@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 )
 
 // A File is a name and its new contents.
@@ -18,6 +19,20 @@ type File struct {
 // Replace writes all the files beside their targets, and only then renames them, in order.
 // The mode holds under any umask.
 func Replace(dir string, mode fs.FileMode, files ...File) error {
+	return replace(dir, mode, files, func(p *renameio.PendingFile, _ string) error { return p.CloseAtomicallyReplace() })
+}
+
+// ReplaceUnsynced is Replace that does not wait for the disk, for files that mean nothing after a reboot.
+func ReplaceUnsynced(dir string, mode fs.FileMode, files ...File) error {
+	return replace(dir, mode, files, func(p *renameio.PendingFile, target string) error {
+		if err := p.File.Close(); err != nil {
+			return err
+		}
+		return unix.Rename(p.Name(), target)
+	})
+}
+
+func replace(dir string, mode fs.FileMode, files []File, rename func(p *renameio.PendingFile, target string) error) error {
 	var pending []*renameio.PendingFile
 	defer func() {
 		for _, p := range pending {
@@ -35,10 +50,11 @@ func Replace(dir string, mode fs.FileMode, files ...File) error {
 			return err
 		}
 	}
-	for _, p := range pending {
-		if err := p.CloseAtomicallyReplace(); err != nil {
+	for _, f := range files {
+		if err := rename(pending[0], filepath.Join(dir, f.Name)); err != nil {
 			return err
 		}
+		pending = pending[1:]
 	}
 	return nil
 }

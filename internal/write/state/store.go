@@ -92,7 +92,7 @@ func (s *Store) save(state *State) error {
 	if len(data) > sizeLimit {
 		return host.TooLarge(sizeLimit)
 	}
-	if err := atomicfile.Replace(s.Dir, 0o600, atomicfile.File{Name: fileName, Data: data}); err != nil {
+	if err := atomicfile.ReplaceUnsynced(s.Dir, 0o600, atomicfile.File{Name: fileName, Data: data}); err != nil {
 		return err
 	}
 	s.stamp, _ = host.Stamp(filepath.Join(s.Dir, fileName)) // without one, the next Load reads the file

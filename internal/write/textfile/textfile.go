@@ -2,7 +2,6 @@
 package textfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -10,9 +9,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
 
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/internal/read/host"
@@ -27,39 +23,11 @@ func FileName(collectorName string) string {
 	return "gpu_textfile_" + collectorName + ".prom"
 }
 
-// Encode returns the families in the text format.
-func Encode(families []*dto.MetricFamily) ([]byte, error) {
-	size := 256 // room for the signature
-	for _, f := range families {
-		size += estimate(f)
-	}
-	text := bytes.NewBuffer(make([]byte, 0, size))
-	for _, f := range families {
-		if _, err := expfmt.MetricFamilyToText(text, f); err != nil {
-			return nil, fmt.Errorf("cannot encode %s: %w", f.GetName(), err)
-		}
-	}
-	return text.Bytes(), nil
-}
-
-// estimate bounds a family's size, escapes aside, so that the buffer need not grow by doubling.
-func estimate(f *dto.MetricFamily) int {
-	const header, value, punctuation = 32, 24, 4
-	size := 2*len(f.GetName()) + len(f.GetHelp()) + header
-	for _, m := range f.Metric {
-		size += len(f.GetName()) + value
-		for _, l := range m.Label {
-			size += len(l.GetName()) + len(l.GetValue()) + punctuation
-		}
-	}
-	return size
-}
-
 // Write replaces the files in the folder, and then removes any other of ours. The last is the main one.
 func Write(dir string, files []atomicfile.File, stateDir string) error {
 	main := &files[len(files)-1]
 	main.Data = append(main.Data, signature(stateDir)...)
-	err := atomicfile.Replace(dir, 0o644, files...)
+	err := atomicfile.ReplaceUnsynced(dir, 0o644, files...)
 	if errors.Is(err, syscall.ENOSPC) {
 		_ = sweep(dir, func(string) bool { return true }) // our leftovers may be what fills it
 	}
