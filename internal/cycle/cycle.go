@@ -63,6 +63,9 @@ func (r *Runner) Run(ctx context.Context) Outcome {
 	begin := time.Now()
 	// A reader of the log or of the printed metrics can block, so both wait until the lock is free.
 	defer r.journal.flush()
+	if r.Interval == 0 {
+		r.reader.Driver.Prepare() // the worker starts up while the state is read
+	}
 	outcome, text := r.runLocked(ctx)
 	if r.Output.Serve != nil && ctx.Err() == nil {
 		r.Output.Serve(text)
