@@ -49,7 +49,7 @@ func (r *Reader) readKubelet(o *observed.Observation, _ *fold.State) {
 	o.Kubelet = got.Kubelet
 	noteFailure(o, observed.FromCheckpoint, "GPU shares or holders from kubelet", got.CheckpointErr,
 		"check --collector.metagpu.checkpoint, or pass --no-collector.metagpu --no-collector.allocation")
-	noteFailure(o, observed.FromPods, "new DRA claims", got.ClaimsErr, "check that kubelet runs")
+	noteFailure(o, observed.FromPods, "new DRA claims", got.ClaimsErr, "check that kubelet runs, and that this runs as root")
 	noteFailure(o, observed.FromPods, "list of pods", got.CgroupsErr, "check that folder")
 	noteFailure(o, observed.FromPods, "names of GPU holders", got.NamesErr, "check that folder")
 }

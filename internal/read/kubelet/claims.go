@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"time"
 
 	"gpu-textfile-collector/internal/observed"
@@ -47,7 +48,8 @@ func (r *Result) readClaims(ctx context.Context, folders []string, now time.Dura
 	}
 }
 
-// ask replaces the claims with kubelet's answer. A silence is no failure unless claims are in use.
+// ask replaces the claims with kubelet's answer. A kubelet that is down or slow is no failure
+// unless claims are in use.
 func (r *Result) ask(ctx context.Context, socket string, expected bool) {
 	answer, err := listPodResources(ctx, socket)
 	var fresh observed.GrantTable
@@ -55,7 +57,7 @@ func (r *Result) ask(ctx context.Context, socket string, expected bool) {
 		fresh, r.Listed, err = parseClaims(answer)
 	}
 	switch {
-	case err != nil && (expected || len(r.Claims.Grants) > 0):
+	case err != nil && (expected || len(r.Claims.Grants) > 0 || errors.Is(err, fs.ErrPermission)):
 		r.Unanswered = "ask " + socket + ": " + err.Error()
 	case err != nil:
 	case expected && len(fresh.Grants) == 0:
