@@ -38,6 +38,8 @@ func TestPodsHoldWhatKubeletGranted(t *testing.T) {
 			h.run(0, backend).says().has(lasting...).has(podHolds("whole", 0, "", 1)).count("nvidia_allocation_ratio", 4)
 			contains(t, h.finish(h.Command("doctor", backend)).stdout,
 				"pods that hold a GPU: 4", `resource "nvidia.com/gpu" gives no allocation: its ids cannot be trusted`)
+			replayed(t, h.run(0, backend, "record", "--cycles=1").stdout).count("nvidia_allocation_ratio", 4).
+				has(`nvidia_allocation_ratio{minor="1"} 0.75`).lacks(`nvidia_allocation_ratio{namespace="ml"}`)
 
 			h.Write(rig.CheckpointPath, "{")
 			h.Finish(whole)
