@@ -38,7 +38,7 @@ cat >$work/changelog.yaml <<CHANGELOG
   date: $(date -u -d "@$SOURCE_DATE_EPOCH" +%FT%TZ)
   packager: $(sed -n 's/^maintainer: //p' nfpm.yaml)
   deb: {urgency: medium, distributions: [stable]}
-  changes: [{note: The changes are in the git history.}]
+  changes: [{note: CHANGELOG.md in the source has the changes.}]
 CHANGELOG
 
 export GLIBC SOURCE_DATE_EPOCH
