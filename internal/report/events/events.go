@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/internal/fold/health"
+	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/report/text"
 	"gpu-textfile-collector/internal/write/history"
 )
@@ -68,6 +69,9 @@ func users(list []health.User) string {
 		process := ""
 		if u.PID != 0 {
 			process = fmt.Sprintf("%s[%d]", cmp.Or(u.Program, "PID"), u.PID)
+		}
+		if u.Kind == observed.KindUser {
+			u.Workload = "" // it is the user again
 		}
 		parts = append(parts, join(", ", process, labelled("user ", u.User), labelled(u.Kind+" ", join("/", u.Namespace, u.Workload))))
 	}
