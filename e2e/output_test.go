@@ -144,7 +144,7 @@ func TestSplitOutputAndItsLeftovers(t *testing.T) {
 
 	h.Scenario("fault nvmlInit_v2 9")
 	h.run(3, "--output.split")
-	same(t, "", rig.ReadFile(h.Out+"/gpu_textfile_device.prom"))
+	same(t, "", rig.ReadFile(h.Out+"/gpu_textfile_pcie.prom"))
 
 	others := []string{".gpu_textfile.prom", ".gpu_textfile.prom.swp", ".other.prom123", "gpu_textfile_mine.prom", "other.prom"}
 	for _, name := range append([]string{".gpu_textfile.prom4711", ".gpu_textfile_ecc.prom1"}, others...) {

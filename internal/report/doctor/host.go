@@ -48,6 +48,10 @@ func (c *checkup) checkUnits(ctx context.Context) {
 		c.note("systemd is not running, so something else must start the cycles")
 		return
 	}
+	if _, err := exec.LookPath("systemctl"); err != nil {
+		c.note("there is no systemctl here, as in a container, so the units were not checked")
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	is := func(question, unit string) bool {
