@@ -90,8 +90,8 @@ func TestNoNameSurvivesAnonymizing(t *testing.T) {
 	t.Parallel()
 	h, secrets := privateHost(t)
 	record := []string{"record", "--cycles=2", "--interval=0"}
-	clear, anonymous := h.run(0, append(record, "--no-anonymize")...).stdout, h.run(0, record...).stdout
-	contains(t, clear, "secret-host", "secret-user", "secret-pod", "secret-box", "secret-prog", "secret.service", "1650000000077", rig.UUID(2))
+	named, anonymous := h.run(0, append(record, "--no-anonymize")...).stdout, h.run(0, record...).stdout
+	contains(t, named, "secret-host", "secret-user", "secret-pod", "secret-box", "secret-prog", "secret.service", "1650000000077", rig.UUID(2))
 	for _, secret := range secrets {
 		if at := strings.Index(strings.ReplaceAll(anonymous, "a11a5000-0000", ""), secret); at >= 0 {
 			t.Errorf("%q is in the recording, near byte %d", secret, at)
@@ -105,7 +105,7 @@ func TestNoNameSurvivesAnonymizing(t *testing.T) {
 		}
 		return series
 	}
-	same(t, shape(clear), shape(anonymous))
+	same(t, shape(named), shape(anonymous))
 }
 
 func TestReplayRefusesABadRecordingByItsLine(t *testing.T) {

@@ -107,7 +107,7 @@ func TestIdleConnectionsStarveNeitherCyclesNorScrapes(t *testing.T) {
 	awaitStatus(t, http.DefaultClient, "http://"+address+"/-/ready", http.StatusOK)
 	for range 200 {
 		conn := rig.Get(net.Dial("tcp", address))
-		t.Cleanup(func() { conn.Close() })
+		t.Cleanup(func() { _ = conn.Close() })
 	}
 	h.meter(8)
 	h.await("nvidia_tenant_energy_joules_total 16")

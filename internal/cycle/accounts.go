@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"gpu-textfile-collector/backend/worker"
@@ -96,13 +95,14 @@ func (r *Runner) keep(a *accounts, v *fold.View) []notice.Notice {
 	if a.store == &r.side || v.Failed(observed.FromSavedState) {
 		return nil
 	}
+	r.saved = v
 	r.clearHooks(v)
-	historyChanged, historyNotices := r.writeHistory(&a.State, v)
-	recordsChanged, recordNotices := r.writeRecords(&a.State, v)
+	historyChanged := r.writeHistory(&a.State, v)
+	recordsChanged, notices := r.writeRecords(&a.State, v)
 	if historyChanged || recordsChanged {
 		_ = a.save() // what is written again has the same id
 	}
-	return slices.Concat(historyNotices, recordNotices)
+	return notices
 }
 
 func stateFailure(err error) observed.Failure {

@@ -39,8 +39,8 @@ type Runner struct {
 	main, side state.Store
 	// looked is the state after the last Look.
 	looked *state.State
-
-	history historyWriter
+	// saved is the view of the last cycle whose state was saved as the host's own.
+	saved *fold.View
 }
 
 // New returns a Runner. Close it after the last cycle.

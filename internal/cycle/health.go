@@ -12,22 +12,16 @@ import (
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
-	"gpu-textfile-collector/internal/report/notice"
 	"gpu-textfile-collector/internal/write/history"
 	"gpu-textfile-collector/internal/write/state"
 )
-
-type historyWriter struct {
-	// saved is the view of the last cycle whose state was saved.
-	saved *fold.View
-}
 
 // Acknowledge runs a cycle that ends the problems which rest on history: those of one GPU, or
 // all if the name is empty. It publishes nothing. The view is nil if the state was not saved.
 func (r *Runner) Acknowledge(ctx context.Context, gpu string) *fold.View {
 	r.Output, r.Fold.Health.Acknowledge, r.Fold.Health.Only = Output{}, true, gpu
 	r.Run(ctx)
-	return r.history.saved
+	return r.saved
 }
 
 // recallHealth reads the data folder once in a boot. It runs before the read step, also of a Look.
@@ -52,12 +46,9 @@ func (r *Runner) recallHealth(st *state.State) observed.Failures {
 
 // writeHistory runs under the lock once the state is saved. It reports whether it has changed the
 // state. A usual cycle has nothing to write.
-func (r *Runner) writeHistory(st *state.State, v *fold.View) (changed bool, _ []notice.Notice) {
-	if r.Fold.Health.Acknowledge {
-		r.history.saved = v
-	}
+func (r *Runner) writeHistory(st *state.State, v *fold.View) (changed bool) {
 	if !v.Observed.Consulted.Has(observed.FromHistory) {
-		return false, nil
+		return false
 	}
 	h := &st.Health
 	var err error
@@ -78,5 +69,5 @@ func (r *Runner) writeHistory(st *state.State, v *fold.View) (changed bool, _ []
 			Advice: "mend that before the next reboot, or pass another --data.directory", Forbidden: errors.Is(err, fs.ErrPermission),
 		})
 	}
-	return changed, nil
+	return changed
 }

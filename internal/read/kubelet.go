@@ -39,7 +39,7 @@ func (r *Reader) startKubelet(st *fold.State) {
 	go func() { result <- kubelet.Read(ctx, r.Root, r.Kubelet, last, withPods, host.Uptime()) }()
 }
 
-func (r *Reader) readKubelet(o *observed.Observation, _ *fold.State) {
+func (r *Reader) readKubelet(o *observed.Observation) {
 	if r.kubelet.result == nil {
 		return
 	}

@@ -46,7 +46,6 @@ type Reader struct {
 	owners  *workload.Resolver
 	health  healthReader
 	kubelet kubeletReader
-	slurm   slurmReader
 }
 
 // New returns a Reader that asks the driver for what is needed, and consults only the sources.
@@ -85,7 +84,7 @@ func (r *Reader) Read(ctx context.Context, bootID string, st *fold.State, worker
 		return nil, workers
 	}
 	r.readOwners(o, st)
-	r.readKubelet(o, st)
+	r.readKubelet(o)
 	r.readSlurm(o, st)
 
 	o.Uptime, o.Date, o.Took = host.Uptime()+r.ClockOffset, time.Now().Round(0), time.Since(begin)

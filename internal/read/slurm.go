@@ -8,8 +8,6 @@ import (
 	"gpu-textfile-collector/internal/read/slurm"
 )
 
-type slurmReader struct{}
-
 // readSlurm comes after the driver's reading, so that a job whose process was listed has its note.
 func (r *Reader) readSlurm(o *observed.Observation, st *fold.State) {
 	if !r.sources.Has(observed.FromJobs) {

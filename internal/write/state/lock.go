@@ -41,7 +41,7 @@ func (s *Store) Lock(ctx context.Context) (unsaved bool, err error) {
 		}
 	}
 	if s.lockErr != nil {
-		return true, nil //nolint:nilerr // Save reports it
+		return true, nil // Save reports it
 	}
 	return s.markUnsaved(), nil
 }
