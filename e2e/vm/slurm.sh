@@ -5,7 +5,7 @@
 . /share/guest.sh
 # shellcheck source=e2e/vm/cluster.sh
 . /share/cluster.sh
-trap '[ $BASH_SUBSHELL != 0 ] || { explain; scrape | grep ^nvidia_allocation; $name doctor; slurm_logs; }' ERR
+trap '[ $BASH_SUBSHELL != 0 ] || { set +e; explain; scrape | grep ^nvidia_allocation; $name doctor; slurm_logs; }' ERR
 
 # holdings JOB prints the minors that the job holds, each with its source, account and part.
 holdings() {
