@@ -30,12 +30,12 @@ func (h *host) waitingNotes() int { return len(rig.Get(filepath.Glob(h.State + "
 
 func slurmCgroup(job int) string { return fmt.Sprintf("/system.slice/slurmstepd.scope/job_%d", job) }
 
-// startInJob makes the job's cgroup too.
-func (h *host) startInJob(pid int, cgroup, step string) {
+// startInJob starts process 50, and makes the cgroup of its job.
+func (h *host) startInJob(cgroup, step string) {
 	h.Write("sys/fs/cgroup"+cgroup+"/cgroup.events", "populated 1\n")
-	h.Start(rig.Process{PID: pid, UID: 1001, Start: 100, Name: "python3", Cgroup: cgroup + step})
+	h.Start(rig.Process{PID: 50, UID: 1001, Start: 100, Name: "python3", Cgroup: cgroup + step})
 }
 
-func heldBy(job, minor int) string {
-	return fmt.Sprintf(`nvidia_allocation_ratio{workload="%d",minor="%d",account="a%[1]d",user="user1",source="hook"} 1`, job, minor)
+func job7Holds(minor int) string {
+	return fmt.Sprintf(`nvidia_allocation_ratio{workload="7",minor="%d",account="a7",user="user1",source="hook"} 1`, minor)
 }

@@ -25,9 +25,9 @@ func TestJobFromPrologToEpilog(t *testing.T) {
 	h.hook("start", 7, "0,1")
 	afterStart := time.Now()
 	same(t, published, h.Text())
-	h.startInJob(50, slurmCgroup(7), "/step_batch/user/task_0")
+	h.startInJob(slurmCgroup(7), "/step_batch/user/task_0")
 	h.Scenario(rig.H100s(4), "[gpu 3]", "process compute 50 1024", "sample 50 90 30")
-	o := h.run(0).says().count("nvidia_allocation_ratio", 2).has(heldBy(7, 2), heldBy(7, 3), `nvidia_allocation_idle_seconds{minor="3"} 0`)
+	o := h.run(0).says().count("nvidia_allocation_ratio", 2).has(job7Holds(2), job7Holds(3), `nvidia_allocation_idle_seconds{minor="3"} 0`)
 	if idle := o.Sum(`nvidia_allocation_idle_seconds{minor="2",workload_kind="slurm_job"}`); idle <= 0 {
 		t.Errorf("the unused GPU has been idle for %v s", idle)
 	}
@@ -112,7 +112,7 @@ func TestJobHookLosesNothing(t *testing.T) {
 			h := newHost(t, rig.H100s(1))
 			h.run(0)
 			try(h)
-			h.run(0).has(heldBy(7, 0), "nvidia_up 1")
+			h.run(0).has(job7Holds(0), "nvidia_up 1")
 		})
 	}
 }
@@ -128,9 +128,9 @@ func TestJobHookWithBadInput(t *testing.T) {
 	contains(t, h.hook("start", 8, "one").stderr, `SLURM_JOB_GPUS=`, "not a number")
 	h.Write("etc/slurm/gres.conf", "# GPUs\nName=gpu File=/dev/nvidia[0-1\n")
 	contains(t, h.hook("start", 9, "0").stderr, "gres.conf line 2")
-	h.startInJob(50, slurmCgroup(9), "/step_0/user/task_0")
+	h.startInJob(slurmCgroup(9), "/step_0/user/task_0")
 	h.Scenario(rig.H100s(2), "process compute 50 1024")
-	o := h.run(0).count("nvidia_allocation_ratio", 2).has(heldBy(7, 0), `nvidia_allocation_ratio{workload="9",minor="1",account="a9",source="process"} 1`)
+	o := h.run(0).count("nvidia_allocation_ratio", 2).has(job7Holds(0), `nvidia_allocation_ratio{workload="9",minor="1",account="a9",source="process"} 1`)
 	contains(t, o.stderr, "Slurm job 8", "Slurm job 9", "gres.conf line 2")
 	contains(t, h.run(1, "doctor").stdout, "gres.conf line 2: a [ is not closed", "mend gres.conf")
 }
@@ -138,7 +138,7 @@ func TestJobHookWithBadInput(t *testing.T) {
 func TestJobOnAnotherGPUThanItsHookNamed(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(2), "process compute 50 1024")
-	h.startInJob(50, slurmCgroup(7), "/step_0/user/task_0")
+	h.startInJob(slurmCgroup(7), "/step_0/user/task_0")
 	h.hook("start", 7, "0")
 	h.run(0).says("Slurm job 7", "runs on /dev/nvidia1", "gres.conf").
 		count("nvidia_allocation_ratio", 1).has(`nvidia_allocation_ratio{minor="1",account="a7",source="process"} 1`)
@@ -159,15 +159,15 @@ func TestJobEndsWithItsCgroup(t *testing.T) {
 	t.Parallel()
 	const pbs = "/pbs_jobs.service/jobid/8.server"
 	h := newHost(t, rig.H100s(2), "process compute 50 1024")
-	h.startInJob(50, pbs, "")
+	h.startInJob(pbs, "")
 	h.hook("start", 7, "0")
 	h.Write("sys/fs/cgroup"+slurmCgroup(7)+"/cgroup.events", "populated 1\n")
 	const unhooked = `nvidia_allocation_ratio{workload_kind="pbs_job",minor="1",user="user1",account="",source="process"} 1`
-	h.run(0).has(heldBy(7, 0), unhooked)
+	h.run(0).has(job7Holds(0), unhooked)
 
 	h.End(50)
 	h.Scenario(rig.H100s(2))
-	h.run(0).has(heldBy(7, 0), unhooked)
+	h.run(0).has(job7Holds(0), unhooked)
 	h.Remove("sys/fs/cgroup" + pbs)
 	h.Remove("sys/fs/cgroup" + slurmCgroup(7))
 	h.run(0).says().lacks("nvidia_allocation_")
