@@ -131,7 +131,9 @@ grep -q 'by gres.conf: 0 is /dev/nvidia2, 1 is /dev/nvidia3, 2 is /dev/nvidia0' 
 
 step "their times are Slurm's"
 scenario
-scancel "$batch" "$waiting"
+kill "$pid"
+await over "$batch"
+scancel "$waiting"
 await node_is idle
 cycles 2
 is "$(scrape | grep -c ^nvidia_allocation_ || true)" 0

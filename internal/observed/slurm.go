@@ -72,4 +72,8 @@ type JobCgroup struct {
 	Path string `json:"path,omitzero"`
 	// Inode tells a requeued job from its last run. It is 0 if the cgroup is not there, or is empty.
 	Inode uint64 `json:"inode,omitzero"`
+	// Populated is set if it is known to have a process, which only cgroup v2 tells.
+	Populated bool `json:"populated,omitzero"`
+	// Missing is set if Slurm's cgroups are there, and this job's is not among them.
+	Missing bool `json:"missing,omitzero"`
 }

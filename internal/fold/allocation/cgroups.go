@@ -2,9 +2,14 @@ package allocation
 
 import (
 	"cmp"
+	"time"
 
 	"gpu-textfile-collector/internal/observed"
 )
+
+// cgroupWait is how long after its prolog a job may lack a cgroup. Later, that is taken to have
+// come and gone between two cycles.
+const cgroupWait = 3 * time.Minute
 
 // Watched returns the jobs whose cgroups the next Fold asks about. A hooked job's Path is
 // empty until it has been found, by Job or by SLUID.
@@ -32,6 +37,7 @@ func (c *cycle) followCgroups(running []*runner) {
 		j := &c.Jobs[i]
 		j.running = j.runsIn(running)
 		cgroup, looked := c.cgroupOf(j.Kind, j.ID)
+		j.populated = cgroup.Populated
 		switch {
 		case j.End != 0:
 		case !j.Hooked && j.Inode != 0 && cgroup.Inode != 0 && cgroup.Inode != j.Inode:
@@ -42,6 +48,8 @@ func (c *cycle) followCgroups(running []*runner) {
 			j.Gone = 0
 		// Where the cgroup cannot be seen, as from a container, the last process ends a job without a hook.
 		case looked && j.Inode != 0, !j.Hooked && j.Inode == 0:
+			j.Gone = cmp.Or(j.Gone, c.At)
+		case cgroup.Missing && len(j.Holds) > 0 && c.At-j.Holds[0].Since > cgroupWait:
 			j.Gone = cmp.Or(j.Gone, c.At)
 		}
 	}

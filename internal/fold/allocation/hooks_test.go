@@ -123,6 +123,34 @@ func TestMissingEpilog(t *testing.T) {
 		h.note(note)
 		h.cycle(120).shows("8 GPU-1 hook 1 8s").bills("a7", 24, 24)
 	})
+	t.Run("in the cycle in which its cgroup goes", func(t *testing.T) {
+		h := begin(t)
+		delete(h.cgroups, "7")
+		h.start(118, "8", 1)
+		h.cycle(120).shows("8 GPU-1 hook 1 2s").bills("a7", 30, 30)
+	})
+	t.Run("but its cgroup has processes", func(t *testing.T) {
+		h := begin(t)
+		h.v2 = true
+		h.start(112, "8", 1)
+		h.cycle(120).shows("7 GPU-0 hook 1 20s", "7 GPU-1 hook 1 20s", "8 GPU-1 hook 1 8s")
+	})
+	t.Run("but the note names a GPU that is not there", func(t *testing.T) {
+		h := begin(t)
+		h.start(112, "8", 1, 2)
+		h.cycle(120).shows("7 GPU-0 hook 1 20s", "7 GPU-1 hook 1 20s", "8 GPU-1 hook 1 8s").warns("GPU 2")
+	})
+	t.Run("its cgroup is never seen", func(t *testing.T) {
+		h := newHost(t, 1)
+		h.start(100, "7", 0)
+		h.cycle(400).shows("7 GPU-0 hook 1 5m0s") // nor is any other of Slurm's
+		h.end(400, "7")
+		h.v2 = true
+		h.start(400, "8", 0)
+		h.cycle(580).shows("8 GPU-0 hook 1 3m0s").cycle(590).shows().cycle(900).bills("a8", 185, 185)
+		h.end(905, "8")
+		h.cycle(910).bills("a8", 505, 505)
+	})
 	t.Run("but it still runs there", func(t *testing.T) {
 		h := begin(t)
 		h.run(1, 1, slurmJob("7"), 111, 50)

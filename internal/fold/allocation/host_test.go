@@ -27,6 +27,8 @@ type host struct {
 	// cgroups holds inodes by job. Those in hidden cannot be looked for.
 	cgroups map[string]uint64
 	hidden  map[string]bool
+	// v2 makes the cgroups populated, and says which are missing.
+	v2 bool
 
 	ledger ledger.Ledger
 	state  State
@@ -147,7 +149,10 @@ func (h *host) cycle(seconds float64) *host {
 func (h *host) lookForCgroups() (found []observed.JobCgroup) {
 	add := func(kind, job string) {
 		if !h.hidden[job] {
-			found = append(found, observed.JobCgroup{Kind: kind, Job: job, Path: "jobs/" + job, Inode: h.cgroups[job]})
+			found = append(found, observed.JobCgroup{
+				Kind: kind, Job: job, Path: "jobs/" + job, Inode: h.cgroups[job],
+				Populated: h.v2 && h.cgroups[job] != 0, Missing: h.v2 && h.cgroups[job] == 0,
+			})
 		}
 	}
 	for job := range h.state.Watched {

@@ -44,8 +44,8 @@ type job struct {
 	// End is final. An ended job is kept while it has processes, or they would start it again.
 	End time.Duration `json:"end,omitzero"`
 
-	// running is set if it has a live process in this cycle.
-	running bool
+	// running is set if it has a process on a GPU in this cycle, and populated if it has any.
+	running, populated bool
 }
 
 type jobHold struct {
@@ -91,7 +91,7 @@ func (c *cycle) foldJobs() {
 		c.Jobs[i].Holds, c.Jobs[i].running = slices.Clone(c.Jobs[i].Holds), false
 	}
 	running := c.runningJobs()
-	c.readNotes(running)
+	c.readNotes()
 	c.followCgroups(running)
 	c.placeJobs()
 	c.followProcesses(running)

@@ -15,17 +15,27 @@ func (c *cycle) placeJobs() {
 		if j.Unplaced == nil {
 			continue
 		}
-		if slots, ok := Slots(j.Unplaced.Gres, c.in.Snapshot, c.in.Devices); ok {
-			c.place(j, *j.Unplaced, slots)
-			j.Unplaced = nil
-		} else if j.End != 0 && len(j.Holds) > 0 {
+		note := *j.Unplaced
+		slots, complete := Slots(note.Gres, c.in.Snapshot, c.in.Devices)
+		switch named, unknown := namedSlots(note, slots); {
+		case complete || len(named) > 0 && len(unknown) == 0:
+			j.Unplaced, j.Problem = nil, problemOf(note)
+			j.place(note, named, unknown)
+			if len(unknown) == 0 {
+				c.displaceEarlier(j, note, c.Jobs[:i])
+			}
+		case j.End != 0 && len(j.Holds) > 0:
 			j.Unplaced = nil // its processes were billed, and must not be again
+		case c.in.Snapshot.Fault == nil && j.Problem.Text == "":
+			j.Problem = Problem{
+				Job: j.ID, Text: "its GPUs are known only from its processes, until the driver answers for every GPU",
+				Advice: "mend the GPU that is down, or name the GPUs' files in gres.conf",
+			}
 		}
 	}
 }
 
-func (c *cycle) place(j *job, note observed.JobNote, slots []Slot) {
-	named, unknown := c.namedSlots(note, slots)
+func (j *job) place(note observed.JobNote, named []Slot, unknown []string) {
 	shards := 0
 	for _, slot := range named {
 		shards += slot.Shards
@@ -49,13 +59,10 @@ func (c *cycle) place(j *job, note observed.JobNote, slots []Slot) {
 			Advice: "compare gres.conf with nvidia-smi -L",
 		}
 	}
-	if j.Share == 1 {
-		c.displaceByDevice(j, note)
-	}
 }
 
 // namedSlots trusts UUIDs before indexes.
-func (c *cycle) namedSlots(note observed.JobNote, slots []Slot) (named []Slot, unknown []string) {
+func namedSlots(note observed.JobNote, slots []Slot) (named []Slot, unknown []string) {
 	for _, uuid := range note.UUIDs {
 		at := slices.IndexFunc(slots, func(s Slot) bool {
 			d := s.Device
@@ -72,7 +79,7 @@ func (c *cycle) namedSlots(note observed.JobNote, slots []Slot) (named []Slot, u
 	}
 	named, unknown = nil, nil
 	for _, index := range note.Indexes {
-		if index >= 0 && index < len(slots) && slots[index].Device != nil {
+		if index >= 0 && index < len(slots) && slots[index].Device != nil && !slots[index].Unsure {
 			named = append(named, slots[index])
 		} else {
 			unknown = append(unknown, fmt.Sprint(index))
@@ -81,13 +88,21 @@ func (c *cycle) namedSlots(note observed.JobNote, slots []Slot) (named []Slot, u
 	return named, unknown
 }
 
-// displaceByDevice ends the earlier jobs on a device where there are no indexes to compare, as without a hook.
-func (c *cycle) displaceByDevice(next *job, note observed.JobNote) {
-	for i := range c.Jobs {
-		j := &c.Jobs[i]
-		taken := func(h jobHold) bool { return h.Since < note.At && next.holding(h.DeviceID) != nil }
-		if (len(j.Indexes) == 0 || len(next.Indexes) == 0) && !j.running && j.End == 0 && slices.ContainsFunc(j.Holds, taken) {
-			j.displace(note.At)
+// displaceEarlier ends the jobs that had no epilog, and that Slurm cannot still have on the next
+// one's devices. One that shows any sign of life stays, in case the note is wrong.
+func (c *cycle) displaceEarlier(next *job, note observed.JobNote, earlier []job) {
+	for i := range earlier {
+		j := &earlier[i]
+		if j.End != 0 || j.running || j.populated || next.Share != 1 && (j.Share != 1 || note.MayShare) {
+			continue
+		}
+		// Slurm's own numbers hold even where we take them for the wrong GPUs.
+		overlaps := slices.ContainsFunc(j.Indexes, func(index int) bool { return slices.Contains(next.Indexes, index) })
+		if len(j.Indexes) == 0 || len(next.Indexes) == 0 {
+			overlaps = slices.ContainsFunc(j.Holds, func(h jobHold) bool { return next.holding(h.DeviceID) != nil })
+		}
+		if overlaps {
+			c.displace(j, note.At)
 		}
 	}
 }

@@ -58,9 +58,23 @@ func TestIndexWaitsForEveryGPU(t *testing.T) {
 	instances := h.snapshot.Devices[0].Instances
 	h.snapshot.Devices[0].Instances, h.snapshot.Devices[0].InstanceStatus = nil, backend.Failed
 	h.start(100, "7", 1)
-	h.cycle(110).shows()
+	h.cycle(110).shows().warns("until the driver answers")
 	h.snapshot.Devices[0].Instances, h.snapshot.Devices[0].InstanceStatus = instances, backend.OK
-	h.cycle(120).shows("7 GPU-0/2 hook 0.429 20s")
+	h.cycle(120).shows("7 GPU-0/2 hook 0.429 20s").warns("")
+}
+
+func TestGPUThatNeverSaidItsName(t *testing.T) {
+	h := newHost(t, 4)
+	h.snapshot.Devices[1] = backend.Device{Fault: backend.Faultf(backend.Unknown, "999")}
+	byUUID, byFile := prolog(100, "8", 2), prolog(100, "9", 3)
+	byUUID.UUIDs, byFile.Gres.Files = []string{"GPU-2"}, files("0", "1", "2", "3")
+	h.start(100, "7", 0)
+	h.note(byUUID)
+	h.note(byFile)
+	want := []string{"7 GPU-0 hook 1 10s", "8 GPU-2 hook 1 10s", "9 GPU-3 hook 1 10s"}
+	h.cycle(110).shows(want...).warns("")
+	h.start(110, "10", 1)
+	h.cycle(110).shows(want...).warns("until the driver answers")
 }
 
 func TestShardsShareAGPU(t *testing.T) {

@@ -16,32 +16,45 @@ type Slot struct {
 	Device *roster.Device
 	// Shards is how many it is cut into, or 0.
 	Shards int
+	Unsure bool
 }
 
-// Slots returns the devices in the order of Slurm's indexes. It fails while a GPU has not said
-// enough of itself, since every later index would be off.
-func Slots(gres observed.Gres, snapshot *backend.Snapshot, devices []roster.Device) (slots []Slot, ok bool) {
-	byPCI := gres.AutoDetect || len(gres.Files) == 0
-	anyMIG := slices.ContainsFunc(devices, func(d roster.Device) bool { return d.MIG != nil })
-	vague := func(card backend.Device) bool {
-		return card.MIG() && card.InstanceStatus != backend.OK ||
-			byPCI && (card.UUID == "" || card.PCIBusID == "" && len(snapshot.Devices) > 1 || !card.Up() && anyMIG)
-	}
-	if snapshot.Fault != nil || slices.ContainsFunc(snapshot.Devices, vague) {
+// Slots returns the devices in the order of Slurm's indexes. It is not complete while a GPU has
+// not said enough of itself, and the slots that may be off because of that are Unsure.
+func Slots(gres observed.Gres, snapshot *backend.Snapshot, devices []roster.Device) (slots []Slot, complete bool) {
+	if snapshot.Fault != nil {
 		return nil, false
 	}
+	byPCI := gres.AutoDetect || len(gres.Files) == 0
+	anyMIG := slices.ContainsFunc(devices, func(d roster.Device) bool { return d.MIG != nil })
+	noInstances := func(card backend.Device) bool { return card.MIG() && card.InstanceStatus != backend.OK }
+	firstVague := slices.IndexFunc(snapshot.Devices, func(card backend.Device) bool {
+		return noInstances(card) || card.UUID == "" || byPCI && (card.PCIBusID == "" && len(snapshot.Devices) > 1 || !card.Up() && anyMIG)
+	})
+	count := len(gres.Files)
 	if byPCI {
 		slots = detectedSlots(gres.Files, devices)
+		count = len(slots)
 	} else {
 		slots = listedSlots(gres.Files, devices)
 	}
-	for i := range slots {
-		slots[i].Shards = (gres.Shards + len(slots) - 1 - i) / len(slots)
-		if at := slices.IndexFunc(gres.ShardFiles, isFileOf(slots[i].Device)); at >= 0 {
-			slots[i].Shards = gres.ShardFiles[at].Shards
+	for _, card := range snapshot.Devices {
+		if byPCI && card.UUID == "" {
+			count++
 		}
 	}
-	return slots, true
+	for i := range slots {
+		s := &slots[i]
+		s.Shards = (gres.Shards + count - 1 - i) / count
+		if at := slices.IndexFunc(gres.ShardFiles, isFileOf(s.Device)); at >= 0 {
+			s.Shards = gres.ShardFiles[at].Shards
+		}
+		// The driver lists the GPUs in PCI order too, so those before the vague one keep their indexes.
+		before := func(card backend.Device) bool { return card.UUID == s.Device.GPU }
+		s.Unsure = firstVague >= 0 && (s.Device == nil || noInstances(*s.Device.Card) ||
+			byPCI && (i > 0 && slots[i-1].Unsure || !slices.ContainsFunc(snapshot.Devices[:firstVague], before)))
+	}
+	return slots, firstVague < 0
 }
 
 func isFileOf(d *roster.Device) func(observed.GresFile) bool {

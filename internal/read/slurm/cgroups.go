@@ -21,49 +21,49 @@ type Cgroups struct {
 	listed  bool
 }
 
-// Look fills in a job's Inode. For a Slurm job without a Path, it looks for that too.
+// Look says what there is of a job's cgroup. For a Slurm job without a Path, it looks for that too.
 func (c *Cgroups) Look(job observed.JobCgroup, sluid string) (observed.JobCgroup, error) {
-	var err error
 	if job.Path != "" {
-		job.Inode, err = c.inode(job.Path)
-		return job, err
+		return c.inspect(job)
 	}
 	if !c.listed {
 		c.parents, c.listed = c.slurmFolders(), true
 	}
+	var firstErr error
 	for _, parent := range c.parents {
 		for _, name := range []string{"job_" + job.Job, sluid} {
 			if name == "" {
 				continue
 			}
-			inode, failed := c.inode(parent + "/" + name)
-			if inode != 0 {
-				job.Path, job.Inode = parent+"/"+name, inode
-				return job, nil
+			found, err := c.inspect(observed.JobCgroup{Kind: job.Kind, Job: job.Job, Path: parent + "/" + name})
+			if found.Inode != 0 {
+				return found, nil
 			}
-			err = cmp.Or(err, failed)
+			firstErr = cmp.Or(firstErr, err)
 		}
 	}
-	return job, err
+	job.Missing = len(c.parents) > 0
+	return job, firstErr
 }
 
-func (c *Cgroups) inode(cgroup string) (uint64, error) {
-	path := c.Root.Path("sys/fs/cgroup", filepath.Clean("/"+cgroup))
+func (c *Cgroups) inspect(job observed.JobCgroup) (observed.JobCgroup, error) {
+	path := c.Root.Path("sys/fs/cgroup", filepath.Clean("/"+job.Path))
 	var st unix.Stat_t
 	if err := unix.Stat(path, &st); host.Absent(err) {
-		return 0, nil
+		return job, nil
 	} else if err != nil {
-		return 0, &fs.PathError{Op: "read", Path: path, Err: err}
+		return job, &fs.PathError{Op: "read", Path: path, Err: err}
 	}
-	// Schedulers leave empty cgroups behind. Only v2 says so in one file.
-	if events, err := host.ReadFile(path+"/cgroup.events", 4096); err == nil && bytes.Contains(events, []byte("populated 0")) {
-		return 0, nil
+	// Schedulers leave empty cgroups behind.
+	events, _ := host.ReadFile(path+"/cgroup.events", 4096) // v1 has no such file
+	if job.Populated = bytes.Contains(events, []byte("populated 1")); !bytes.Contains(events, []byte("populated 0")) {
+		job.Inode = st.Ino
 	}
-	return st.Ino, nil
+	return job, nil
 }
 
 // slurmFolders lists slurmstepd's scopes under v2, and the users' folders under v1. One that
-// cannot be listed hides its jobs for a cycle, which ends none.
+// cannot be listed hides its jobs until it can be.
 func (c *Cgroups) slurmFolders() (folders []string) {
 	below := func(parent string, keep func(name string) bool) (found []string) {
 		names, _ := host.Names(c.Root.Path("sys/fs/cgroup", parent))
@@ -79,6 +79,7 @@ func (c *Cgroups) slurmFolders() (folders []string) {
 	}
 	for _, controller := range []string{"freezer", "devices"} {
 		for _, top := range below(controller, func(name string) bool { return name == "slurm" || strings.HasPrefix(name, "slurm_") }) {
+			folders = append(folders, top) // it stays when the last user's goes
 			folders = append(folders, below(top, func(name string) bool { return strings.HasPrefix(name, "uid_") })...)
 		}
 	}

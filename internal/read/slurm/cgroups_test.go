@@ -25,6 +25,9 @@ func TestCgroups(t *testing.T) {
 		{"7", "", "", ""},
 	} {
 		got, err := cgroups.Look(observed.JobCgroup{Job: c.job, Path: c.path}, c.sluid)
+		if got.Populated != (c.job == "1" || c.job == "3") || got.Missing != (c.job == "2" || c.job == "7") {
+			t.Errorf("%+v: got %+v", c, got)
+		}
 		if err != nil || (got.Inode != 0) != (c.found != "") || c.found != "" && got.Path != c.found {
 			t.Errorf("%+v: got %+v, %v", c, got, err)
 		}

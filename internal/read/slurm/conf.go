@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -28,6 +29,8 @@ type conf struct {
 	about []string
 
 	files, budget int
+	// cluster stands for %c in an include.
+	cluster string
 }
 
 // read calls visit for each line of a file and of those that it includes.
@@ -71,7 +74,7 @@ func (c *conf) statement(path, line string, visit func(setting) error) error {
 	}
 	if c.about != nil {
 		lower := strings.ToLower(line)
-		if !slices.ContainsFunc(c.about, func(word string) bool { return strings.Contains(lower, word) }) {
+		if !strings.Contains(lower, "clustername") && !slices.ContainsFunc(c.about, func(word string) bool { return strings.Contains(lower, word) }) {
 			return nil
 		}
 	}
@@ -79,6 +82,7 @@ func (c *conf) statement(path, line string, visit func(setting) error) error {
 	if err != nil || len(s) == 0 {
 		return err
 	}
+	c.cluster = cmp.Or(strings.ToLower(s["clustername"]), c.cluster)
 	if list, ok := s["nodename"]; ok && !strings.EqualFold(list, "default") {
 		nodes, err := expand(list, &c.budget)
 		if err != nil || !slices.Contains(nodes, c.node) {
@@ -89,11 +93,8 @@ func (c *conf) statement(path, line string, visit func(setting) error) error {
 }
 
 func (c *conf) include(from, path string, visit func(setting) error) error {
-	if !filepath.IsAbs(path) {
+	if path = strings.ReplaceAll(path, "%c", c.cluster); !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(from), path)
-	}
-	if c.about != nil && strings.Contains(path, "%") {
-		return nil // named after the cluster, which only Slurm knows
 	}
 	return c.read(path, visit)
 }

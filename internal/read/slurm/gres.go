@@ -19,6 +19,8 @@ const maxDevices = 1024
 type Node struct {
 	Root host.Root
 	Name string
+	// Cluster may be empty.
+	Cluster string
 	// Conf is the path of slurm.conf, beside which gres.conf lies. It is empty on a host without Slurm.
 	Conf string
 }
@@ -26,7 +28,7 @@ type Node struct {
 // FindNode takes what Slurm tells a hook, and else the usual places.
 func FindNode(root host.Root, getenv func(string) string) Node {
 	short, _, _ := strings.Cut(root.Hostname(), ".")
-	n := Node{Root: root, Name: cmp.Or(getenv("SLURMD_NODENAME"), short), Conf: getenv("SLURM_CONF")}
+	n := Node{Root: root, Name: cmp.Or(getenv("SLURMD_NODENAME"), short), Cluster: getenv("SLURM_CLUSTER_NAME"), Conf: getenv("SLURM_CONF")}
 	for _, dir := range []string{"/etc/slurm", "/etc/slurm-llnl", "/run/slurm/conf", "/usr/local/etc"} {
 		for _, name := range []string{"slurm.conf", "gres.conf"} {
 			if n.Conf != "" {
@@ -40,35 +42,34 @@ func FindNode(root host.Root, getenv func(string) string) Node {
 	return n
 }
 
-// Gres reads what the configuration says of the node's GPUs. A node without gres.conf has them in PCI order.
+// Gres reads what the configuration says of the node's GPUs. A node without gres.conf has
+// them in PCI order. After an error, the order still holds unless the result is Broken.
 func (n Node) Gres() (observed.Gres, error) {
 	if n.Conf == "" {
 		return observed.Gres{}, nil
 	}
-	g := gresReader{conf: conf{root: n.Root, node: n.Name}}
+	g := gresReader{conf: conf{root: n.Root, node: n.Name, cluster: n.Cluster}}
 	if err := g.read(filepath.Join(filepath.Dir(n.Conf), "gres.conf"), g.add); err != nil && !host.Absent(err) {
 		return observed.Gres{Broken: true}, err
 	}
-	if g.Shards == 0 && len(g.ShardFiles) == 0 {
-		g.Shards = n.shardsInSlurmConf()
+	if g.Shards > 0 || len(g.ShardFiles) > 0 {
+		return g.Gres, nil
+	}
+	// Slurm is content with "NodeName=... Gres=gpu:2,shard:16" in slurm.conf.
+	c := conf{root: n.Root, node: n.Name, cluster: n.Cluster, about: []string{"shard:"}}
+	err := c.read(n.Conf, func(s setting) error {
+		g.Shards = cmp.Or(shardCount(s["gres"]), g.Shards)
+		return nil
+	})
+	if err != nil && !host.Absent(err) {
+		return g.Gres, fmt.Errorf("cannot tell whether the node has shards: %w", err)
 	}
 	return g.Gres, nil
 }
 
-// shardsInSlurmConf reads "NodeName=... Gres=gpu:2,shard:16", which is enough for Slurm.
-func (n Node) shardsInSlurmConf() (shards int) {
-	c := conf{root: n.Root, node: n.Name, about: []string{"shard:"}}
-	// Most sites have no shards, and must not lose their allocations over a file that hardly matters.
-	_ = c.read(n.Conf, func(s setting) error {
-		shards = cmp.Or(shardCount(s["gres"]), shards)
-		return nil
-	})
-	return shards
-}
-
 // Settings returns the values in slurm.conf of a key in lower case.
 func (n Node) Settings(key string) (values []string, err error) {
-	c := conf{root: n.Root, node: n.Name, about: []string{key}}
+	c := conf{root: n.Root, node: n.Name, cluster: n.Cluster, about: []string{key}}
 	err = c.read(n.Conf, func(s setting) error {
 		if value, ok := s[key]; ok {
 			values = append(values, value)

@@ -84,14 +84,22 @@ func TestGres(t *testing.T) {
 
 func TestShardsInSlurmConf(t *testing.T) {
 	root := rootWith(t, map[string]string{
-		"opt/slurm.conf": "Odd line\nGresTypes=gpu,shard\ninclude %c.conf\ninclude nodes.conf\n",
-		"opt/nodes.conf": "NodeName=DEFAULT Gres=shard:4\nNodeName=n[1-2] Gres=gpu:a100:2,shard:a100:16\nNodeName=n3 Gres=shard:32\n",
+		"opt/slurm.conf":     "Odd line\nClusterName=Big\nGresTypes=gpu,shard\ninclude %c-nodes.conf\n",
+		"opt/big-nodes.conf": "NodeName=DEFAULT Gres=shard:4\nNodeName=n[1-2] Gres=gpu:a100:2,shard:a100:16\nNodeName=n3 Gres=shard:32\n",
 	})
 	for node, want := range map[string]string{"n2": "shards=16", "n9": "shards=4"} {
 		gres, err := FindNode(root, environment("SLURM_CONF=/opt/slurm.conf", "SLURMD_NODENAME="+node)).Gres()
 		if describe(gres) != want || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", node, describe(gres), err, want)
 		}
+	}
+}
+
+func TestUnreadableSlurmConfIsNamed(t *testing.T) {
+	root := rootWith(t, map[string]string{"etc/slurm/slurm.conf": "include absent.conf", "etc/slurm/gres.conf": "Name=gpu File=/dev/nvidia1"})
+	note := Explain(t.Context(), observed.JobNote{Job: "7"}, root, environment())
+	if describe(note.Gres) != "1" || note.Gres.Broken || !note.MayShare || !strings.Contains(note.Problem, "absent.conf") {
+		t.Errorf("got %+v", note)
 	}
 }
 

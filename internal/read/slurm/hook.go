@@ -89,28 +89,30 @@ func plain(s string) bool {
 // shards. The hook reads those and not the cycle, since they may be on a file server that hangs.
 // It returns soon after the context ends.
 func Explain(ctx context.Context, note observed.JobNote, root host.Root, getenv func(string) string) observed.JobNote {
-	var node Node
-	var gres observed.Gres
-	done := make(chan error, 1)
+	type result struct {
+		node Node
+		gres observed.Gres
+		err  error
+	}
+	done := make(chan result, 1)
 	go func() {
-		var err error
-		node = FindNode(root, getenv)
-		gres, err = node.Gres()
-		done <- err
+		node := FindNode(root, getenv)
+		gres, err := node.Gres()
+		done <- result{node, gres, err}
 	}()
-	var err error
+	read := result{gres: observed.Gres{Broken: true}, err: errors.New("gres.conf could not be read in time")}
 	select {
-	case err = <-done:
+	case read = <-done:
 	case <-ctx.Done():
-		if err = errors.New("gres.conf could not be read in time"); len(done) > 0 {
-			err = <-done
+		if len(done) > 0 {
+			read = <-done
 		}
 	}
-	if err != nil {
-		note.Gres.Broken, note.MayShare, note.Problem = true, true, err.Error()
+	node, gres, err := read.node, read.gres, read.err
+	if note.Gres = gres; err != nil {
+		note.MayShare, note.Problem = true, err.Error()
 		return note
 	}
-	note.Gres = gres
 	if (gres.Shards > 0 || len(gres.ShardFiles) > 0) && note.Shards == 0 && note.MPSPercent == 0 {
 		if note.Shards, err = node.askShards(ctx, note.Job, getenv("PATH")); err != nil {
 			note.MayShare, note.Problem = true, "its number of shards is unknown: "+err.Error()

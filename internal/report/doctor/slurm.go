@@ -24,9 +24,11 @@ func (c *checkup) checkSlurm() {
 	if node.Conf == "" && len(jobs) == 0 && !noticed && !c.view.Allocations.Hooked {
 		return
 	}
-	c.section("Batch jobs")
+	c.section("\nBatch jobs")
 	if node.Conf != "" {
 		c.checkGres(node)
+	}
+	if node.Conf != "" || c.view.Allocations.Hooked {
 		c.checkHooks(node)
 	}
 	c.listJobs(jobs)
@@ -35,17 +37,21 @@ func (c *checkup) checkSlurm() {
 
 func (c *checkup) checkGres(node slurm.Node) {
 	gres, err := node.Gres()
-	if err != nil {
+	if gres.Broken {
 		c.problem(err.Error(), "mend gres.conf; until then a job's GPUs are known only from its processes")
 		return
+	} else if err != nil {
+		c.problem(err.Error(), "mend slurm.conf; until then jobs that share a GPU get equal parts of it")
 	}
-	slots, ok := allocation.Slots(gres, &c.view.Snapshot, c.view.Devices)
-	if !ok {
-		c.note("Slurm's indexes cannot be matched to GPUs until the driver answers for all of them")
-		return
+	slots, complete := allocation.Slots(gres, &c.view.Snapshot, c.view.Devices)
+	if !complete {
+		c.note("not all of Slurm's indexes can be matched to GPUs until the driver answers for every GPU")
 	}
 	var order []string
 	for index, slot := range slots {
+		if slot.Unsure {
+			continue
+		}
 		if slot.Device == nil {
 			c.problem(fmt.Sprintf("GPU %d of node %s in gres.conf is not among those of the driver", index, node.Name), "compare gres.conf with nvidia-smi -L")
 			continue
