@@ -5,7 +5,7 @@
 . /share/guest.sh
 # shellcheck source=e2e/vm/cluster.sh
 . /share/cluster.sh
-trap '[ $BASH_SUBSHELL != 0 ] || { set +e; explain; scrape | grep ^nvidia_allocation; $name doctor; slurm_logs; }' ERR
+trap '[ $BASH_SUBSHELL != 0 ] || { set +e; explain; scrape | grep ^nvidia_allocation; $name doctor; slurm_logs; exit 1; }' ERR
 
 # holdings JOB prints the minors that the job holds, each with its source, account and part.
 holdings() {
@@ -39,15 +39,17 @@ timed() {
 # billed JOB prints the account and user of a job that has allocated time and energy in the records.
 billed() {
 	$name usage --by=workload,account,user --format=json |
-		jq -r --arg job "$1" '.[] | select(.workload == $job and .allocated_gpu_seconds > 0 and .energy_joules + .held_joules > 0) | "\(.account) \(.user)"'
+		jq -r --arg job "$1" '.[] | select(.workload == $job and .allocated_gpu_seconds > 0 and .energy_joules > 0) | "\(.account) \(.user)"'
 }
 bill() { $name usage --workload="$1" --by=workload --format=csv; }
 # finish ACCOUNT FLAG runs a job to the end of its epilog, and notes its id and its bill.
 finish() {
-	job=$(submit "$@" --wrap='sleep 1d')
-	await serves "nvidia_allocation_ratio.*workload=\"$job\""
+	job=$(submit "$@" --wrap="$tell")
+	scenario '[gpu 2]' "process compute $(pid_of "$job") 1024"
+	await exceeds "nvidia_workload_energy_joules_total.*workload=\"$job\"" 0
 	held=$(holdings "$job")
 	echo "job $job holds $held"
+	scenario
 	scancel "$job"
 	await node_is idle
 	cycles 2
