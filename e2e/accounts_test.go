@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -71,7 +73,9 @@ func TestALookByHandLeavesTheServicesAccountsAlone(t *testing.T) {
 	h.byHand().run(0).has("nvidia_tenant_energy_joules_total 40", `nvidia_energy_unattributed_joules_total{minor="1"} 40`)
 	h.meter(48)
 	h.run(0, excludeShared).has("nvidia_tenant_energy_joules_total 48")
-	h.printed().credited(48) // as for cron, whose counters must not fall to the service's
+	h.printed().has("nvidia_tenant_energy_joules_total 48")
+	h.meter(56)
+	h.byHand().run(0, "--collector.process.retention=1h").has("nvidia_tenant_energy_joules_total 56")
 }
 
 func TestPrintingAloneKeepsTheHostsAccounts(t *testing.T) {
@@ -144,6 +148,53 @@ func TestAServiceRemovesTheFileThatItWroteBefore(t *testing.T) {
 	eventually(t, "the file's removal", func() bool { return len(names(second)) == 0 })
 }
 
+func TestAServiceRemovesItsOldFileAfterAReboot(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1))
+	h.underSystemd()
+	first := h.Out
+	h.run(0)
+	h.Write("proc/sys/kernel/random/boot_id", "second-boot\n")
+	h.Out = t.TempDir()
+	h.run(0).has("nvidia_up 1")
+	same(t, nil, names(first))
+}
+
+func TestTwoRunsThatTakeTurnsKeepTheirFilesAndTheBill(t *testing.T) {
+	t.Parallel()
+	cron := meteredHost(t)
+	other := cron.byHand()
+	other.Out = t.TempDir()
+	for round := range 3 {
+		cron.run(0, excludeShared)
+		cron.meter(8 + 8*round)
+		other.run(0).has(fmt.Sprint("nvidia_tenant_energy_joules_total ", 8+8*round))
+	}
+	cron.parse(cron.Text()).has("nvidia_up 1")
+}
+
+func TestPrintingTakesOverFromAServiceThatHasStopped(t *testing.T) {
+	t.Parallel()
+	h := meteredHost(t)
+	path := h.State + "/state.json"
+	rig.WriteFile(path, regexp.MustCompile(`"publisher":\{"at":\d+`).ReplaceAllString(rig.ReadFile(path), `"publisher":{"at":-1`))
+	h.meter(8)
+	h.printed().credited(8)
+	h.billed("pod/train-1=8 pod/train-2=6 pod/train-3=2")
+}
+
+func TestAServiceIsNeverRefusedForARunByHand(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1))
+	h.underSystemd()
+	own := "--state.directory=" + t.TempDir()
+	h.byHand().run(0, own)
+	for range 2 {
+		h.run(0)
+		h.byHand().run(1, own).says("another run writes", h.State)
+	}
+}
+
 func TestASecondWriterIsToldOfTheFirst(t *testing.T) {
 	t.Parallel()
 	h := meteredHost(t)
@@ -160,6 +211,6 @@ func TestASecondWriterIsToldOfTheFirst(t *testing.T) {
 func TestAStateOfEmptyItemsIsRefusedUnparsed(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(1))
-	rig.WriteFile(h.State+"/state.json", `{"version":1,"boot_id":"first-boot","ledger":{"processes":[`+strings.Repeat("{},", 1_000_000)+`{}]}}`)
-	h.run(0).says("limit of 300000 items", "state.json.unreadable")
+	rig.WriteFile(h.State+"/state.json", `{"version":1,"boot_id":"first-boot","ledger":{"processes":[`+strings.Repeat("{},", 100_000)+`{}]}}`)
+	h.run(0).says("more than the limit of", "items", "state.json.unreadable")
 }

@@ -85,3 +85,11 @@ func TestCheckWithoutRights(t *testing.T) {
 	rig.Must(os.Chmod(h.State+"/state.json", 0))
 	check(2, "CRITICAL: GPU 0 xid (reset). Not seen: ", "Xid 48")
 }
+
+func TestCheckDrainsNoNodeWhoseDriverIsOnlySlow(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, "fault nvmlInit_v2 sleep 4000", rig.H100s(1))
+	h.run(0)
+	h.Scenario("fault nvmlInit_v2 hang", rig.H100s(1))
+	contains(t, h.run(3, "check").stdout, "UNKNOWN", "nvidia-persistenced")
+}

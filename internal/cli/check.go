@@ -15,6 +15,7 @@ import (
 	"gpu-textfile-collector/internal/cycle"
 	"gpu-textfile-collector/internal/fold/health"
 	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/report/check"
 )
 
@@ -57,7 +58,11 @@ func checkCommand() *command {
 
 // refuseCheck also writes to stdout, which is all that a monitoring system shows.
 func refuseCheck(err error) int {
-	_ = check.Failed(err.Error()).WriteText(os.Stdout) // stderr has it too
+	write := check.Result.WriteText
+	if lastValue(os.Args, "format", "") == "json" {
+		write = check.Result.WriteJSON
+	}
+	_ = write(check.Failed(err.Error()), os.Stdout) // stderr has it too
 	return report(err, int(check.Unknown))
 }
 
@@ -65,7 +70,8 @@ func (o *options) checkGPUs(ctx context.Context, log *slog.Logger, opt check.Opt
 	o.judgeOnce()
 	o.useServiceData()
 	if !o.given["backend.timeout"] {
-		o.Timeout = checkTimeout
+		service := o.savedState()
+		o.Timeout, opt.SlowDriver = checkTimeout, service.DriverTook > checkTimeout/2 && host.Uptime()-service.Uptime < time.Minute
 	}
 	// It judges only the GPUs. Asking who is on them would take time, and the driver's global lock.
 	for i := range o.Collectors {

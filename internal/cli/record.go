@@ -25,13 +25,13 @@ func recordCommand() *command {
 	var anonymize bool
 	return &command{
 		name: "record", summary: "Print what a few cycles read, for a bug report or a test.",
-		details:  "The cycles are 2s apart unless --interval says otherwise. It changes no counter. Ctrl-C ends the recording early, and whole.",
+		details:  "The cycles are 2s apart unless --interval=DURATION says otherwise. It changes no counter. Ctrl-C ends the recording early, and whole.",
 		examples: []string{"record --cycles=10 >gpus.jsonl"},
 		define: func(c *kingpin.CmdClause) {
 			c.Flag("cycles", "How many cycles to record.").Default("5").IntVar(&cycles)
 			c.Flag("anonymize", "Replace serials, UUIDs and all names (default: on).").Default("true").BoolVar(&anonymize)
 		},
-		general: []string{"interval", "backend", "collector.profiling"}, ofService: true,
+		general: []string{"backend", "collector.profiling"}, ofService: true,
 		run: func(ctx context.Context, o *options, log *slog.Logger) int {
 			if cycles < 1 {
 				return report(errors.New("--cycles must be at least 1"), exitUsage)

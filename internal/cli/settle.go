@@ -81,7 +81,7 @@ func (o *options) settle() error {
 	}
 	o.Fold.Ledger.ExcludeShared, o.Render.OmitUnsupported = o.shared == "exclude", o.unsupported == "omit"
 	o.Service = underSystemd()
-	o.DefaultAccounting = !o.given["collector.energy.shared"] && !o.given["collector.process.retention"]
+	o.GivenShared, o.GivenRetention = o.given["collector.energy.shared"], o.given["collector.process.retention"]
 	if !o.given["data.directory"] {
 		o.DataDir = state.DataDir(o.StateDir)
 	}

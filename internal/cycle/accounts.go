@@ -16,13 +16,6 @@ import (
 	"gpu-textfile-collector/internal/write/state"
 )
 
-const (
-	// serviceGone is how long after its last cycle a service gives way to any other publisher.
-	serviceGone = 5 * time.Minute
-	// sideLasts is how long side accounts go on by themselves, so that cron's never fall.
-	sideLasts = 10 * time.Minute
-)
-
 func sideDir(stateDir string) string { return filepath.Join(stateDir, "side") }
 
 // accounts are a state under its lock.
@@ -33,16 +26,20 @@ type accounts struct {
 	loadErr error
 }
 
-func (a *accounts) save() error { return a.store.Save(a.State) }
+func (a *accounts) save() error {
+	if a.loadErr != nil {
+		return a.loadErr
+	}
+	return a.store.Save(a.State)
+}
 
 // openAccounts locks and loads the state that this run may change.
 func (r *Runner) openAccounts(ctx context.Context) (*accounts, error) {
 	a := &accounts{store: &r.main, options: r.Fold}
 	var main state.State
+	var peekErr error
 	if !r.Service || !r.Output.lasting() {
-		var err error
-		// Whose accounts these are is unknown while they cannot be read.
-		if main, err = r.main.Peek(r.Root); r.onlyLooks(&main) || err != nil && r.Output.Print != nil && !state.Damaged(err) {
+		if main, peekErr = r.main.Peek(r.Root); r.onlyLooks(main) {
 			a.store = &r.side
 		}
 	}
@@ -53,9 +50,8 @@ func (r *Runner) openAccounts(ctx context.Context) (*accounts, error) {
 	var warning error
 	if a.State, warning, a.loadErr = a.store.Load(r.Root); warning != nil {
 		r.journal.log.Warn(warning.Error())
-	}
-	if a.store == &r.side && (a.Uptime == 0 || main.Uptime-a.Uptime > sideLasts) {
-		a.State.State, a.Folder = main.State, main.Folder
+	} else if peekErr != nil { // so whose accounts these are is unknown
+		a.State, a.loadErr = state.New(a.BootID), peekErr
 	}
 	if unsaved {
 		a.store.Sweep()
@@ -63,27 +59,55 @@ func (r *Runner) openAccounts(ctx context.Context) (*accounts, error) {
 	if unsaved || warning != nil || a.loadErr != nil || a.store == &r.side {
 		a.Workers = worker.WithStrays(a.Workers)
 	}
-	if p := a.Publisher; p.Service && !r.Service && r.DefaultAccounting {
-		a.options.Ledger.ExcludeShared, a.options.Ledger.Retention = p.ExcludeShared, p.Retention
-	}
-	if p := a.Publisher; p.Service && !r.Service {
-		a.options.Usage.On = !p.NoUsage
-	}
 	if a.store == &r.side {
+		if main.Uptime > a.Uptime {
+			a.State.State, a.Folder = main.State, main.Folder
+		}
 		a.options.Usage.On, a.Usage = false, usage.State{} // nothing would write its records
+	} else {
+		r.followPublisher(a)
 	}
 	r.journal.resume(a.Logged)
 	return a, nil
 }
 
-// onlyLooks reports whether this run puts its metrics elsewhere than the accounts' publisher does.
-func (r *Runner) onlyLooks(main *state.State) bool {
+// onlyLooks reports whether this run puts its metrics elsewhere than a publisher that has the better claim.
+func (r *Runner) onlyLooks(main state.State) bool {
 	p := main.Publisher
-	if !r.Output.lasting() {
-		return r.Output.Print != nil && p.At > 0
+	switch {
+	case !p.Live(host.Uptime()):
+		return false
+	case !r.Output.lasting():
+		return r.Output.Print != nil && (!p.Prints || p.Outranks(r.asPublisher()))
+	case !p.Outranks(r.asPublisher()):
+		return false
+	default:
+		folder, _ := r.Folder(&main) // without one, it is elsewhere
+		return folder == "" || !sameFolder(folder, p.Folder)
 	}
-	elsewhere := !r.Output.Files || p.Folder == "" || r.Output.Directory != "" && !sameFolder(r.Output.Directory, p.Folder)
-	return elsewhere && p.Service && host.Uptime()-p.At < serviceGone
+}
+
+// followPublisher has a run that is not the publisher keep the accounts by the publisher's rules,
+// unless it names its own.
+func (r *Runner) followPublisher(a *accounts) {
+	p := a.Publisher
+	elsewhere := p.Live(host.Uptime()) && r.Output.Directory != "" && !sameFolder(r.Output.Directory, p.Folder)
+	if !p.Outranks(r.asPublisher()) && (r.Service || !elsewhere) {
+		return
+	}
+	if !r.GivenShared {
+		a.options.Ledger.ExcludeShared = p.ExcludeShared
+	}
+	if !r.GivenRetention {
+		a.options.Ledger.Retention = p.Retention
+	}
+	if p.Service {
+		a.options.Usage.On = !p.NoUsage
+	}
+}
+
+func (r *Runner) asPublisher() state.Publisher {
+	return state.Publisher{Service: r.Service, Interval: r.Interval, Prints: !r.Output.lasting()}
 }
 
 // keep saves the state and then, from the host's own accounts, what must outlive a reboot.
@@ -99,6 +123,9 @@ func (r *Runner) keep(a *accounts, v *fold.View) []notice.Notice {
 	r.clearHooks(v)
 	historyChanged := r.writeHistory(&a.State, v)
 	recordsChanged, notices := r.writeRecords(&a.State, v)
+	if p := a.Publisher; r.Output.lasting() && (p.Service || p.Interval > 0) && p.At-p.MovedAt < time.Minute {
+		state.RememberFolder(r.DataDir, p.Folder)
+	}
 	if historyChanged || recordsChanged {
 		_ = a.save() // what is written again has the same id
 	}

@@ -21,8 +21,8 @@ type Config struct {
 
 	// Service is set if systemd started this run.
 	Service bool
-	// DefaultAccounting is set if no flag says how to divide energy, or how long to retain processes.
-	DefaultAccounting bool
+	// These are set if a flag says how to divide energy, and how long to retain processes.
+	GivenShared, GivenRetention bool
 }
 
 // Output says where the metrics go. A cycle without any only brings the accounts up to date.

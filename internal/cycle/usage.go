@@ -12,7 +12,7 @@ import (
 // writeRecords runs under the lock once the state is saved. It reports whether it has changed the state.
 func (r *Runner) writeRecords(st *state.State, v *fold.View) (changed bool, notices []notice.Notice) {
 	// A run by hand may lack the service's flags, and leaves the writing to its next cycle.
-	byHand := r.Output.lasting() && !r.Service && st.Publisher.Service && v.Observed.Uptime-st.Publisher.At < serviceGone
+	byHand := r.Output.lasting() && !r.Service && st.Publisher.Service && st.Publisher.Live(v.Observed.Uptime)
 	if !r.Fold.Usage.On || byHand {
 		return false, nil
 	}

@@ -29,6 +29,8 @@ type State struct {
 	Date   time.Time     `json:"date,omitzero"`
 	// BootTime is in seconds since 1970, as first seen: the kernel's own moves when the date is set.
 	BootTime int64 `json:"boot_time,omitzero"`
+	// DriverTook is how long the driver last took to start, or 0 if it or a GPU was down.
+	DriverTook time.Duration `json:"driver_took,omitzero"`
 
 	GPUs        []roster.GPU     `json:"gpus,omitempty"`
 	Traffic     traffic.State    `json:"traffic,omitempty"`
@@ -72,6 +74,9 @@ func (s *State) foldGPUs(v *View) {
 	v.Snapshot.Devices = slices.Clone(v.Snapshot.Devices)
 	s.GPUs = roster.Reconcile(s.GPUs, &v.Snapshot)
 	s.GPUs = roster.AveragePower(s.GPUs, v.Snapshot.Devices)
+	if s.DriverTook = v.Snapshot.Startup; v.Snapshot.Degraded() {
+		s.DriverTook = 0
+	}
 	v.Devices = roster.Devices(v.Snapshot.Devices)
 	if v.Observed.Consulted.Has(observed.FromLinkTraffic) {
 		s.Traffic = traffic.Fold(s.Traffic, v.Snapshot.Devices)

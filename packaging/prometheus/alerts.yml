@@ -26,8 +26,12 @@ groups:
   # its health collector is off, the alerts that can go by the readings do.
   - name: gpu-health
     rules:
+      # The verdict has no such problem on a host whose GPUs are all passed to VMs.
       - alert: GPUDriverDown
-        expr: nvidia_up == 0
+        expr: |
+          nvidia_up == 0 unless on (job, instance) (
+            gpu_textfile_collector_success{collector="health"} unless on (job, instance) nvidia_health_problem{problem="driver_down"}
+          )
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "The NVIDIA driver on {{ $labels.instance }} does not answer"}

@@ -30,9 +30,14 @@ func (j *judge) present() (n int) {
 	return n
 }
 
-// accounted also has the GPUs that went in this boot, which are down, and those given away.
-func (j *judge) accounted() int {
-	n := j.givenAway
+// accounted also has the GPUs that went in this boot, which are down, and those of the remembered
+// cards that are given away.
+func (j *judge) accounted() (n int) {
+	for _, c := range j.Memory.Cards {
+		if j.Bus.GivenAway(c.Address) {
+			n++
+		}
+	}
 	for _, g := range j.gpus {
 		if g.counted() {
 			n++
@@ -46,7 +51,7 @@ func tooFew(j *judge) finding {
 	switch {
 	case j.Driver != nil || j.Bus.Confined:
 		return finding{unknown: true}
-	case j.present() < j.ExpectedGPUs:
+	case j.present()+j.givenAway < j.ExpectedGPUs:
 		return found(Inspect, fmt.Sprintf("the driver counts %d of the %d GPUs that are expected%s", j.present(), j.ExpectedGPUs, j.gone()), advice)
 	case j.accounted() >= j.Memory.Count:
 		return finding{}

@@ -99,9 +99,16 @@ func forgetKernelLog(j *judge, g *gpu) {
 // followECC keeps the lifetime count at which all was well. Without persistence mode the volatile
 // count is lost with the last client, and only a rise of the lifetime count shows its errors.
 func (g *gpu) followECC() {
-	lifetime := g.dev.Readings[backend.ECCUncorrected]
-	if lifetime.OK() && (!g.trend.HasOldECC || !g.is(backend.PersistenceMode, 0) || lifetime.Value < g.trend.OldECC) {
-		g.trend.OldECC, g.trend.HasOldECC = lifetime.Value, true
+	lifetime, t := g.dev.Readings[backend.ECCUncorrected], &g.trend
+	forgetful := g.is(backend.PersistenceMode, 0)
+	switch {
+	case !lifetime.OK():
+	case !t.HasOldECC || lifetime.Value < t.OldECC:
+		t.OldECC, t.HasOldECC, t.ECCRose = lifetime.Value, true, false
+	case forgetful || t.ECCRose:
+		t.ECCRose = lifetime.Value > t.OldECC
+	case !g.dev.Readings[backend.PersistenceMode].Status.Broken():
+		t.OldECC = lifetime.Value
 	}
 }
 
@@ -112,6 +119,9 @@ func uncorrectedECC(_ *judge, g *gpu) finding {
 	}
 	if r := g.dev.Readings[backend.ECCUncorrected]; r.OK() && r.Value > g.trend.OldECC {
 		return found(Reset, fmt.Sprintf("uncorrected memory errors in this boot: %.0f", r.Value-g.trend.OldECC), advice()).fromHistory()
+	}
+	if g.unfollowed && !g.is(backend.PersistenceMode, 1) {
+		return finding{unknown: true}
 	}
 	if g.is(backend.PersistenceMode, 0) {
 		return g.otherwise(backend.ECCVolatileUncorrected, backend.ECCUncorrected)

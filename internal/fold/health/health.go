@@ -101,6 +101,13 @@ func (j *judge) listGPUs() {
 		}
 		add(Subject{UUID: dev.UUID, Address: dev.PCIBusID, Minor: dev.Minor, Index: strconv.Itoa(dev.Index)}, dev)
 	}
+	// A run without the service's state, as by another user, knows a GPU that has gone only by its open problem.
+	for _, open := range j.Memory.Open {
+		listed := slices.ContainsFunc(j.gpus, func(g *gpu) bool { return g.UUID == open.UUID || g.Address == open.Address })
+		if open.Name == GPUDown && open.UUID != "" && open.in(j.BootID) && !listed && !j.Bus.GivenAway(open.Address) {
+			add(open.Subject, &backend.Device{Fault: backend.Faultf(backend.Missing, "the driver no longer counts it")})
+		}
+	}
 	addUncounted := func(address string) {
 		if !j.Bus.GivenAway(address) && !slices.ContainsFunc(j.gpus, func(g *gpu) bool { return g.Address == address }) {
 			add(Subject{Address: address}, &backend.Device{})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/observed"
@@ -16,6 +17,9 @@ const (
 	fabricNotStarted = 1
 	fabricStarting   = 2
 	fabricFailure    = 4
+
+	// linksSettle allows for a VM that resets its GPU some time after it was given it.
+	linksSettle = 5 * time.Minute
 
 	// slowReadings is how many readings under load must show a lesser PCIe link. One may catch
 	// a link that is still coming up from idle.
@@ -53,13 +57,26 @@ func (g *gpu) links(up float64) (bits uint64) {
 	return bits
 }
 
-// followLinks starts afresh where links go down by design: under MIG, and when a peer is given away.
+// followLinks starts afresh where links go down by design: under MIG, and for a while after a
+// peer is partitioned or given away.
 func (j *judge) followLinks(g *gpu) {
-	if g.dev.MIG() || j.givenAway > g.trend.GivenAway {
+	withdrawn := j.givenAway
+	for i := range j.Devices {
+		if j.Devices[i].MIG() {
+			withdrawn++
+		}
+	}
+	if withdrawn > g.trend.Withdrawn && !g.unfollowed {
+		g.trend.SettledAt = j.Uptime + linksSettle
+	}
+	if g.dev.MIG() || j.Uptime < g.trend.SettledAt {
 		g.trend.Links = 0
 	}
 	g.trend.Links |= g.links(1)
-	g.trend.GivenAway = j.givenAway
+	// A peer that is down does not say whether it is partitioned.
+	if withdrawn > g.trend.Withdrawn || !j.Snapshot.Degraded() {
+		g.trend.Withdrawn = withdrawn
+	}
 }
 
 func nvlinkDown(_ *judge, g *gpu) finding {

@@ -12,7 +12,8 @@ import (
 // The rules on whether the driver and the GPUs are there at all.
 
 func driverDown(j *judge) finding {
-	if j.Driver == nil {
+	// The driver does not load on a host whose GPUs are all passed to VMs.
+	if j.Driver == nil || j.Driver.Reason == backend.DriverNotLoaded && j.givenAway > 0 && j.givenAway == len(j.Bus.GPUs) {
 		return finding{}
 	}
 	return down("the driver", j.Driver)

@@ -29,8 +29,9 @@ type State struct {
 type Trend struct {
 	// Links has a bit for each NVLink that was up.
 	Links uint64 `json:"links,omitzero"`
-	// GivenAway is how many GPUs another driver had then.
-	GivenAway int `json:"given_away,omitzero"`
+	// Withdrawn is how many GPUs were partitioned or given away then. When that rises, links may go down until SettledAt.
+	Withdrawn int           `json:"withdrawn,omitzero"`
+	SettledAt time.Duration `json:"settled_at,omitzero"`
 	// HotSince and HotAt are the first and last sight of the present thermal slowdown.
 	HotSince time.Duration `json:"hot_since,omitzero"`
 	HotAt    time.Duration `json:"hot_at,omitzero"`
@@ -40,6 +41,8 @@ type Trend struct {
 	// OldECC is the part of the lifetime count of uncorrected errors that is no news, if HasOldECC.
 	OldECC    float64 `json:"old_ecc,omitzero"`
 	HasOldECC bool    `json:"has_old_ecc,omitzero"`
+	// ECCRose is set once a rise above OldECC has been seen without persistence mode.
+	ECCRose bool `json:"ecc_rose,omitzero"`
 }
 
 // A Link is a state of a PCIe link.

@@ -90,6 +90,9 @@ func (j *judge) unseen() (unseen []string) {
 	}
 	var off []string
 	for _, g := range j.gpus {
+		if g.dev.Asleep {
+			unseen = append(unseen, g.Name()+": its readings, since it is left asleep")
+		}
 		if !g.answers() {
 			continue
 		}

@@ -74,12 +74,18 @@ type pass struct {
 	// containerNames is by id, with the uid before that of a user's container.
 	containerNames map[string]string
 	jobs           map[string]string
+	// usersPodman is by uid and id, and inHomes the time that was spent on such files.
+	usersPodman map[string]map[string]string
+	inHomes     time.Duration
 	// After one read of a kind has hung, no other is started in this cycle.
 	cmdlineHung, homeHung bool
 }
 
 func (r *Resolver) newPass() *pass {
-	p := &pass{Resolver: r, faults: map[string]error{}, jobs: map[string]string{}, containerNames: map[string]string{}}
+	p := &pass{
+		Resolver: r, faults: map[string]error{}, jobs: map[string]string{}, containerNames: map[string]string{},
+		usersPodman: map[string]map[string]string{},
+	}
 	p.bootTime = sync.OnceValue(func() int64 {
 		seconds, err := r.root.ReadBootTime()
 		p.check("start times", err)

@@ -5,10 +5,17 @@ import (
 	"os/user"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"gpu-textfile-collector/internal/read/host"
+)
+
+// These are low, since any user can write such a file.
+const (
+	homeFileLimit = host.MiB
+	homeItemLimit = 10_000
 )
 
 // rootlessName returns the name that a user's own Docker or Podman gave a container, and whether
@@ -23,38 +30,40 @@ func (p *pass) rootlessName(uid, id string) (name string, final bool) {
 		return "", true
 	}
 	var found string
-	if p.homeHung = !within(stuckAfter, func() {
+	podman, begin := p.usersPodman[uid], time.Now()
+	// All homes together get the time, or a user could multiply it by starting containers.
+	if p.homeHung = !within(stuckAfter-p.inHomes, func() {
 		defer p.homesInUse.Delete(uid)
-		found = nameInHome(p.root, uid, id)
+		found, podman = nameInHome(p.root, uid, id, podman)
 	}); !p.homeHung {
-		name = found
+		name, p.usersPodman[uid] = found, podman
 	}
+	p.inHomes += time.Since(begin)
 	p.containerNames[key] = name
 	return name, true
 }
 
-func nameInHome(root host.Root, uid, id string) string {
+// nameInHome takes and returns the names in the user's Podman store, which are nil until it is read.
+func nameInHome(root host.Root, uid, id string, podman map[string]string) (string, map[string]string) {
 	home := homeOf(root, uid)
 	if home == "" {
-		return ""
+		return "", podman
 	}
 	var daemon dockerDaemon
 	var c dockerContainer
 	readUsersJSON(root.Path(home, ".config/docker/daemon.json"), uid, &daemon)
 	readUsersJSON(root.Path(cmp.Or(daemon.DataRoot, home+"/.local/share/docker"), "containers", id, "config.v2.json"), uid, &c)
-	if c.Name != "" {
-		return strings.TrimPrefix(c.Name, "/")
-	}
-	for _, file := range []string{"containers.json", "volatile-containers.json"} {
-		var store podmanStore
-		readUsersJSON(root.Path(home, ".local/share/containers/storage/overlay-containers", file), uid, &store)
-		for _, c := range store {
-			if c.ID == id {
-				return cmp.Or(c.Names...)
+	if c.Name == "" && podman == nil {
+		podman = map[string]string{}
+		for _, file := range []string{"containers.json", "volatile-containers.json"} {
+			var store podmanStore
+			readUsersJSON(root.Path(home, ".local/share/containers/storage/overlay-containers", file), uid, &store)
+			for _, c := range store {
+				podman[c.ID] = cmp.Or(c.Names...)
 			}
 		}
 	}
-	return ""
+	return cmp.Or(strings.TrimPrefix(c.Name, "/"), podman[id]), podman
 }
 
 func homeOf(root host.Root, uid string) string {
@@ -78,6 +87,8 @@ func readUsersJSON(path, uid string, v any) {
 	defer unix.Close(fd)
 	var st unix.Stat_t
 	if err := unix.Fstat(fd, &st); err == nil && st.Mode&unix.S_IFMT == unix.S_IFREG && strconv.Itoa(int(st.Uid)) == uid {
-		_ = host.ReadJSON("/proc/self/fd/"+strconv.Itoa(fd), dockerConfigLimit, v)
+		if data, err := host.ReadFile("/proc/self/fd/"+strconv.Itoa(fd), homeFileLimit); err == nil && host.CheckItems(data, homeItemLimit) == nil {
+			_ = host.DecodeJSON(data, v)
+		}
 	}
 }

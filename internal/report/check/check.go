@@ -30,6 +30,8 @@ func (s Status) String() string {
 type Options struct {
 	CriticalOnly bool
 	Ignore       []string
+	// SlowDriver is set if the service finds the driver sound, but too slow for the time that check has.
+	SlowDriver bool
 }
 
 // A Result is the answer of one check.
@@ -54,6 +56,8 @@ func Of(v *health.Verdict, opt Options) Result {
 		// That this user may not ask says nothing against the GPU.
 		case p.Reason == backend.Forbidden, skip && p.Name == health.DriverDown:
 			unjudged = append(unjudged, p.Name+" on "+p.Subject.Name()+": "+p.Detail+"; "+p.Advice)
+		case p.Reason == backend.Timeout && opt.SlowDriver:
+			unjudged = append(unjudged, "the driver starts too slowly to be judged in time; start nvidia-persistenced, or raise --backend.timeout")
 		case skip:
 			ignored++
 		default:
@@ -68,7 +72,7 @@ func Of(v *health.Verdict, opt Options) Result {
 	if judged := slices.DeleteFunc(slices.Clone(v.GPUs), func(g health.GPU) bool { return g.Unknown }); len(judged)+v.GivenAway+len(unjudged)+len(r.Problems) == 0 {
 		unjudged = append(unjudged, "the driver counts no GPU")
 	} else {
-		r.Summary = fitSummary(len(judged), v.GivenAway, ignored)
+		r.Summary = fitSummary(len(slices.DeleteFunc(judged, func(g health.GPU) bool { return g.Status == health.Critical })), v.GivenAway, ignored)
 	}
 
 	if len(r.Problems) > 0 {
@@ -77,7 +81,7 @@ func Of(v *health.Verdict, opt Options) Result {
 	if len(unjudged) > 0 && r.Status != Status(health.Critical) {
 		r.Status, r.Summary, unjudged = Unknown, unjudged[0], unjudged[1:]
 	}
-	r.Unseen = append(unjudged, r.Unseen...)
+	r.Unseen = append(slices.Compact(unjudged), r.Unseen...)
 	return r
 }
 

@@ -34,6 +34,8 @@ func TestStatusAndSummary(t *testing.T) {
 		{with(xid, brake), Options{CriticalOnly: true, Ignore: []string{"xid"}}, 0, "OK: 1 GPU is fit for work (problems ignored: 2)", 1},
 		{with(down), Options{}, 2, "CRITICAL: host driver_down", 2},
 		{with(down), Options{Ignore: []string{health.DriverDown}}, 3, "UNKNOWN", 1},
+		{with(down), Options{SlowDriver: true}, 3, "UNKNOWN: the driver starts too slowly", 1},
+		{with(xid, down), Options{SlowDriver: true}, 2, "CRITICAL: GPU 0 xid", 2},
 		{with(forbidden), Options{}, 3, "UNKNOWN", 1},
 		{with(forbidden, xid), Options{}, 2, "CRITICAL: GPU 0 xid (reset). Not seen: ", 2},
 		{health.Verdict{}, Options{}, 3, "UNKNOWN: the driver counts no GPU", 1},

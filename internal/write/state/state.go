@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -22,7 +21,8 @@ const (
 	version   = 1
 	fileName  = "state.json"
 	sizeLimit = 256 * host.MiB
-	// itemLimit is above the sum of the bounds of all the state's lists.
+	// itemLimit is above the sum of the bounds of all the state's lists. A small file may have
+	// fewer still: no true item is as short as 16 bytes.
 	itemLimit = 300_000
 )
 
@@ -37,22 +37,6 @@ type State struct {
 	Publisher Publisher       `json:"publisher,omitzero"`
 	// Logged holds the lasting notices whose start is in the log, by key.
 	Logged map[string]string `json:"logged,omitempty"`
-}
-
-// A Publisher is the run that last published these accounts, as files or over HTTP.
-type Publisher struct {
-	// At is on the boot clock, and 0 if there was none.
-	At time.Duration `json:"at"`
-	// Folder is empty if it wrote no file.
-	Folder string `json:"folder,omitempty"`
-	// Service is set if systemd ran it.
-	Service bool `json:"service,omitempty"`
-	// After is the state folder of the run that was writing to Folder when this one came.
-	After string `json:"after,omitempty"`
-
-	NoUsage       bool          `json:"no_usage,omitempty"`
-	ExcludeShared bool          `json:"exclude_shared,omitempty"`
-	Retention     time.Duration `json:"retention"`
 }
 
 // DefaultDir returns the state folder of the current user.
@@ -112,7 +96,7 @@ func readFile(path string, s *State) error {
 	if err != nil {
 		return err
 	}
-	if err = host.CheckItems(data, itemLimit); err == nil {
+	if err = host.CheckItems(data, min(itemLimit, 10_000+len(data)/16)); err == nil {
 		err = host.DecodeJSON(data, s)
 	}
 	if err != nil {
