@@ -11,7 +11,7 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-func allocationCollectors() []Collector {
+func allocationCollector() Collector {
 	labels := []string{"minor", "gpu_instance", "workload_kind", "workload", "namespace", "user", "account", "source"}
 	ratio := gauge("nvidia_allocation_ratio",
 		"Part of the GPU that a pod or batch job holds: 1, a MIG instance's compute slices over the card's, or shares over shares.", labels...)
@@ -22,7 +22,7 @@ func allocationCollectors() []Collector {
 	idleTotal := counter("nvidia_tenant_idle_gpu_seconds_total",
 		"The part of the allocated GPU seconds in which the holder did not work on the GPU. It stays until reboot.", tenant...)
 
-	return []Collector{{
+	return Collector{
 		Name: "allocation", Help: "which pod or batch job holds each GPU, and for how long it has left it idle",
 		Need: accountsNeed | backend.NeedMIG,
 		Sources: observed.Sources{
@@ -48,7 +48,7 @@ func allocationCollectors() []Collector {
 				}
 			}
 		},
-	}}
+	}
 }
 
 // An allocationSeries is one allocation, or several with equal labels, as when a pod is replaced under its name.

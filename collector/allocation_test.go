@@ -28,7 +28,7 @@ func TestAllocationSeries(t *testing.T) {
 	check := func(want ...string) {
 		t.Helper()
 		var got []string
-		for _, family := range Groups(Render(allocationCollectors(), v, Options{}))[0].Families {
+		for _, family := range Groups(Render([]Collector{allocationCollector()}, v, Options{}))[0].Families {
 			for _, m := range family.Metric {
 				workload := m.Label[max(len(m.Label)-2, 0)].GetValue()
 				got = append(got, fmt.Sprint(family.GetName()[len("nvidia_"):], "{", workload, "} ", m.GetGauge().GetValue()+m.GetCounter().GetValue()))

@@ -22,10 +22,10 @@ func All() []Collector {
 		nvlinkCollector(),
 		migCollector(),
 		profilingCollector(),
+		healthCollector(),
+		allocationCollector(),
+		dcgmExporterCollector(),
 	}
-	all = append(all, healthCollectors()...)
-	all = append(all, allocationCollectors()...)
-	all = append(all, dcgmExporterCollectors()...)
 	for i := range all {
 		all[i].Uses = bitsOf(all[i].Sources)
 	}

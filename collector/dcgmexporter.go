@@ -19,13 +19,13 @@ type DCGMExporterOptions struct {
 	List *DCGMList
 }
 
-func dcgmExporterCollectors() []Collector {
-	return []Collector{{
+func dcgmExporterCollector() Collector {
+	return Collector{
 		Name: DCGMExporterName, OffByDefault: true,
 		Help:    "dcgm-exporter's DCGM_FI_* series; its profiling fields add 110 ms, unless --no-collector.profiling is given",
 		Sources: observed.Sources{observed.FromDriver},
 		collect: collectDCGM, catalogue: dcgmCatalogue,
-	}}
+	}
 }
 
 // A DCGMList is the fields that were asked for, sorted into those that we can give and the rest.
@@ -113,7 +113,7 @@ func (l *DCGMList) Needs() (need backend.Need, sources observed.Sources) {
 
 // AskForHolders has a collector consult all that allocations rest on, and succeed without it.
 func (c *Collector) AskForHolders() {
-	holders := allocationCollectors()[0]
+	holders := allocationCollector()
 	c.Need |= holders.Need
 	c.Optional = slices.Concat(c.Optional, holders.Sources, holders.Optional)
 }

@@ -25,7 +25,7 @@ func dcgmSeries(t *testing.T, counters string, dev backend.Device, held ...alloc
 	v := &fold.View{Observed: &observed.Observation{}, Snapshot: backend.Snapshot{Devices: []backend.Device{dev}}}
 	v.Devices, v.Allocations.Current = roster.Devices(v.Snapshot.Devices), held
 	v.Traffic = traffic.State{"GPU-a": {All: traffic.Meter{Rate: backend.Value(2_048_000_000)}, First: traffic.Meter{Rate: backend.Value(3_000_000)}}}
-	for _, family := range Groups(Render(dcgmExporterCollectors(), v, Options{DCGMExporter: DCGMExporterOptions{list}}))[0].Families {
+	for _, family := range Groups(Render([]Collector{dcgmExporterCollector()}, v, Options{DCGMExporter: DCGMExporterOptions{list}}))[0].Families {
 		for _, m := range family.Metric {
 			line := strings.TrimPrefix(family.GetName(), "DCGM_FI_DEV_")
 			for _, l := range m.Label {

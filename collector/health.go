@@ -5,7 +5,7 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-func healthCollectors() []Collector {
+func healthCollector() Collector {
 	status := gauge("nvidia_health_status",
 		"Whether the GPU is fit for work: 0 ok, 1 warning, 2 critical. While the whole host has a problem, a series with empty labels says so.",
 		"minor", "uuid", "pci_bus_id")
@@ -14,7 +14,7 @@ func healthCollectors() []Collector {
 		"minor", "uuid", "pci_bus_id", "problem", "severity", "action")
 	asleep := gauge("nvidia_device_asleep", "The GPU is left to sleep under --backend.let-sleep, and has no readings. Present only while it is.", "minor")
 
-	return []Collector{{
+	return Collector{
 		Name: "health", Help: "the verdict on what the other collectors read, the PCI bus, and the fault history",
 		Sources: observed.Sources{observed.FromBus, observed.FromHistory},
 		others:  []*metric{status, problem, asleep},
@@ -37,5 +37,5 @@ func healthCollectors() []Collector {
 				}
 			}
 		},
-	}}
+	}
 }

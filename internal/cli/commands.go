@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"slices"
 
 	"github.com/alecthomas/kingpin/v2"
 
@@ -36,12 +35,10 @@ type command struct {
 
 // commands returns them in the order of the help.
 func commands() []*command {
-	return slices.Concat(
-		statusCommands(), healthCommands(), usageCommands(),
-		[]*command{collectCommand(), doctorCommand()},
-		jobCommands(),
-		[]*command{recordCommand(), replayCommand(), metricsCommand(), whereCommand(), cleanCommand()},
-	)
+	return []*command{
+		statusCommand(), checkCommand(), eventsCommand(), acknowledgeCommand(), usageCommand(),
+		collectCommand(), doctorCommand(), jobCommand(), recordCommand(), replayCommand(), metricsCommand(), whereCommand(), cleanCommand(),
+	}
 }
 
 func doctorCommand() *command {

@@ -26,9 +26,9 @@ const (
 	noteLimit = 30 * time.Second
 )
 
-func jobCommands() []*command {
+func jobCommand() *command {
 	var event string
-	return []*command{{
+	return &command{
 		name: "job", summary: "Tell the collector that a Slurm job starts or ends. For the prolog and the epilog.",
 		details: "It takes the job's id, user, account and GPUs from Slurm's environment, and reads the GPUs, so that the job's time and " +
 			"energy are exact. It publishes nothing. Since a prolog that fails drains the node, it always exits with 0, within 3 s.",
@@ -44,7 +44,7 @@ func jobCommands() []*command {
 			}
 			return exitOK
 		},
-	}}
+	}
 }
 
 func hook(ctx context.Context, o *options, end bool, log *slog.Logger) {

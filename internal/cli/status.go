@@ -28,9 +28,9 @@ const (
 	staleAccounts = 10 * time.Minute
 )
 
-func statusCommands() []*command {
-	s := &statusCommand{}
-	return []*command{{
+func statusCommand() *command {
+	s := &statusRun{}
+	return &command{
 		name: "status", summary: "Show each GPU's health and load, and who is on it.",
 		details:  "It changes nothing. Energy and idle time are the service's, which takes root to read.",
 		examples: []string{"status", "status --watch", "status --format=json"},
@@ -45,17 +45,17 @@ func statusCommands() []*command {
 			}
 			return exitOK
 		},
-	}}
+	}
 }
 
-type statusCommand struct {
+type statusRun struct {
 	watch  bool
 	format string
 	// lookedAt is the boot clock at the last look.
 	lookedAt time.Duration
 }
 
-func (s *statusCommand) run(ctx context.Context, o *options, log *slog.Logger) error {
+func (s *statusRun) run(ctx context.Context, o *options, log *slog.Logger) error {
 	// Only profiling tells a MIG instance's load. DCGM gives it to no single reading.
 	profiling := slices.DeleteFunc(slices.Clone(o.Collectors), func(c collector.Collector) bool { return c.Name != "profiling" || o.Target.Name == "dcgm" })
 	o.judgeOnce() // also with --watch: an open driver would block the reset that the screen advises
@@ -83,7 +83,7 @@ func (s *statusCommand) run(ctx context.Context, o *options, log *slog.Logger) e
 }
 
 // look takes a reading that lies a fit time after another: the service's last, or else its own.
-func (s *statusCommand) look(ctx context.Context, o *options, runner *cycle.Runner) (*status.Report, error) {
+func (s *statusRun) look(ctx context.Context, o *options, runner *cycle.Runner) (*status.Report, error) {
 	savedAt, now := o.savedState().Uptime, host.Uptime()+o.ClockOffset
 	accounts, since := savedAt > 0 && now-savedAt < staleAccounts, now-max(savedAt, s.lookedAt)
 	if err := pause(ctx, min(shortestMean-since, shortestMean)); err != nil {
@@ -101,7 +101,7 @@ func (s *statusCommand) look(ctx context.Context, o *options, runner *cycle.Runn
 	return r, nil
 }
 
-func (s *statusCommand) print(r *status.Report) error {
+func (s *statusRun) print(r *status.Report) error {
 	if s.format == "json" {
 		return json.NewEncoder(os.Stdout).Encode(r)
 	}

@@ -41,10 +41,10 @@ func (o *options) settleUsage() error {
 	return nil
 }
 
-func usageCommands() []*command {
+func usageCommand() *command {
 	var flags usage.Flags
 	var keys, paths []string
-	return []*command{{
+	return &command{
 		name: "usage", summary: "Show the GPU hours, energy and cost of jobs, users or months.",
 		details: "It reads this host's records, running workloads included, or those gathered from any number of hosts.",
 		examples: []string{
@@ -79,7 +79,7 @@ func usageCommands() []*command {
 			}
 			return report(o.printUsage(ctx, query, paths), exitFailed)
 		},
-	}}
+	}
 }
 
 func (o *options) printUsage(ctx context.Context, query *usage.Query, paths []string) error {

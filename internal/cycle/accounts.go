@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"time"
 
 	"gpu-textfile-collector/backend/worker"
 	"gpu-textfile-collector/internal/fold"
@@ -123,7 +122,7 @@ func (r *Runner) keep(a *accounts, v *fold.View) []notice.Notice {
 	r.clearHooks(v)
 	historyChanged := r.writeHistory(&a.State, v)
 	recordsChanged, notices := r.writeRecords(&a.State, v)
-	if p := a.Publisher; r.Output.lasting() && (p.Service || p.Interval > 0) && p.At-p.MovedAt < time.Minute {
+	if p := a.Publisher; r.Output.lasting() && (p.Service || p.Interval > 0) && p.At == p.MovedAt {
 		state.RememberFolder(r.DataDir, p.Folder)
 	}
 	if historyChanged || recordsChanged {

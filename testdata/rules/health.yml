@@ -202,6 +202,14 @@ tests:
     promql_expr_test:
       - {expr: *fired, eval_time: 15m, exp_samples: [{labels: '{alertname="GPUDown"}', value: 1}]}
 
+  - name: every GPU is passed to a VM, so the driver does not load
+    interval: 1m
+    input_series:
+      - {series: 'nvidia_up{job="node", instance="h"}', values: 0x15}
+      - {series: 'gpu_textfile_collector_success{job="node", instance="h", collector="health"}', values: 1x15}
+    promql_expr_test:
+      - {expr: *fired, eval_time: 15m, exp_samples: []}
+
   - name: the driver hangs after an Xid
     interval: 1m
     input_series:

@@ -132,6 +132,16 @@ func TestOnlyAUsersOwnFileNamesTheirContainer(t *testing.T) {
 	}
 }
 
+func TestAUsersBloatedStoreIsNotDecoded(t *testing.T) {
+	id, uid := strings.Repeat("d", 64), strconv.Itoa(os.Getuid())
+	m := newMachine(t, "/user.slice/user@"+uid+".service/docker-"+id+".scope")
+	m.write("etc/passwd", "a:x:"+uid+":1::/home/a:/bin/sh\n")
+	m.write("home/a/.local/share/containers/storage/overlay-containers/containers.json", "["+strings.Repeat("{},", homeItemLimit)+`{"id":"`+id+`","names":["vllm"]}]`)
+	if got := m.owner().Workload; got != id {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestUnusableDaemonFileIsNamed(t *testing.T) {
 	for cause, spoil := range map[string]func(path string) error{
 		"not a regular file": func(path string) error { _ = os.Remove(path); return unix.Mkfifo(path, 0o644) },
