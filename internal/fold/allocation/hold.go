@@ -70,12 +70,12 @@ func (c *cycle) count(who Holder, h *hold, did activity, to time.Duration, ended
 
 // show lists a hold as current, and notes whether its holder worked.
 func (c *cycle) show(who Holder, h *hold, did activity) {
-	if did == worked || did == cannotTell {
+	if did != idle {
 		h.Worked = max(h.Worked, c.At)
 	}
 	c.view.Current = append(c.view.Current, Allocation{
 		Holder: who, Device: h.DeviceID, Ratio: h.Ratio, Since: h.Since,
-		Idle: max(c.At-h.Worked, 0), IdleKnown: did == idle || did == worked,
+		Idle: max(c.At-h.Worked, 0), IdleKnown: did != cannotTell,
 	})
 }
 

@@ -32,10 +32,10 @@ func TestJobBetweenTwoCycles(t *testing.T) {
 	h.start(102, "7", 0)
 	h.end(108, "7")
 	notes := h.notes
-	h.cycle(110).shows().bills("a7", 6, 6)
+	h.cycle(110).shows().bills("a7", 6, 0)
 
 	h.notes = notes // a kill came before they were removed
-	h.cycle(120).shows().bills("a7", 6, 6)
+	h.cycle(120).shows().bills("a7", 6, 0)
 }
 
 func TestUnseenWorkIsNotIdle(t *testing.T) {
@@ -46,12 +46,19 @@ func TestUnseenWorkIsNotIdle(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newHost(t, 1)
 			h.start(100, "7", 0)
-			h.cycle(100)
+			h.cycle(110)
 			change(&h.snapshot.Devices[0])
-			h.end(106, "7")
-			h.cycle(106).bills("a7", 6, 0)
+			h.end(116, "7")
+			h.cycle(116).bills("a7", 16, 10)
 		})
 	}
+	t.Run("only its hooks took readings", func(t *testing.T) {
+		h := newHost(t, 1)
+		h.start(100, "7", 0)
+		h.cycle(100.1)
+		h.end(106, "7")
+		h.cycle(106.1).bills("a7", 6, 0.1)
+	})
 }
 
 func TestNotesWaitForTheDriver(t *testing.T) {
@@ -63,7 +70,7 @@ func TestNotesWaitForTheDriver(t *testing.T) {
 	h.start(116, "8", 0)
 	h.cycle(120).shows()
 	h.snapshot.Fault = nil
-	h.cycle(130).shows("8 GPU-0 hook 1 14s").bills("a7", 13, 13)
+	h.cycle(130).shows("8 GPU-0 hook 1 10s").bills("a7", 13, 0).bills("a8", 14, 10)
 }
 
 func TestDeadGPUStaysHeld(t *testing.T) {
@@ -74,7 +81,7 @@ func TestDeadGPUStaysHeld(t *testing.T) {
 	card.Fault = backend.Faultf(backend.Timeout, "hung")
 	h.cycle(120).shows("7 GPU-0 hook 1 ?").bills("a7", 20, 10)
 	card.Fault = nil
-	h.cycle(130).shows("7 GPU-0 hook 1 30s").bills("a7", 30, 20)
+	h.cycle(130).shows("7 GPU-0 hook 1 10s").bills("a7", 30, 20)
 }
 
 func TestMissingEpilog(t *testing.T) {

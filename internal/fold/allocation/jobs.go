@@ -15,6 +15,8 @@ const (
 	maxWaiting = 1024
 	// problemLasts is how long a job's problem outlives it, so that a short job's is seen too.
 	problemLasts = 10 * time.Minute
+	// prologTime is the most that `job start` takes.
+	prologTime = 3 * time.Second
 )
 
 // A job is one run of a batch job.
@@ -129,8 +131,9 @@ func (c *cycle) countJob(j *job) {
 		h := &j.Holds[i]
 		switch did := c.jobDid(j, h); {
 		case j.End != 0:
-			// Without samples, a process may have come and gone since the last cycle.
-			if card := c.card(h.GPU); card == nil || card.SampleStatus != backend.OK {
+			// Its processes are gone by now. They may have worked unseen if there are no samples,
+			// or if no cycle but its prolog's fell into the job.
+			if card := c.card(h.GPU); card == nil || card.SampleStatus != backend.OK || h.Counted-h.Since < prologTime {
 				did = max(did, cannotTell)
 			}
 			c.count(j.holder(h), &h.hold, did, j.End, true)
@@ -138,6 +141,8 @@ func (c *cycle) countJob(j *job) {
 			c.count(j.holder(h), &h.hold, did, c.between(h.Counted, h.Counted), true)
 		case j.Gone == 0:
 			c.keep(j.holder(h), &h.hold, did)
+		case did != idle:
+			h.Worked = c.At
 		}
 	}
 	if j.End != 0 {

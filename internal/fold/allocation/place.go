@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"gpu-textfile-collector/internal/observed"
 )
@@ -20,7 +21,7 @@ func (c *cycle) placeJobs() {
 		switch named, unknown := namedSlots(note, slots); {
 		case complete || len(named) > 0 && len(unknown) == 0:
 			j.Unplaced, j.Problem = nil, problemOf(note)
-			j.place(note, named, unknown)
+			j.place(note, named, unknown, c.last)
 			if len(unknown) == 0 {
 				c.displaceEarlier(j, note, c.Jobs[:i])
 			}
@@ -35,14 +36,17 @@ func (c *cycle) placeJobs() {
 	}
 }
 
-func (j *job) place(note observed.JobNote, named []Slot, unknown []string) {
+// place bills the job from its prolog on, but none of its time before the last cycle as idle.
+func (j *job) place(note observed.JobNote, named []Slot, unknown []string, last time.Duration) {
 	shards := 0
 	for _, slot := range named {
 		shards += slot.Shards
 		if h := j.holding(slot.Device.DeviceID); h != nil {
 			h.Named = true
 		} else {
-			j.Holds = append(j.Holds, jobHold{hold: newHold(slot.Device.DeviceID, 0, note.At), Named: true})
+			h := newHold(slot.Device.DeviceID, 0, note.At)
+			h.Worked = max(note.At, last)
+			j.Holds = append(j.Holds, jobHold{hold: h, Named: true})
 		}
 	}
 	switch {

@@ -60,7 +60,7 @@ func TestIndexWaitsForEveryGPU(t *testing.T) {
 	h.start(100, "7", 1)
 	h.cycle(110).shows().warns("until the driver answers")
 	h.snapshot.Devices[0].Instances, h.snapshot.Devices[0].InstanceStatus = instances, backend.OK
-	h.cycle(120).shows("7 GPU-0/2 hook 0.429 20s").warns("")
+	h.cycle(120).shows("7 GPU-0/2 hook 0.429 10s").warns("")
 }
 
 func TestGPUThatNeverSaidItsName(t *testing.T) {

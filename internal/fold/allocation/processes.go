@@ -118,7 +118,7 @@ func (c *cycle) believe(j *job, device roster.DeviceID, start time.Duration) {
 	for i, h := range slices.Backward(j.Holds) {
 		if h.Named && !h.Used {
 			next.Since, next.Counted, next.Worked = h.Since, h.Counted, h.Counted
-			c.count(j.holder(&h), &h.hold, unread, h.Counted, true)
+			c.count(j.holder(&h), &h.hold, cannotTell, h.Counted, true)
 			j.Holds = slices.Delete(j.Holds, i, i+1)
 			break
 		}

@@ -15,8 +15,6 @@ type activity uint8
 
 const (
 	idle activity = iota
-	// unread is the answer for a GPU that is down. It neither adds idle time nor ends an idle spell.
-	unread
 	cannotTell
 	worked
 )
@@ -52,7 +50,7 @@ func (c *cycle) did(device roster.DeviceID, kind, name string) activity {
 	}
 	anyone, listed := c.work.anyone[device.GPU]
 	if !listed {
-		anyone = unread
+		anyone = cannotTell
 	}
 	return max(anyone, c.work.by[worker{device, kind, name}])
 }
@@ -90,9 +88,7 @@ func (c *cycle) anyoneDid(card *backend.Device) activity {
 	switch {
 	case card.Asleep:
 		return idle
-	case !card.Up() || card.ProcessStatus != backend.OK:
-		return unread
-	case c.last > 0 && c.At-c.last > longGap, c.strangerWorked(card):
+	case !card.Up(), card.ProcessStatus != backend.OK, c.last > 0 && c.At-c.last > longGap, c.strangerWorked(card):
 		return cannotTell
 	default:
 		return idle
