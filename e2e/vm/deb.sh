@@ -6,6 +6,12 @@
 folder=/var/lib/prometheus/node-exporter
 energy='nvidia_tenant_energy_joules_total'
 
+# priorities prints that of each line that the program has logged.
+priorities() {
+	journalctl --sync
+	journalctl -q -o json -t $name | jq -r .PRIORITY | xargs
+}
+
 step "install, and touch nothing"
 install_driver
 systemd-run -q --unit=trainer sleep 1d
@@ -71,9 +77,19 @@ cycles 2
 serves 'nvidia_temperatures\{minor="0"\} 59'
 serves 'nvidia_error\{index="1",.*timeout'
 is "$(ps -o state= -p "$(cat /tmp/worker)")" D
-is "$(journal | wc -l)" 3 # the driver's fault, its end, and this one
+is "$(priorities)" "3 5 3" # the driver's fault, its end, and this one
 echo THAWED >/run/freezer/stuck/freezer.state
 await serves 'nvidia_device_up\{index="1",.* 1$'
+
+step "so is a folder that cannot be written"
+chattr +i $folder
+logged() { [ "$(priorities)" = "$1" ]; }
+await logged "3 5 3 5 3"
+lines=$(journal | wc -l)
+sleep 25
+chattr -i $folder
+await logged "3 5 3 5 3 5"
+is "$(journal | wc -l)" $((lines + 1))
 
 step "switch to the daemon, with DCGM"
 before=$(value $energy)
@@ -104,7 +120,9 @@ stopped() { [ "$(units)" = "active disabled inactive enabled" ]; }
 await stopped
 cycles 1
 
-step "purge"
+step "removal keeps the records, and a purge does not"
 systemctl stop trainer
+dpkg -r $name
+grep -q trainer.service /var/lib/$name/usage/*.jsonl
 dpkg -P $name
 nothing_is_left

@@ -17,9 +17,8 @@ await serves 'nvidia_up 1'
 
 step "systemd accepts the units, and finds them tight"
 is "$(systemd-analyze verify --man=no $name.service $name.timer $name-daemon.service 2>&1)" ""
-for unit in $name.service $name-daemon.service; do
-	systemd-analyze security --threshold=35 "$unit" | tail -1
-done
+systemd-analyze security --threshold=27 $name.service | tail -1
+systemd-analyze security --threshold=31 $name-daemon.service | tail -1
 
 step "the sandbox reaches a device node, a TCP port and a Unix socket, and a folder in /home"
 mknod /dev/nvidiactl c 4 5 # a console, since device filters let the likes of /dev/null pass
@@ -59,6 +58,8 @@ exceeds nvidia_tenant_energy_joules_total "$before"
 step "remove"
 rpm -e $name
 rm /etc/default/$name.rpmsave # rpm keeps an edited file
+grep -q train-rig /var/lib/$name/usage/*.jsonl
+rm -r /var/lib/$name # and the records
 nothing_is_left
 
 step "the arm64 binary runs a cycle under qemu-user, on glibc 2.17"
