@@ -207,3 +207,15 @@ func TestUsageRunByHandLeavesTheRecordsToTheService(t *testing.T) {
 		t.Errorf("the run by hand wrote %s: %v", h.recordsDir(), err)
 	}
 }
+
+func TestUsageRefusesWhatWouldSilentlyMoveABill(t *testing.T) {
+	h := usageHost(t)
+	h.burn(0)
+	h.burn(100)
+	h.run(2, "usage", "--since=3M").says("months or minutes")
+	other := t.TempDir()
+	rig.WriteFile(other+"/usage/2026-11.jsonl", "")
+	h.billed("", "--data.directory="+other)
+	h.Env = append(h.Env, "TZ=Europe/Berlim")
+	h.run(2, "usage").says("TZ", "Europe/Berlim")
+}

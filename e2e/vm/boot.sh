@@ -12,5 +12,6 @@ if [ -e /share/expect-boot ]; then
 	exec systemctl --no-block reboot
 fi
 echo "$status" >/share/status
+systemctl kill --signal=KILL kubepods.slice 2>/dev/null # or the power-off waits for the pods
 sync
 systemctl poweroff --force

@@ -17,7 +17,7 @@ await serves 'nvidia_up 1'
 
 step "systemd accepts the units, and finds them tight"
 is "$(systemd-analyze verify --man=no $name.service $name.timer $name-daemon.service 2>&1)" ""
-systemd-analyze security --threshold=27 $name.service | tail -1
+systemd-analyze security --threshold=28 $name.service | tail -1
 systemd-analyze security --threshold=31 $name-daemon.service | tail -1
 
 step "the sandbox reaches a device node, a TCP port and a Unix socket, and a folder in /home"

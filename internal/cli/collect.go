@@ -49,5 +49,8 @@ func collect(ctx context.Context, o *options, log *slog.Logger) int {
 	if runner.Loop(loop); ctx.Err() == nil {
 		return report(context.Cause(loop), exitFailed)
 	}
+	if o.cleanOnExit {
+		return cleanCommand().run(ctx, o, log)
+	}
 	return exitOK
 }

@@ -30,7 +30,7 @@ type options struct {
 
 	// What settle turns into Config.
 	rootfs, countersFile, shared, unsupported string
-	stdout, disableDefaults                   bool
+	stdout, cleanOnExit, disableDefaults      bool
 	enabled                                   map[string]*bool
 }
 
@@ -53,6 +53,7 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 
 	text(&o.Output.Directory, "output.directory", "FOLDER", "node_exporter's textfile folder. Without it, the folder is detected.")
 	app.Flag("output.split", "Write one gpu_textfile_<collector>.prom per collector beside gpu_textfile.prom.").BoolVar(&o.Output.Split)
+	app.Flag("output.clean-on-exit", "Remove the files when the loop is stopped, as in a container that may not come back.").BoolVar(&o.cleanOnExit)
 	app.Flag("output.stdout", "Print the metrics instead of writing them.").BoolVar(&o.stdout)
 	choice(&o.unsupported, "unsupported", "zero publishes a placeholder 0 for some metrics that a card lacks; omit leaves them out.", "zero", "omit")
 	o.StateDir = state.DefaultDir()

@@ -110,6 +110,7 @@ func (o *options) check() error {
 		{o.StateDir == "", "--state.directory is empty"},
 		{o.DataDir == "", "--data.directory is empty"},
 		{o.stdout && o.Output.Directory != "", "--output.stdout and --output.directory exclude each other"},
+		{o.cleanOnExit && o.command.name == collectName && (!o.Output.Files || o.Interval == 0), "--output.clean-on-exit needs an --interval, and files to remove"},
 		{o.Output.Split && !o.Output.Files, "--output.split needs files: pass --output.directory, and not --output.stdout"},
 		{rootErr != nil || !root.IsDir(), "--path.rootfs: " + strconv.Quote(o.rootfs) + " is not a folder"},
 		{o.given["path.rootfs"] && o.Target.Name == "demo", "--path.rootfs does not go with --backend=demo, which brings its own host"},

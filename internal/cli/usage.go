@@ -72,6 +72,10 @@ func usageCommand() *command {
 			if slices.Contains(paths, "") { // as which a lone - arrives too
 				return report(errors.New("a path is empty; to read a pipe, name /dev/stdin"), exitUsage)
 			}
+			// Go takes UTC for a zone that it cannot load, which would move every bound.
+			if zone := strings.TrimPrefix(os.Getenv("TZ"), ":"); time.Local.String() == "UTC" && !slices.Contains([]string{"", "UTC", "UTC0", "Etc/UTC"}, zone) {
+				return report(fmt.Errorf("TZ: this host has no time zone %q; name one in /usr/share/zoneinfo, such as Europe/Berlin", zone), exitUsage)
+			}
 			flags.By, flags.PriceKWh, flags.PriceGPUHour = strings.Join(keys, ","), o.Fold.Usage.PriceKWh, o.Fold.Usage.PriceGPUHour
 			query, err := usage.NewQuery(flags, time.Now())
 			if err != nil {
@@ -117,17 +121,21 @@ func (o *options) printUsage(ctx context.Context, query *usage.Query, paths []st
 
 // readOwnRecords starts with the state, which is ahead of a folder that cannot be written.
 func (o *options) readOwnRecords(reader *records.Reader, period records.Period) error {
+	// Any other user has a data folder of their own, but means the service's where there is one.
+	own := o.DataDir
+	if _, err := os.Stat(records.Dir(state.ServiceDataDir)); err == nil {
+		o.useServiceData()
+	}
 	st := o.savedState()
+	if own != o.DataDir || !st.Publisher.Keeps(o.DataDir) {
+		st.Usage = fold.State{} // its records go to another folder
+	}
 	for r := range st.Usage.Copies(0) {
 		if err := reader.Add(&r); err != nil {
 			return err
 		}
 	}
 	_, err := reader.Read(records.Dir(o.DataDir), period)
-	// Any other user has a data folder of their own, but means the service's unless they keep one.
-	if host.Absent(err) && st.Usage.Opened == 0 && o.StateDir == state.DefaultDir() && !o.given["data.directory"] {
-		_, err = reader.Read(records.Dir(state.ServiceDataDir), period)
-	}
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("%w; the records name everyone, so run as root", err)

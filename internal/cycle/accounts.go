@@ -82,7 +82,7 @@ func (r *Runner) onlyLooks(main state.State) bool {
 		return false
 	default:
 		folder, _ := r.Folder(&main) // without one, it is elsewhere
-		return folder == "" || !sameFolder(folder, p.Folder)
+		return folder == "" || !host.SameFile(folder, p.Folder)
 	}
 }
 
@@ -90,7 +90,7 @@ func (r *Runner) onlyLooks(main state.State) bool {
 // unless it names its own.
 func (r *Runner) followPublisher(a *accounts) {
 	p := a.Publisher
-	elsewhere := p.Live(host.Uptime()) && r.Output.Directory != "" && !sameFolder(r.Output.Directory, p.Folder)
+	elsewhere := p.Live(host.Uptime()) && r.Output.Directory != "" && !host.SameFile(r.Output.Directory, p.Folder)
 	if !p.Outranks(r.asPublisher()) && (r.Service || !elsewhere) {
 		return
 	}

@@ -3,7 +3,6 @@ package cycle
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"gpu-textfile-collector/internal/read/host"
@@ -48,16 +47,17 @@ func (r *Runner) findFolder(a *accounts) (folder outputFolder) {
 	if folder.path != "" {
 		now.Folder, _ = filepath.Abs(folder.path) // without a working folder, the write fails too
 	}
+	now.DataDir, _ = filepath.Abs(r.DataDir)
 	now.At, now.MovedAt = host.Uptime(), last.MovedAt
 	now.NoUsage, now.ExcludeShared, now.Retention = !a.options.Usage.On, a.options.Ledger.ExcludeShared, a.options.Ledger.Retention
 	if now.At-last.MovedAt < textfile.StaleAfter {
 		now.Left, now.After = last.Left, last.After
 	}
 
-	moved := last.At == 0 || !sameFolder(last.Folder, now.Folder)
+	moved := last.At == 0 || !host.SameFile(last.Folder, now.Folder)
 	if moved {
 		// To be back so soon means that two runs take turns, and that each wants its files.
-		if now.Left == "" || !sameFolder(now.Left, now.Folder) {
+		if now.Left == "" || !host.SameFile(now.Left, now.Folder) {
 			r.removeFiles(last.Folder, now.Folder, a.store.Dir)
 		}
 		now.MovedAt, now.Left, now.After = now.At, last.Folder, ""
@@ -73,7 +73,7 @@ func (r *Runner) findFolder(a *accounts) (folder outputFolder) {
 }
 
 func (r *Runner) removeFiles(old, current, stateDir string) {
-	if old != "" && !sameFolder(old, current) && textfile.OtherWriter(old, stateDir) == "" {
+	if old != "" && !host.SameFile(old, current) && textfile.OtherWriter(old, stateDir) == "" {
 		if err := textfile.Remove(old); err != nil {
 			r.journal.log.Warn("cannot remove the old metric files", "err", err)
 		}
@@ -98,13 +98,4 @@ func (r *Runner) meetOtherWriter(a *accounts, now *state.Publisher, justCame boo
 	}
 	r.journal.log.Warn(problem.Error())
 	return nil
-}
-
-func sameFolder(a, b string) bool {
-	if a == b {
-		return true
-	}
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

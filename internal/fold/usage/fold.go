@@ -54,8 +54,10 @@ func Fold(old State, in *Input) State {
 	for i := range in.Spans {
 		b.allocate(&in.Spans[i], metered[in.Spans[i].Device.GPU])
 	}
-	for i := range in.Charges {
-		b.charge(&in.Charges[i], metered[in.Charges[i].GPU])
+	charges := joinCharges(in.Charges)
+	dropOwnersTime(charges, in.Spans)
+	for i := range charges {
+		b.charge(&charges[i], metered[charges[i].GPU])
 	}
 	for _, rise := range in.Rises {
 		b.unattributed(rise)
@@ -89,9 +91,6 @@ func (b *book) allocate(s *allocation.Span, metered bool) {
 }
 
 func (b *book) charge(c *ledger.Charge, metered bool) {
-	if c.Waiting {
-		return
-	}
 	amounts := Amounts{Time: c.Time, Energy: c.Energy, Apportioned: c.Apportioned, Metered: metered || c.Energy > 0}
 	if c.Utilization.OK() {
 		amounts.Sampled, amounts.Busy = c.Time, scale(c.Time, min(c.Utilization.Value, 1))

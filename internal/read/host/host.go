@@ -196,3 +196,13 @@ func ReadTail(path string, n int64) ([]byte, time.Time, error) {
 	count, err := unix.Pread(fd, tail, st.Size-int64(len(tail)))
 	return tail[:max(count, 0)], time.Unix(st.Mtim.Unix()), err
 }
+
+// SameFile reports whether two paths are equal, or lead to the same file or folder.
+func SameFile(a, b string) bool {
+	if a == b {
+		return true
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}

@@ -81,7 +81,7 @@ func (c *checkup) checkExporters(ctx context.Context, path string, written time.
 		case served:
 			c.ok("%s serves the file", name)
 			return
-		case !slices.ContainsFunc(x.Folders, func(f string) bool { return sameFile(f, dir) }):
+		case !slices.ContainsFunc(x.Folders, func(f string) bool { return host.SameFile(f, dir) }):
 		case blocked != "":
 			what, fix = name+" has no permission for "+blocked, "chmod o+rX "+blocked
 		case askErr == nil && !written.IsZero():
@@ -152,10 +152,4 @@ func blockedPath(x *textfile.Exporter, path string) (blocked string) {
 		}
 	}
 	return blocked
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -27,6 +27,7 @@ type Publisher struct {
 	Left    string        `json:"left,omitempty"`
 	After   string        `json:"after,omitempty"`
 
+	DataDir       string        `json:"data_dir,omitempty"`
 	NoUsage       bool          `json:"no_usage,omitempty"`
 	ExcludeShared bool          `json:"exclude_shared,omitempty"`
 	Retention     time.Duration `json:"retention"`
@@ -35,6 +36,11 @@ type Publisher struct {
 // Live reports whether it is to be taken as still running.
 func (p *Publisher) Live(now time.Duration) bool {
 	return p.At > 0 && now-p.At < textfile.StaleAfter+2*p.Interval
+}
+
+// Keeps reports whether a data folder is the one that it writes to, as far as is known.
+func (p *Publisher) Keeps(dataDir string) bool {
+	return p.DataDir == "" || host.SameFile(p.DataDir, dataDir)
 }
 
 // Outranks reports whether it has the better claim to the accounts: a service before a loop,

@@ -2,7 +2,6 @@ package textfile
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -31,8 +30,7 @@ func OtherWriter(dir, stateDir string) string {
 		return ""
 	}
 	other, _ := strconv.Unquote(string(bytes.TrimSpace(tail[at+1+len(writerComment):])))
-	theirs, theirErr := os.Stat(other)
-	if ours, err := os.Stat(stateDir); err == nil && theirErr == nil && os.SameFile(ours, theirs) {
+	if host.SameFile(other, stateDir) {
 		return ""
 	}
 	return other
