@@ -82,12 +82,12 @@ echo THAWED >/run/freezer/stuck/freezer.state
 await serves 'nvidia_device_up\{index="1",.* 1$'
 
 step "so is a folder that cannot be written"
-chattr +i $folder
+mv $folder $folder.away
 logged() { [ "$(priorities)" = "$1" ]; }
 await logged "3 5 3 5 3"
 lines=$(journal | wc -l)
 sleep 25
-chattr -i $folder
+mv $folder.away $folder
 await logged "3 5 3 5 3 5"
 is "$(journal | wc -l)" $((lines + 1))
 
