@@ -28,7 +28,7 @@ func ParseDate(typed string, now time.Time) (time.Time, error) {
 	}
 	if age, ok := parseAge(text); ok {
 		if number, capital := strings.CutSuffix(strings.TrimSpace(typed), "M"); capital && strings.Trim(number, "-0123456789 ") == "" {
-			return time.Time{}, errors.New("M may be months or minutes; write 90d or 3min, or use --month")
+			return time.Time{}, errors.New("a capital M may be months or minutes; write 90d or 3min, or use --month")
 		}
 		return now.Add(-age), nil
 	}
