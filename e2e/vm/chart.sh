@@ -46,8 +46,9 @@ is "$(scrape | grep '^gpu_textfile_collector_success.* 0$' || true)" ""
 is "$(scrape | grep -oE '^DCGM_\w+' | sort -u)" DCGM_FI_DEV_GPU_TEMP
 await serves 'DCGM_FI_DEV_GPU_TEMP\{Hostname="rig",.*container="worker",.*gpu="1",.*namespace="ml-team",.*pod="train-rig"\} 59$'
 container=$(status | jq -r '.containerID | ltrimstr("containerd://")')
-ctr -n k8s.io task exec --exec-id doctor "$container" $name doctor --path.rootfs=/host || true
-ctr -n k8s.io task exec --exec-id doctor2 "$container" $name status --path.rootfs=/host || true
+in_pod() { ctr -n k8s.io task exec --exec-id "$1" "$container" $name "$@" --path.rootfs=/host; }
+in_pod doctor --web.listen-address=:9445
+in_pod status | grep train-rig
 
 step "a driver that fails restarts nothing"
 scenario '[driver]' 'fault nvmlInit_v2 9'
