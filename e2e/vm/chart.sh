@@ -10,7 +10,7 @@ named='my_gpu_process_active\{container="worker",.*namespace="ml-team",.*pod="tr
 folder=/var/lib/prometheus/node-exporter
 
 journal() {
-	journalctl -q -o cat -u kubelet | grep -E '^[EW]' | tail -20
+	journalctl -q -o cat -u kubelet | grep -E '^[EW]' | grep -v nodeIP | tail -20
 	tail -n 20 /var/log/pods/monitoring_*/*/*.log
 	status
 }
@@ -19,7 +19,7 @@ ready() { [ "$(status | jq .ready)" = true ]; }
 probed() { curl -s http://127.0.0.1:10255/metrics/probes | grep -E "^prober_probe_total.*probe_type=\"$1\",result=\"successful\"" >/dev/null; }
 collector() { pgrep -o -f '^/usr/bin/gpu-textfile-collector --interval'; }
 gone() { ! collector >/dev/null; }
-deploy() { cp "/share/$1.yaml" /etc/kubernetes/pods/collector.yaml; }
+deploy() { cp "/share/$1.yaml" /etc/kubernetes/new.yaml && mv /etc/kubernetes/new.yaml /etc/kubernetes/pods/collector.yaml; }
 undeploy() { rm /etc/kubernetes/pods/collector.yaml && await gone; }
 
 # What node_exporter serves is guest.sh's scrape. The first pod serves its own.

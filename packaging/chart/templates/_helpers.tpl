@@ -12,6 +12,8 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 - --path.rootfs=/host
 {{- if .Values.textfileDirectory }}
 - --output.directory=/textfile
+{{- /* Or node_exporter would serve the last file for ever. A preStop hook would race with the next cycle. */}}
+- --output.clean-on-exit
 {{- else }}
 - --web.listen-address=:{{ .Values.port }}
 {{- end }}

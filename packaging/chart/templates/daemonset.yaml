@@ -58,11 +58,7 @@ spec:
               {{- end }}
             {{- end }}
           resources: {{ toJson .Values.resources }}
-          {{- if .Values.textfileDirectory }}
-          lifecycle:
-            # Or node_exporter would serve the last file for ever.
-            preStop: {exec: {command: [gpu-textfile-collector, clean, --output.directory=/textfile]}}
-          {{- else }}
+          {{- if not .Values.textfileDirectory }}
           ports: [{name: metrics, containerPort: {{ .Values.port }}}]
           # Neither depends on the driver: a pod that is not ready could not report it down.
           readinessProbe: {httpGet: {path: /-/ready, port: metrics}, periodSeconds: 10, timeoutSeconds: 5}

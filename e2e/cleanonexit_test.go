@@ -1,0 +1,20 @@
+package e2e
+
+import (
+	"testing"
+
+	"gpu-textfile-collector/e2e/rig"
+)
+
+func TestADaemonTakesItsFilesWithItIfAsked(t *testing.T) {
+	t.Parallel()
+	const clean = "--output.clean-on-exit"
+	h := newHost(t, rig.H100s(1))
+	h.run(2, clean).says("needs an --interval")
+
+	rig.WriteFile(h.Out+"/other.prom", "")
+	d := h.daemon(clean, "--output.split")
+	h.awaitCycles(2)
+	d.stop()
+	same(t, []string{"other.prom"}, names(h.Out))
+}
