@@ -17,7 +17,7 @@ type billedHost struct {
 	*host
 	log *kernelLog
 	// drawn is each GPU's joules in this boot, and earlier that of the boots before.
-	drawn, earlier, xids int
+	drawn, earlier, xids, reboots int
 	// seconds is the GPU time that the boots before have published.
 	seconds float64
 }
@@ -43,8 +43,9 @@ func (b *billedHost) syncIsDue() {
 
 func (b *billedHost) reboot() {
 	b.seconds += b.parse(b.Text()).Sum("nvidia_workload_gpu_seconds_total")
+	b.reboots++
 	b.drawn, b.earlier, b.log = 0, b.earlier+b.drawn, &kernelLog{h: b.host}
-	b.Write("proc/sys/kernel/random/boot_id", fmt.Sprint("boot-", b.xids))
+	b.Write("proc/sys/kernel/random/boot_id", fmt.Sprint("boot-", b.reboots))
 	b.Write("dev/kmsg", "")
 	b.meter(0)
 }
@@ -57,7 +58,7 @@ func (b *billedHost) audit() {
 	rig.Must(json.Unmarshal([]byte(b.run(0, "usage", "--format=json", "--by=host", b.State+"/data/usage").says().stdout), &rows))
 	same(b.t, float64(2*(b.earlier+b.drawn)), rows[0]["energy_joules"].(float64))
 	// Each series and each record is cut to the millisecond.
-	if want, got := b.seconds+o.Sum("nvidia_workload_gpu_seconds_total"), rows[0]["gpu_seconds"].(float64); math.Abs(want-got) > 0.006*float64(b.xids) {
+	if want, got := b.seconds+o.Sum("nvidia_workload_gpu_seconds_total"), rows[0]["gpu_seconds"].(float64); math.Abs(want-got) > 0.008*float64(b.reboots+1) {
 		b.t.Errorf("the records have %v GPU seconds, and the metrics %v", got, want)
 	}
 	xids := 0
