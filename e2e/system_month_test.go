@@ -78,7 +78,9 @@ func TestSystemUsageOfASimulatedMonth(t *testing.T) {
 		case length == 0: // all of it was lost with the power
 		case job.lane.hooked:
 			if math.Abs(got.Allocated-length.Seconds()) > 0.001 || got.User != job.user || got.Account != job.account ||
-				job.percent == 0 && got.Idle != got.Allocated || length > time.Minute && math.Abs(got.Utilization-job.percent/100) > 0.001 {
+				got.Idle > got.Allocated ||
+				// A job that hardly a cycle has seen is not called idle.
+				length > time.Minute && (job.percent == 0 && got.Idle != got.Allocated || math.Abs(got.Utilization-job.percent/100) > 0.001) {
 				t.Fatalf("%+v is recorded as %+v", job, got)
 			}
 		case length > monthCycle:
