@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -39,6 +40,8 @@ func Main(args []string, backends Backends) int {
 	if len(args) == 1 && args[0] == worker.Command {
 		return report(worker.Serve(func(s worker.Target) backend.Backend { return backends[s.Name](s) }), exitFailed)
 	}
+	// Nearly all that a cycle allocates lives to its end, so collecting early finds little.
+	debug.SetGCPercent(200)
 	version.Version = cmp.Or(version.Version, "devel")
 	o, err := parse(args, backends)
 	if c := namedCommand(args); err != nil && c != nil && c.refuse != nil {
