@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -94,7 +95,8 @@ func (f *footprint) add(h *host, pids []int, goroutines int) {
 		rig.Get(fmt.Sscan(rig.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)), &size, &resident))
 		pages, descriptors = pages+resident, descriptors+len(rig.Get(os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))))
 	}
-	state := rig.Get(os.Stat(h.State + "/state.json")).Size()
+	// Finished usage records gather for half a minute, and then leave together.
+	state := len(regexp.MustCompile(`"closed":\[[^]]*]`).ReplaceAllString(rig.ReadFile(h.State+"/state.json"), ""))
 	for i, value := range []float64{float64(pages*os.Getpagesize()) / (1 << 20), float64(descriptors), float64(goroutines), float64(state) / 1024} {
 		f[i] = append(f[i], value)
 	}

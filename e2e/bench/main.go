@@ -34,6 +34,11 @@ func main() {
 	b.dir, b.memory = rig.Get(os.MkdirTemp("", "gpu-bench")), rig.Get(os.MkdirTemp("/dev/shm", "gpu-bench"))
 	defer os.RemoveAll(b.dir)
 	defer os.RemoveAll(b.memory)
+	// The file that a linker has just written is mapped in larger pieces than an installed one.
+	same := b.baseline == b.binary
+	if b.binary, b.baseline = b.install(b.binary, "new"), b.install(b.baseline, "old"); same {
+		b.baseline = b.binary
+	}
 	rig.BuildLibraries(b.dir)
 	rig.Output(rig.Repo("e2e/bench/testdata"), "gcc", "-O2", "-Wall", "-Werror", "-o", b.dir+"/measure", "measure.c")
 
@@ -47,6 +52,12 @@ func main() {
 			c.run()
 		}
 	}
+}
+
+func (b *bench) install(binary, name string) string {
+	path := filepath.Join(b.dir, name)
+	rig.Output(b.dir, "install", binary, path)
+	return path
 }
 
 // A goal judges a result against its baseline. A case may have none.

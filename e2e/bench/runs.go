@@ -46,6 +46,12 @@ func (b *bench) oneRun() {
 	row("One run, 16 processes: start to exit", "ms", now.wall, before.wall, b.ratioAtMost(0.75))
 	row("The same: CPU of parent and worker", "ms", now.cpu, before.cpu, b.ratioAtMost(0.75))
 	row("The same: peak memory of either", "MiB", now.memory, before.memory, func(mib, _ float64) (string, bool) { return "under 20 MiB", mib < 20 })
+	var bare, oldBare costs
+	for range b.rounds {
+		b.measure(&bare, exec.Command(b.binary, "--version"))
+		b.measure(&oldBare, exec.Command(b.baseline, "--version"))
+	}
+	row("`--version`, which a run pays twice: CPU", "ms", bare.cpu, oldBare.cpu, nil)
 
 	const records = 5000
 	longLog := func(h *host) {
