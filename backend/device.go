@@ -155,8 +155,20 @@ type Instance struct {
 	// Slices is the number of its compute slices, or 0 if unknown.
 	Slices int `json:"slices,omitzero"`
 	// UUIDs are those of its MIG devices, one per compute instance, by which schedulers name it.
-	UUIDs []string `json:"uuids,omitzero"`
+	UUIDs MIGUUIDs `json:"uuids,omitzero"`
 	// ProfileID and Start, its first memory slice, are how Kubernetes' DRA driver names it.
 	ProfileID Reading `json:"profile_id,omitzero"`
 	Start     Reading `json:"start,omitzero"`
+}
+
+// MIGUUIDs has room for every compute instance of a GPU instance. A slice would keep programs
+// from comparing instances with ==.
+type MIGUUIDs [8]string
+
+// List returns those that are there.
+func (u *MIGUUIDs) List() []string {
+	if n := slices.Index(u[:], ""); n >= 0 {
+		return u[:n]
+	}
+	return u[:]
 }

@@ -68,3 +68,6 @@ func (rs *Readings) UnmarshalJSON(data []byte) error {
 	}
 	return err
 }
+
+// MarshalJSON leaves out the empty places.
+func (u MIGUUIDs) MarshalJSON() ([]byte, error) { return json.Marshal(u.List()) }

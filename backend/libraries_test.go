@@ -98,7 +98,7 @@ func testMIG(f *fake) {
 	const uuid = "MIG-00000000-0000-4000-8000-0000"
 	first, last := dev.Instances[0], dev.Instances[3]
 	f.same([]int{7, 3, 2, 1}, []int{dev.Slices, first.Slices, dev.Instances[1].Slices, last.Slices})
-	f.same([][]string{{uuid + "00020000", uuid + "00020001"}, {uuid + "00100000"}}, [][]string{first.UUIDs, last.UUIDs})
+	f.same([][]string{{uuid + "00020000", uuid + "00020001"}, {uuid + "00100000"}}, [][]string{first.UUIDs.List(), last.UUIDs.List()})
 	f.same([]float64{9, 4, 19, 3}, []float64{first.ProfileID.Value, first.Start.Value, last.ProfileID.Value, last.Start.Value})
 
 	dev = f.read(backend.Request{Need: backend.NeedMIG}, rig.Card("h200-mig", 0), "fault nvmlDeviceGetGpuInstanceById 4").Devices[0]

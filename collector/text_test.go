@@ -67,6 +67,9 @@ func TestGatherTakesAnInput(t *testing.T) {
 			t.Errorf("%s is not in:\n%s", line, &text)
 		}
 	}
+	if (backend.Instance{ID: 1}) == (backend.Instance{ID: 2}) {
+		t.Error("two instances are equal")
+	}
 	if uses := All()[5].Uses; uses != Driver|Owners|Accounts|SavedState {
 		t.Errorf("the energy collector uses %b", uses)
 	}

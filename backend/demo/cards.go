@@ -30,9 +30,9 @@ func cards() []card {
 		{name: "NVIDIA H200 (demo)", uuid: "GPU-" + id + "03", bus: "00000000:83:00.0",
 			mebibytes: 143771, idleWatts: 80, maxWatts: 700, mhz: 1980, memoryMHz: 3201, pcie: 5, links: 2, dataCentre: true,
 			instances: []backend.Instance{
-				{ID: 1, Profile: "3g.71gb", Slices: 3, UUIDs: []string{"MIG-" + id + "31"}},
-				{ID: 2, Profile: "2g.35gb", Slices: 2, UUIDs: []string{"MIG-" + id + "32"}},
-				{ID: 3, Profile: "2g.35gb", Slices: 2, UUIDs: []string{"MIG-" + id + "33"}},
+				{ID: 1, Profile: "3g.71gb", Slices: 3, UUIDs: backend.MIGUUIDs{"MIG-" + id + "31"}},
+				{ID: 2, Profile: "2g.35gb", Slices: 2, UUIDs: backend.MIGUUIDs{"MIG-" + id + "32"}},
+				{ID: 3, Profile: "2g.35gb", Slices: 2, UUIDs: backend.MIGUUIDs{"MIG-" + id + "33"}},
 			}},
 	}
 }

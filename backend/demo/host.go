@@ -104,7 +104,7 @@ func checkpoint() any {
 		resource, ids := sharesResource, free[:p.shares]
 		if free = free[p.shares:]; p.instance != 0 {
 			instance := cards()[migGPU].instances[p.instance-1]
-			resource, ids = "nvidia.com/mig-"+instance.Profile, instance.UUIDs
+			resource, ids = "nvidia.com/mig-"+instance.Profile, instance.UUIDs.List()
 			registered[resource] = append(registered[resource], ids...)
 		}
 		entries = append(entries, map[string]any{

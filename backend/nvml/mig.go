@@ -69,7 +69,7 @@ func (g *gpu) describe(in *backend.Instance, handle nvml.Device) {
 		g.readMemory(handle, &in.Readings)
 	}
 	if uuid := g.text("nvmlDeviceGetUUID", handle.GetUUID); uuid != "" {
-		in.UUIDs = append(in.UUIDs, uuid)
+		copy(in.UUIDs[len(in.UUIDs.List()):], []string{uuid})
 	}
 	if in.ProfileID.Status != backend.NotRead {
 		return

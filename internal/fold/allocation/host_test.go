@@ -61,7 +61,7 @@ func (h *host) partition(n int, instances ...[2]int) {
 	card := &h.snapshot.Devices[n]
 	card.Readings[backend.MIGMode], card.InstanceStatus, card.SampleStatus, card.Slices = backend.Value(1), backend.OK, backend.Unsupported, 7
 	for _, i := range instances {
-		card.Instances = append(card.Instances, backend.Instance{ID: i[0], Slices: i[1], UUIDs: []string{fmt.Sprintf("MIG-%d-%d", n, i[0])}})
+		card.Instances = append(card.Instances, backend.Instance{ID: i[0], Slices: i[1], UUIDs: backend.MIGUUIDs{fmt.Sprintf("MIG-%d-%d", n, i[0])}})
 	}
 }
 

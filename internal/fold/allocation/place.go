@@ -70,7 +70,7 @@ func namedSlots(note observed.JobNote, slots []Slot) (named []Slot, unknown []st
 	for _, uuid := range note.UUIDs {
 		at := slices.IndexFunc(slots, func(s Slot) bool {
 			d := s.Device
-			return d != nil && (d.MIG == nil && d.GPU == uuid || d.MIG != nil && slices.Contains(d.MIG.UUIDs, uuid))
+			return d != nil && (d.MIG == nil && d.GPU == uuid || d.MIG != nil && slices.Contains(d.MIG.UUIDs.List(), uuid))
 		})
 		if at >= 0 {
 			named = append(named, slots[at])

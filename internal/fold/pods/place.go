@@ -38,7 +38,7 @@ func place(d observed.PluginDevice, devices []roster.Device, before []Placement)
 	case found != nil && found.Ratio > 0:
 		p.Device, p.Ratio = found.DeviceID, found.Ratio
 		if found.MIG != nil && d.UUID != "" { // one of its compute instances
-			p.Ratio /= float64(len(found.MIG.UUIDs))
+			p.Ratio /= float64(len(found.MIG.UUIDs.List()))
 		}
 	case slices.ContainsFunc(devices, func(dev roster.Device) bool { return hides(dev, last.Device) }):
 		p.Device, p.Ratio = last.Device, last.Ratio
@@ -63,7 +63,7 @@ func find(name observed.DeviceName, devices []roster.Device) (found *roster.Devi
 func answersTo(d *roster.Device, name observed.DeviceName) bool {
 	switch {
 	case name.UUID != "" && d.MIG != nil:
-		return slices.Contains(d.MIG.UUIDs, name.UUID)
+		return slices.Contains(d.MIG.UUIDs.List(), name.UUID)
 	case name.UUID != "":
 		return d.GPU == name.UUID
 	case d.Card.Minor != name.Minor:
@@ -87,6 +87,6 @@ func hides(d roster.Device, instance roster.DeviceID) bool {
 	case d.MIG == nil:
 		return !d.Card.Up() || d.Card.Asleep || d.Card.InstanceStatus.Broken() || d.Card.Readings[backend.MIGMode].Status.Broken()
 	default:
-		return d.DeviceID == instance && (d.Ratio == 0 || len(d.MIG.UUIDs) == 0 || d.MIG.Start.Status.Broken())
+		return d.DeviceID == instance && (d.Ratio == 0 || len(d.MIG.UUIDs.List()) == 0 || d.MIG.Start.Status.Broken())
 	}
 }

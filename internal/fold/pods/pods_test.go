@@ -21,8 +21,8 @@ func gpus() []backend.Device {
 	return []backend.Device{
 		{Identity: backend.Identity{UUID: "GPU-a", Index: 0, Minor: "1"}},
 		{Identity: backend.Identity{UUID: "GPU-b", Index: 1, Minor: "0"}, Slices: 8, InstanceStatus: backend.OK, Instances: []backend.Instance{
-			{ID: 2, Slices: 4, UUIDs: []string{"MIG-c", "MIG-d"}, ProfileID: backend.Value(9), Start: backend.Value(4)},
-			{ID: 9, Slices: 1, UUIDs: []string{"MIG-e"}, ProfileID: backend.Value(19), Start: backend.Value(0)},
+			{ID: 2, Slices: 4, UUIDs: backend.MIGUUIDs{"MIG-c", "MIG-d"}, ProfileID: backend.Value(9), Start: backend.Value(4)},
+			{ID: 9, Slices: 1, UUIDs: backend.MIGUUIDs{"MIG-e"}, ProfileID: backend.Value(19), Start: backend.Value(0)},
 		}},
 	}
 }
@@ -100,10 +100,10 @@ func TestGrantStandsWhileNobodyCanSayOtherwise(t *testing.T) {
 	}{
 		"the GPU is down":        {func(d *backend.Device) { *d = backend.Device{Identity: d.Identity, Fault: &backend.Fault{}} }, stands},
 		"its instances fail":     {func(d *backend.Device) { d.Instances, d.InstanceStatus = nil, backend.Failed }, stands},
-		"their UUIDs fail":       {func(d *backend.Device) { d.Instances[1].UUIDs = nil }, stands},
+		"their UUIDs fail":       {func(d *backend.Device) { d.Instances[1].UUIDs = backend.MIGUUIDs{} }, stands},
 		"their slices fail":      {func(d *backend.Device) { d.Slices = 0 }, stands},
 		"the instance is gone":   {func(d *backend.Device) { d.Instances = d.Instances[:1] }, string(NoSuchDevice)},
-		"another one has its id": {func(d *backend.Device) { d.Instances[1].UUIDs = []string{"MIG-f"} }, string(NoSuchDevice)},
+		"another one has its id": {func(d *backend.Device) { d.Instances[1].UUIDs = backend.MIGUUIDs{"MIG-f"} }, string(NoSuchDevice)},
 	} {
 		cards, s := gpus(), first
 		c.change(&cards[1])
