@@ -10,7 +10,7 @@ func healthCollector() Collector {
 		"Whether the GPU is fit for work: 0 ok, 1 warning, 2 critical. While the whole host has a problem, a series with empty labels says so.",
 		"minor", "uuid", "pci_bus_id")
 	problem := gauge("nvidia_health_problem",
-		"A problem of a GPU or, with empty GPU labels, of the host. Present only while it lasts. action is none, inspect, reset, reboot or replace.",
+		"A problem of a GPU or, with empty GPU labels, of the host. Present only while it lasts. action is inspect, reset, reboot or replace.",
 		"minor", "uuid", "pci_bus_id", "problem", "severity", "action")
 	asleep := gauge("nvidia_device_asleep", "The GPU is left to sleep under --backend.let-sleep, and has no readings. Present only while it is.", "minor")
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 
+	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
@@ -17,9 +18,8 @@ const (
 	// version changes only with a reader for every earlier one.
 	version   = 1
 	lineLimit = 32 * host.MiB
-	// itemLimit and gpuLimit are more than a cycle can see.
+	// itemLimit is more than a cycle can see.
 	itemLimit = 200_000
-	gpuLimit  = 256
 )
 
 // A Cycle is one line.
@@ -85,8 +85,8 @@ func parse(line []byte) (*Cycle, error) {
 	if err := json.Unmarshal(line, c); err != nil {
 		return nil, err
 	}
-	if len(c.Snapshot.Devices) > gpuLimit {
-		return nil, fmt.Errorf("more than the limit of %d GPUs", gpuLimit)
+	if len(c.Snapshot.Devices) > backend.MaxGPUs {
+		return nil, fmt.Errorf("more than the limit of %d GPUs", backend.MaxGPUs)
 	}
 	if c.Backend == "" {
 		return nil, errors.New("it names no back end, so it is no recording")

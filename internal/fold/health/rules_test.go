@@ -95,8 +95,8 @@ func TestFaultsAreFound(t *testing.T) {
 			if gpu, _ := verdict.Find("0"); (gpu.Status != health.OK) != (h.Snapshot.Fault != nil) {
 				t.Errorf("the other GPU is %v", gpu.Status)
 			}
-			if gpu, found := verdict.Find(verdict.Problems[0].Address); found && gpu.Status != verdict.Status() {
-				t.Errorf("the GPU is %v, and the host %v", gpu.Status, verdict.Status())
+			if gpu, found := verdict.Find(verdict.Problems[0].Address); found && gpu.Status != verdict.Problems[0].Severity {
+				t.Errorf("the GPU is %v, and the host %v", gpu.Status, verdict.Problems[0].Severity)
 			}
 		})
 	}

@@ -5,7 +5,6 @@ package health
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"gpu-textfile-collector/backend"
@@ -41,7 +40,6 @@ type Action string
 
 // The actions.
 const (
-	None    Action = "none"
 	Inspect Action = "inspect"
 	Reset   Action = "reset"
 	Reboot  Action = "reboot"
@@ -113,19 +111,6 @@ type Verdict struct {
 	Unseen []string
 	// Acknowledged holds the problems that the operator ended in this cycle.
 	Acknowledged []Problem
-}
-
-// Status is that of the worst problem.
-func (v *Verdict) Status() Severity {
-	if len(v.Problems) == 0 {
-		return OK
-	}
-	return v.Problems[0].Severity
-}
-
-// Of returns the problems of a GPU or, for the empty subject, those of the whole host.
-func (v *Verdict) Of(s Subject) []Problem {
-	return slices.DeleteFunc(slices.Clone(v.Problems), func(p Problem) bool { return p.Subject != s })
 }
 
 // Find returns the GPU with an index, a UUID, or an address as nvidia-smi spells it.

@@ -2,15 +2,11 @@ package ledger
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
 	"gpu-textfile-collector/backend"
 )
-
-// shortestForWatts is the least time over which a counter that steps every 100 ms gives a fair mean.
-const shortestForWatts = time.Second
 
 // A place is an owner, by its position in Workloads or Tenants, on one device.
 type place struct {
@@ -25,15 +21,14 @@ type booking struct {
 	charges     map[place]int
 	stays       []stay
 	tenantStays map[place]*stay
-	// watts has an entry for each workload, and live tells those with a live process.
-	watts []backend.Reading
-	live  []bool
+	// live tells, by their positions, the workloads with a live process.
+	live []bool
 }
 
 func (l *Ledger) book(claims []claim, gpus map[string]*gpu, now time.Duration) {
 	b := booking{accounts: l.accounts(), charges: make(map[place]int, len(l.Workloads)), tenantStays: map[place]*stay{}}
 	l.Charges, b.stays = make([]Charge, 0, len(l.Workloads)), make([]stay, 0, len(l.Workloads))
-	b.watts, b.live = make([]backend.Reading, len(l.Workloads)+len(claims)), make([]bool, len(l.Workloads)+len(claims))
+	b.live = make([]bool, len(l.Workloads)+len(claims))
 	for i := range claims {
 		b.add(&claims[i], now)
 	}
@@ -54,14 +49,9 @@ func (l *Ledger) book(claims []claim, gpus map[string]*gpu, now time.Duration) {
 		l.Tenants[at.owner].Time += stay.time()
 	}
 	for i := range l.Workloads {
-		w := &l.Workloads[i]
-		if g := gpus[w.GPU]; g == nil || g.length == 0 || g.length >= shortestForWatts {
-			w.Watts = b.watts[i]
-			w.Watts.Value = math.Round(10*w.Watts.Value) / 10 // keeps the state small
-		}
-		if !b.live[i] {
+		if w := &l.Workloads[i]; !b.live[i] {
 			w.EndedAt = max(min(cmp.Or(w.EndedAt, now), now), 1)
-			w.Memory, w.SM, w.Watts = backend.Value(0), backend.Value(0), backend.Reading{}
+			w.Memory, w.SM = backend.Value(0), backend.Value(0)
 		}
 	}
 }
@@ -84,8 +74,7 @@ func (b *booking) add(c *claim, now time.Duration) {
 	charge := &b.Charges[i]
 	charge.note(c)
 	if c.credited && c.gpu.length > 0 {
-		watts := float64(c.energy) / 1000 / c.gpu.length.Seconds()
-		charge.Watts, b.watts[at] = backend.Value(charge.Watts.Value+watts), backend.Value(b.watts[at].Value+watts)
+		charge.Watts = backend.Value(charge.Watts.Value + float64(c.energy)/1000/c.gpu.length.Seconds())
 	}
 
 	energy, apportioned := c.energy+c.late.Energy, c.late.Apportioned

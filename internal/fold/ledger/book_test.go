@@ -136,9 +136,7 @@ func TestCharges(t *testing.T) {
 func TestWatts(t *testing.T) {
 	cases{
 		"of the last interval":        {"10 0 1 | 20 100 1 | 30 3100 1", "300"},
-		"kept over a very short one":  {"10 0 1 | 20 3000 1 | 20.05 3000 1", "300"},
 		"none if the counter failed":  {"10 0 1 | 20 3000 1 | 30 0 1 nocounter", "?"},
 		"none if nobody can be named": {"10 0 1 2 | 20 3000 1 2 nosamples", "?"},
-		"none after the end":          {"10 0 1 | 20 3000 1:90", "?"},
-	}.check(t, accounting, func(l Ledger) string { return reading(l.Workloads[0].Watts, 1) })
+	}.check(t, accounting, func(l Ledger) string { return reading(l.Charges[0].Watts, 1) })
 }

@@ -48,8 +48,6 @@ type Workload struct {
 	// Waiting is set while it only stands in for processes that lack a name. It has no totals
 	// then, and goes without a trace.
 	Waiting bool `json:"waiting,omitempty"`
-	// Watts is the mean power that it was credited with, in the last interval of a second or more.
-	Watts backend.Reading `json:"watts,omitzero"`
 
 	// Memory and SM are this cycle's sums over its processes. They are absent if any part is.
 	Memory, SM backend.Reading `json:"-"`

@@ -62,7 +62,7 @@ var (
 		{[]int{62}, Hardware, Reset, "a controller in the GPU halted"},
 		{[]int{64}, Hardware, Reset, "bad memory could not be retired"},
 		{[]int{74, 136, 155}, Hardware, Reset, "an NVLink failed"},
-		{[]int{144, 145, 146, 147, 148, 149, 150}, Hardware, Reset, "a fatal NVLink error"},
+		{linkCodes, Hardware, Reset, "a fatal NVLink error"},
 		{[]int{95}, Hardware, Reset, "a memory error hit every program"},
 		{[]int{109}, Hardware, Reset, "a switch between programs timed out"},
 		{[]int{110}, Hardware, Reset, "a security fault in the GPU"},

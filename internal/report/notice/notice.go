@@ -3,7 +3,6 @@ package notice
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -50,7 +49,7 @@ func Of(v *fold.View, keptOpen bool, lasting map[string]string) []Notice {
 	for _, f := range v.Failures {
 		notices = append(notices, ofFailure(f))
 	}
-	return slices.Concat(notices, ofKubelet(v), ofAllocations(v))
+	return append(notices, ofAllocations(v)...)
 }
 
 func ofFailure(f observed.Failure) Notice {

@@ -1,5 +1,0 @@
-package notice
-
-import "gpu-textfile-collector/internal/fold"
-
-func ofKubelet(*fold.View) []Notice { return nil }
