@@ -65,6 +65,19 @@ func TestStatusJoinsHoldersAndProcesses(t *testing.T) {
 	same(t, saved, rig.ReadFile(h.State+"/state.json"))
 }
 
+func TestStatusWattsBesideAQuickDaemon(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1), gpu(0, "energy_watts 600", "energy_step_ms 400", onGPU(1)))
+	h.Start(rig.Process{PID: 1, UID: 1001, Name: "python3", Cmdline: "python3", Cgroup: "/system.slice/llm.service"})
+	daemon := h.daemon()
+	h.await("nvidia_up 1")
+	// Over a second or more the steps move the mean by 40 % at most. Since the daemon's last cycle it is 0, or thousands.
+	if watts := h.statusJSON().Workloads[0]["power_watts"].(float64); watts < 200 || watts > 1200 {
+		t.Errorf("a card that draws 600 W gave %v W", watts)
+	}
+	daemon.stop()
+}
+
 func TestStatusAgreesWithCheck(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(2))

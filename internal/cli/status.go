@@ -51,8 +51,7 @@ func statusCommand() *command {
 type statusRun struct {
 	watch  bool
 	format string
-	// lookedAt is the boot clock at the last look.
-	lookedAt time.Duration
+	looked bool
 }
 
 func (s *statusRun) run(ctx context.Context, o *options, log *slog.Logger) error {
@@ -85,17 +84,14 @@ func (s *statusRun) run(ctx context.Context, o *options, log *slog.Logger) error
 // look takes a reading that lies a fit time after another: the service's last, or else its own.
 func (s *statusRun) look(ctx context.Context, o *options, runner *cycle.Runner) (*status.Report, error) {
 	savedAt, now := o.savedState().Uptime, host.Uptime()+o.ClockOffset
-	accounts, since := savedAt > 0 && now-savedAt < staleAccounts, now-max(savedAt, s.lookedAt)
-	if err := pause(ctx, min(shortestMean-since, shortestMean)); err != nil {
-		return nil, err
-	}
-	view, _ := runner.Look(ctx)
+	accounts := savedAt > 0 && now-savedAt < staleAccounts
+	view, _ := runner.LookAfter(ctx, shortestMean)
 	if view == nil {
 		return nil, ctx.Err()
 	}
-	r, first := status.Of(view, accounts), s.lookedAt == 0
-	s.lookedAt = view.Observed.Uptime
-	if first && (savedAt == 0 || since > longestMean) && len(r.Workloads) > 0 && !view.Snapshot.Degraded() {
+	r, first := status.Of(view, accounts), !s.looked
+	s.looked = true
+	if first && (savedAt == 0 || now-savedAt > longestMean) && len(r.Workloads) > 0 && !view.Snapshot.Degraded() {
 		return s.look(ctx, o, runner)
 	}
 	return r, nil

@@ -2,19 +2,32 @@ package cycle
 
 import (
 	"context"
+	"time"
 
 	"gpu-textfile-collector/backend/worker"
 	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/write/state"
 )
 
 // Look reads and folds as a cycle does, from the service's state. It takes no lock, saves
 // nothing, and starts no worker beside a stuck one. The view is nil if the context ends first.
 // A state that cannot be read is among its failures.
-func (r *Runner) Look(ctx context.Context) (*fold.View, *state.State) {
+func (r *Runner) Look(ctx context.Context) (*fold.View, *state.State) { return r.LookAfter(ctx, 0) }
+
+// LookAfter is Look that first lets the state reach an age, so that its rates span at least that.
+// It passes over the cycles that the service runs meanwhile.
+func (r *Runner) LookAfter(ctx context.Context, age time.Duration) (*fold.View, *state.State) {
 	st, err := r.main.Peek(r.Root)
 	if r.looked != nil && r.looked.BootID == st.BootID && r.looked.Uptime > st.Uptime {
 		st = *r.looked
+	}
+	if st.Uptime > 0 {
+		select {
+		case <-ctx.Done():
+			return nil, &st
+		case <-time.After(min(age, st.Uptime+age-host.Uptime()-r.ClockOffset)):
+		}
 	}
 	r.reader.Driver.Cautious = true
 	st.Workers = worker.WithStrays(st.Workers)

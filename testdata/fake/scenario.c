@@ -122,7 +122,8 @@ int number(int gpu, const char *key, double *value)
 	if (!strcmp(key, "energy_mj")) {
 		struct timespec up;
 		clock_gettime(CLOCK_BOOTTIME, &up);
-		*value += (long long)(number_or(gpu, "energy_watts", 0) * (up.tv_sec * 1e3 + up.tv_nsec / 1e6));
+		long long now = up.tv_sec * 1000LL + up.tv_nsec / 1000000, step = number_or(gpu, "energy_step_ms", 1);
+		*value += (long long)(number_or(gpu, "energy_watts", 0) * (now - now % step));
 	}
 	return 0;
 }
