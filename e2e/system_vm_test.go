@@ -50,14 +50,19 @@ func fillShare(t *testing.T, script string) string {
 	return share
 }
 
+// quickGuest leaves out what is slow to emulate and no test needs. With a plain CPU model and no
+// default devices, it halves the time of a boot and an install.
+const quickGuest = "norandmaps mitigations=off systemd.mask=systemd-udev-trigger.service systemd.mask=modprobe@.service " +
+	"systemd.mask=getty.target systemd.mask=systemd-logind.service systemd.mask=e2scrub_reap.service"
+
 // boot runs a throw-away VM, without a network, until it powers off.
 func boot(t *testing.T, share string) {
 	ctx, cancel := context.WithTimeout(t.Context(), 25*time.Minute)
 	defer cancel()
 	image := prepared(t, "E2E_IMAGE")
-	out, err := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "2048", "-nic", "none",
+	out, err := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", "2048", "-nodefaults", "-nic", "none",
 		"-display", "none", "-monitor", "none", "-serial", "file:"+share+"/console",
-		"-kernel", image+"/kernel", "-initrd", image+"/initrd", "-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1",
+		"-kernel", image+"/kernel", "-initrd", image+"/initrd", "-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 "+quickGuest,
 		"-drive", "file="+image+"/disk,format=raw,if=virtio,snapshot=on",
 		"-virtfs", "local,path="+share+",mount_tag=share,security_model=none").CombinedOutput()
 	if err != nil {

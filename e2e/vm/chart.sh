@@ -14,9 +14,9 @@ journal() {
 	tail -n 20 /var/log/pods/monitoring_*/*/*.log
 	status
 }
-status() { curl -s http://127.0.0.1:10255/pods | jq -c '.items[] | select(.metadata.namespace == "monitoring") | .status.containerStatuses[0]'; }
+status() { fetch http://127.0.0.1:10255/pods | jq -c '.items[] | select(.metadata.namespace == "monitoring") | .status.containerStatuses[0]'; }
 ready() { [ "$(status | jq .ready)" = true ]; }
-probed() { curl -s http://127.0.0.1:10255/metrics/probes | grep -E "^prober_probe_total.*probe_type=\"$1\",result=\"successful\"" >/dev/null; }
+probed() { fetch http://127.0.0.1:10255/metrics/probes | grep -E "^prober_probe_total.*probe_type=\"$1\",result=\"successful\"" >/dev/null; }
 collector() { pgrep -o -f '^/usr/bin/gpu-textfile-collector --interval'; }
 gone() { ! collector >/dev/null; }
 deploy() { cp "/share/$1.yaml" /etc/kubernetes/new.yaml && mv /etc/kubernetes/new.yaml /etc/kubernetes/pods/collector.yaml; }
@@ -24,7 +24,7 @@ undeploy() { rm /etc/kubernetes/pods/collector.yaml && await gone; }
 
 # What node_exporter serves is guest.sh's scrape. The first pod serves its own.
 via_node_exporter=$(declare -f scrape)
-scrape() { curl -s http://127.0.0.1:9445/metrics || true; }
+scrape() { fetch http://127.0.0.1:9445/metrics || true; }
 
 step "without a driver, the pod is ready and alive"
 ctr -n k8s.io images import /share/image.tar

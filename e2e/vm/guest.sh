@@ -59,7 +59,10 @@ install_driver() {
 
 flags() { echo "ARGS=\"$*\"" >/etc/default/$name; }
 
-scrape() { curl -sg 'http://127.0.0.1:9100/metrics?collect[]=textfile' || true; }
+# fetch URL is what tests poll with. Under emulation, curl takes a good part of a second to start.
+fetch() { busybox wget -qO- "$1" 2>/dev/null; }
+
+scrape() { fetch 'http://127.0.0.1:9100/metrics?collect[]=textfile' || true; }
 
 # serves PATTERN reports whether node_exporter has a line that starts so.
 serves() { grep -qE "^$1" <<<"$(scrape)"; }
