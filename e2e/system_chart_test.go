@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -64,6 +65,25 @@ func TestSystemChartUnderKubelet(t *testing.T) {
 	rig.WriteFile(share+"/http.yaml", staticPod(t, "--set=dcgmExporter.enabled=true", "--set-file=dcgmExporter.counters="+share+"/counters.csv"))
 	rig.WriteFile(share+"/textfile.yaml", staticPod(t, "--set=privileged=false,textfileDirectory=/var/lib/prometheus/node-exporter"))
 	runVM(t, share)
+}
+
+func TestSystemARM64ImageRunsOnItsOwnLibraries(t *testing.T) {
+	root := t.TempDir()
+	blob := func(digest string) string { return "blobs/" + strings.Replace(digest, ":", "/", 1) }
+	type descriptor struct {
+		Digest   string
+		Platform struct{ Architecture string }
+	}
+	read := func(name string) (file struct{ Manifests, Layers []descriptor }) {
+		rig.Must(json.Unmarshal([]byte(rig.Output(".", "tar", "-xOf", imageArchive(t), name)), &file))
+		return file
+	}
+	for _, m := range read(blob(read("index.json").Manifests[0].Digest)).Manifests {
+		if m.Platform.Architecture == "arm64" {
+			rig.Output(root, "sh", "-c", `tar -xOf "$0" "$1" | tar -xz`, imageArchive(t), blob(read(blob(m.Digest)).Layers[0].Digest))
+		}
+	}
+	contains(t, rig.Output(root, "sh", "-c", `qemu-aarch64 -L "$PWD" usr/bin/gpu-textfile-collector --version 2>&1`), "linux/arm64")
 }
 
 func TestSystemChartRenders(t *testing.T) {

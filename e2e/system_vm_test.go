@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -25,9 +26,14 @@ func TestSystemDeb(t *testing.T) { runVM(t, fillShare(t, "deb.sh")) }
 
 func TestSystemRPM(t *testing.T) { runVM(t, fillShare(t, "rpm.sh")) }
 
+// cores gives each VM one. Tests that mostly wait run beside them.
+var cores = make(chan struct{}, runtime.NumCPU())
+
 // runVM runs the script of a share from fillShare, beside other tests.
 func runVM(t *testing.T, share string) {
 	t.Parallel()
+	cores <- struct{}{}
+	defer func() { <-cores }()
 	boot(t, share)
 	t.Log("\n" + rig.ReadFile(share+"/log"))
 	if status := strings.TrimSpace(rig.ReadFile(share + "/status")); status != "0" {

@@ -6,15 +6,21 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/lib.sh
 . scripts/lib.sh
 
-apt_install qemu-system-x86 lintian rpmlint rpm
-E2E_IMAGE=$(bash e2e/vm/image.sh)
+apt_install qemu-system-x86 qemu-user lintian rpmlint rpm
 E2E_PROMETHEUS=$(apt_unpack prometheus)/usr/bin
 E2E_ARM64_CC=$(cross_compiler arm64)
 E2E_HELM=$(conda_env helm kubernetes-helm=4.2.0)/bin/helm
-export E2E_HELM E2E_IMAGE E2E_PROMETHEUS E2E_ARM64_CC
 
+# Building the VM keeps one core busy at most, so the packages are built meanwhile.
+bash e2e/vm/image.sh >/dev/null &
+image_build=$!
+trap wait EXIT
 rm -rf build/e2e
 make -s packages DIST=build/e2e/dist
 make -s image DIST=build/e2e/image
 make -s deb rpm DIST=build/e2e/later VERSION=999.0.0 # to upgrade to
-go test -tags e2e -count=1 -timeout=45m -v -run System ./e2e "$@"
+wait $image_build
+E2E_IMAGE=$(bash e2e/vm/image.sh)
+
+export E2E_HELM E2E_IMAGE E2E_PROMETHEUS E2E_ARM64_CC
+go test -tags e2e -count=1 -parallel=16 -timeout=45m -v -run System ./e2e "$@"

@@ -84,11 +84,3 @@ is "$(ss -Hltnp | grep gpu-textfile || true)" ""
 step "its file goes with it"
 undeploy
 is "$(scrape | grep -c '^nvidia_' || true)" 0
-
-step "the arm64 image runs on its own libraries"
-blob() { tar -xOf /share/image.tar "blobs/sha256/${1#sha256:}"; }
-index=$(tar -xOf /share/image.tar index.json | jq -r '.manifests[0].digest')
-manifest=$(blob "$index" | jq -r '.manifests[] | select(.platform.architecture == "arm64") | .digest')
-mkdir /tmp/arm64
-blob "$(blob "$manifest" | jq -r '.layers[0].digest')" | tar -xzC /tmp/arm64
-is "$(qemu-aarch64 -L /tmp/arm64 /tmp/arm64/usr/bin/$name --version 2>&1 | grep -o linux/arm64)" linux/arm64

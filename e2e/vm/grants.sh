@@ -43,6 +43,13 @@ serves 'metagpu_device_shares.* 4$'
 step "work ends the idle time"
 scenario "[gpu 0]" "process compute $(pod_pid 4242) 2048" "sample $(pod_pid 4242) 90 10"
 await serves "$idle 0$"
+
+step "the process has its pod's names, and its namespace the energy"
+id=$(ctr -n k8s.io containers list -q 'labels."io.kubernetes.container.name"==worker,labels."io.kubernetes.pod.name"==notebook-rig')
+labels="container=\"worker\",container_id=\"$id\",gpu=\"0\",namespace=\"ml-team\",pid=\"$(pod_pid 4242)\",pod=\"notebook-rig\",pod_uid=\"$(uid_of notebook)\",process_name=\"busybox\""
+await serves my_gpu_process_active
+is "$(scrape | grep ^my_gpu_process_active)" "my_gpu_process_active{$labels} 1"
+await exceeds 'nvidia_tenant_energy_joules_total\{namespace="ml-team"' 0
 scenario
 
 step "from its sandbox, the timer gets kubelet's list of pods for DRA claims"

@@ -1,5 +1,5 @@
 #!/bin/bash
-# In the VM: the rpm, the units' sandbox, a real pod, and the arm64 binary.
+# In the VM: the rpm, the units' sandbox, and the arm64 binary.
 # shellcheck source=e2e/vm/guest.sh
 . /share/guest.sh
 
@@ -33,18 +33,10 @@ await test -e /home/metrics/reached
 rm -r /run/systemd/system/$name.service.d
 systemctl daemon-reload
 
-step "a real kubelet runs a pod"
-bash /share/pod.sh
-pod_process() { pgrep -f '^/busybox sleep 4242$' >/tmp/pid; }
-await pod_process
-scenario "process compute $(cat /tmp/pid) 2048"
-await serves 'my_gpu_process_active.*pod="train-rig"'
-id=$(ctr -n k8s.io containers list -q 'labels."io.kubernetes.container.name"==worker')
-uid=$(basename /var/log/pods/ml-team_train-rig_* | cut -d_ -f3)
-labels="container=\"worker\",container_id=\"$id\",gpu=\"1\",namespace=\"ml-team\",pid=\"$(cat /tmp/pid)\",pod=\"train-rig\",pod_uid=\"$uid\",process_name=\"busybox\""
-is "$(scrape | grep ^my_gpu_process_active)" "my_gpu_process_active{$labels} 1"
-await exceeds 'nvidia_tenant_energy_joules_total\{namespace="ml-team"' 0
-systemctl stop kubelet
+step "a unit works on a GPU"
+systemd-run -q --unit=trainer sleep 1d
+scenario "process compute $(systemctl show --value -p MainPID trainer) 2048"
+await exceeds nvidia_tenant_energy_joules_total 0
 
 step "an upgrade keeps the timer, the flags and the counters"
 before=$(value nvidia_tenant_energy_joules_total)
@@ -58,7 +50,7 @@ exceeds nvidia_tenant_energy_joules_total "$before"
 step "remove"
 rpm -e $name
 rm /etc/default/$name.rpmsave # rpm keeps an edited file
-grep -q train-rig /var/lib/$name/usage/*.jsonl
+grep -q trainer.service /var/lib/$name/usage/*.jsonl
 rm -r /var/lib/$name # and the records
 nothing_is_left
 
@@ -68,4 +60,5 @@ mountpoint -q /proc/sys/fs/binfmt_misc || mount -t binfmt_misc none /proc/sys/fs
 printf %s ':arm64:M:18:\xb7\x00::/usr/bin/qemu-aarch64:' >/proc/sys/fs/binfmt_misc/register # for the worker
 QEMU_LD_PREFIX=/share/arm64 /tmp/arm64/usr/bin/$name --output.stdout --state.directory=/tmp/state --backend.timeout=5m >/tmp/metrics
 grep -x 'nvidia_temperatures{minor="1"} 59' /tmp/metrics
-grep '^my_gpu_process_memory_used_bytes.*pod="train-rig".* 2.147483648e+09$' /tmp/metrics
+grep '^my_gpu_process_memory_used_bytes.* 2.147483648e+09$' /tmp/metrics
+grep '^my_gpu_process_info.*workload="trainer.service"' /tmp/metrics
