@@ -9,7 +9,9 @@ if [ ! -e /share/boots ] || rm /share/expect-boot; then
 	status=$?
 fi
 if [ -e /share/expect-boot ]; then
-	exec systemctl --no-block reboot
+	trap '' TERM # or the shutdown may kill this script, which fails its unit and powers off
+	systemctl --no-block reboot
+	exit 0
 fi
 echo "$status" >/share/status
 systemctl kill --signal=KILL kubepods.slice 2>/dev/null # or the power-off waits for the pods
