@@ -24,14 +24,20 @@ type Backend interface {
 	Close()
 }
 
+// DefaultLockWait is far longer than any call to a healthy GPU takes.
+const DefaultLockWait = 2 * time.Second
+
 // Options say how to reach the driver.
 type Options struct {
-	// LibraryPath is the folder of the driver's libraries, or empty to search for them.
+	// LibraryPath is the directory of the driver's libraries, or empty to search for them.
 	LibraryPath string
 	// Root is the prefix of host paths.
 	Root string
-	// Unattached opens the driver without touching any GPU, since some are to sleep on.
+	// Unattached opens the driver without touching any GPU, because some must stay asleep.
 	Unattached bool
+	// LockWait is how long one GPU's call may hold a lock before the other GPUs stop waiting
+	// for it. 0 means DefaultLockWait.
+	LockWait time.Duration
 }
 
 // A Configurable back end is given Options before Open.
@@ -39,8 +45,17 @@ type Configurable interface {
 	Configure(Options)
 }
 
-// A ProcessLister can read NeedLists apart from the rest, after Read. The lists take a lock
-// of the whole driver, which one hung GPU may hold for good. It leaves the links and instances alone.
+// A TwoStepReader can do Read in two steps. Some calls take the driver's lock on all GPUs, so
+// one hung GPU can block them on every other. They come last, after the rest has been sent.
+type TwoStepReader interface {
+	// ReadLocal makes the calls that lock only this GPU.
+	ReadLocal(slot int, req *Request, dev *Device) error
+	// ReadGlobal reads the rest: process lists, utilization and power samples, and link state.
+	ReadGlobal(slot int, req *Request, dev *Device) error
+}
+
+// A ProcessLister can read NeedLists apart from the rest, after Read. It is the simpler form
+// of TwoStepReader, for a back end in which only the lists lock all GPUs.
 type ProcessLister interface {
 	ListProcesses(slot int, req *Request, dev *Device) error
 }
@@ -89,6 +104,10 @@ type Request struct {
 	// Awake holds those of all other GPUs. The driver tells a GPU's address only by waking it,
 	// so if it counts more GPUs than the two lists hold, all are read.
 	Awake []string
+	// Slow holds, by UUID, the slow readings that are recent enough to be used again.
+	Slow map[string]SlowReadings
+	// TimeCalls asks for Device.Calls.
+	TimeCalls bool
 }
 
 // Wants reports whether the request needs a field.

@@ -18,7 +18,8 @@ type Identity struct {
 
 // SetMinor sets the minor number from a reading, and leaves it empty if that failed.
 func (id *Identity) SetMinor(r Reading) {
-	switch r = r.Within(0, 1<<20); r.Status {
+	r = r.Within(0, 1<<20)
+	switch r.Status {
 	case OK:
 		id.Minor = strconv.Itoa(int(r.Value))
 	case Unsupported:
@@ -35,6 +36,8 @@ type Device struct {
 	Asleep bool `json:"asleep,omitzero"`
 	// FailedCalls lists the driver calls behind the readings that failed or were forbidden.
 	FailedCalls []FailedCall `json:"failed_calls,omitzero"`
+	// Calls lists every driver call for this GPU in order, if the request has TimeCalls.
+	Calls []Call `json:"calls,omitzero"`
 
 	Serial    string    `json:"serial,omitzero"`
 	VBIOS     string    `json:"vbios,omitzero" anonymize:"no"`
@@ -68,6 +71,12 @@ type Inventory struct {
 	InforomImage string `json:"inforom_image,omitzero" anonymize:"no"`
 }
 
+// A Call is a function of the driver's library, and the time that it took.
+type Call struct {
+	Name string        `json:"name" anonymize:"no"`
+	Took time.Duration `json:"took_ns"`
+}
+
 // A FailedCall is a function of the driver's library, and the code that it returned. The code
 // is 0 if the call succeeded with a blank or impossible value.
 type FailedCall struct {
@@ -75,11 +84,18 @@ type FailedCall struct {
 	Code int    `json:"code,omitzero"`
 }
 
+// CodeBlocked is the code of a call that was not made, because the same call hangs on another GPU.
+const CodeBlocked = -1000
+
 func (c FailedCall) String() string {
-	if c.Code == 0 {
+	switch c.Code {
+	case 0:
 		return c.Name + " gave no usable value"
+	case CodeBlocked:
+		return c.Name + " was not called, because it hangs on another GPU"
+	default:
+		return fmt.Sprintf("%s returned %d", c.Name, c.Code)
 	}
-	return fmt.Sprintf("%s returned %d", c.Name, c.Code)
 }
 
 // NoteFailure adds a call to FailedCalls, unless it is there.
@@ -102,6 +118,14 @@ func (d *Device) FailRest(req *Request) {
 	fail(&d.ProcessStatus, req.Need.Any(NeedProcesses))
 	fail(&d.SampleStatus, req.Need.Any(NeedSamples))
 	fail(&d.LinkStatus, req.Need.Any(NeedNVLink))
+	for i := range d.Links {
+		fail(&d.Links[i].Up.Status, req.Need.Any(NeedNVLink))
+	}
+}
+
+// Lacks reports whether the request needs a field that has not been read.
+func (d *Device) Lacks(req *Request, f Field) bool {
+	return req.Wants(f) && d.Readings[f].Status == NotRead
 }
 
 // Up reports whether the GPU was read.

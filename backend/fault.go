@@ -27,6 +27,8 @@ const (
 type Fault struct {
 	Reason Reason `json:"reason,omitzero"`
 	Detail string `json:"detail,omitzero"`
+	// Fix is set if the usual advice for the reason does not apply.
+	Fix string `json:"fix,omitzero" anonymize:"no"`
 }
 
 // Faultf returns a Fault with a formatted detail.
@@ -49,9 +51,12 @@ func (f *Fault) Error() string { return f.Detail }
 
 // Advice says what an operator can do about the fault.
 func (f *Fault) Advice() string {
+	if f.Fix != "" {
+		return f.Fix
+	}
 	switch f.Reason {
 	case LibraryNotFound:
-		return "install the NVIDIA package that provides it, then run ldconfig; or name its folder with --backend.library-path"
+		return "install the NVIDIA package that provides it, then run ldconfig; or name its directory with --backend.library-path"
 	case DriverNotLoaded:
 		return "load the driver with `modprobe nvidia`, and run nvidia-smi once as root to create /dev/nvidia*"
 	case VersionMismatch:

@@ -1,5 +1,7 @@
 package backend
 
+import "time"
+
 // A Field is one number that a GPU has.
 type Field int
 
@@ -112,102 +114,109 @@ const (
 	maxRate       = 1e14
 )
 
-// specs gives each field its name in a recording, its topics and its possible values.
+// How often a field is read. Counters and gauges that move are read in every cycle.
+const (
+	everyCycle = 0
+	slow       = SlowPeriod
+)
+
+// specs gives each field its name in a recording, its topics, its possible values and its period.
 var specs = [NumFields]struct {
 	name      string
 	need      Need
 	low, high float64
+	period    time.Duration
 }{
-	Temperature:           {"temperature", NeedDevice, 0, 200},
-	MemoryTemperature:     {"memory_temperature", NeedDevice, 1, 200},
-	SlowdownTemperature:   {"slowdown_temperature", NeedDevice, 1, 200},
-	ShutdownTemperature:   {"shutdown_temperature", NeedDevice, 1, 200},
-	FanSpeed:              {"fan_speed", NeedDevice, 0, 200}, // a target, which may exceed 100
-	MemoryTotal:           {"memory_total", NeedMemory, 1, MaxBytes},
-	MemoryUsed:            {"memory_used", NeedMemory, 0, MaxBytes},
-	MemoryFree:            {"memory_free", NeedMemory, 0, MaxBytes},
-	MemoryReserved:        {"memory_reserved", NeedMemory, 0, MaxBytes},
-	GPUUtilization:        {"gpu_utilization", NeedDevice, 0, 100},
-	GPUUtilizationAverage: {"gpu_utilization_average", NeedDevice, 0, 100},
-	MemoryUtilization:     {"memory_utilization", NeedDevice, 0, 100},
-	EncoderUtilization:    {"encoder_utilization", NeedDevice, 0, 100},
-	DecoderUtilization:    {"decoder_utilization", NeedDevice, 0, 100},
-	Power:                 {"power", NeedDevice, 0, maxMilliwatts},
-	PowerAverage:          {"power_average", NeedDevice, 0, maxMilliwatts},
-	PowerLimit:            {"power_limit", NeedDevice | NeedEnergy, 1, maxMilliwatts},
-	PowerLimitDefault:     {"power_limit_default", NeedDevice, 1, maxMilliwatts},
-	Energy:                {"energy", NeedDevice | NeedEnergy, 0, 1 << 53},
-	PersistenceMode:       {"persistence_mode", NeedDevice, 0, 1},
-	ComputeMode:           {"compute_mode", NeedDevice, 0, 3},
-	RecoveryAction:        {"recovery_action", NeedDevice, 0, 31},
+	Temperature:           {"temperature", NeedDevice, 0, 200, everyCycle},
+	MemoryTemperature:     {"memory_temperature", NeedDevice, 1, 200, everyCycle},
+	SlowdownTemperature:   {"slowdown_temperature", NeedDevice, 1, 200, slow},
+	ShutdownTemperature:   {"shutdown_temperature", NeedDevice, 1, 200, slow},
+	FanSpeed:              {"fan_speed", NeedDevice, 0, 200, everyCycle}, // a target, which may exceed 100
+	MemoryTotal:           {"memory_total", NeedMemory, 1, MaxBytes, everyCycle},
+	MemoryUsed:            {"memory_used", NeedMemory, 0, MaxBytes, everyCycle},
+	MemoryFree:            {"memory_free", NeedMemory, 0, MaxBytes, everyCycle},
+	MemoryReserved:        {"memory_reserved", NeedMemory, 0, MaxBytes, everyCycle},
+	GPUUtilization:        {"gpu_utilization", NeedDevice, 0, 100, everyCycle},
+	GPUUtilizationAverage: {"gpu_utilization_average", NeedDevice, 0, 100, everyCycle},
+	MemoryUtilization:     {"memory_utilization", NeedDevice, 0, 100, everyCycle},
+	EncoderUtilization:    {"encoder_utilization", NeedDevice, 0, 100, everyCycle},
+	DecoderUtilization:    {"decoder_utilization", NeedDevice, 0, 100, everyCycle},
+	Power:                 {"power", NeedDevice, 0, maxMilliwatts, everyCycle},
+	PowerAverage:          {"power_average", NeedDevice, 0, maxMilliwatts, everyCycle},
+	PowerLimit:            {"power_limit", NeedDevice | NeedEnergy, 1, maxMilliwatts, everyCycle},
+	PowerLimitDefault:     {"power_limit_default", NeedDevice, 1, maxMilliwatts, slow},
+	Energy:                {"energy", NeedDevice | NeedEnergy, 0, 1 << 53, everyCycle},
+	PersistenceMode:       {"persistence_mode", NeedDevice, 0, 1, everyCycle},
+	ComputeMode:           {"compute_mode", NeedDevice, 0, 3, everyCycle},
+	RecoveryAction:        {"recovery_action", NeedDevice, 0, 31, everyCycle},
 
-	GraphicsClock:       {"graphics_clock", NeedClocks, 0, maxMHz},
-	SMClock:             {"sm_clock", NeedClocks, 0, maxMHz},
-	MemoryClock:         {"memory_clock", NeedClocks, 0, maxMHz},
-	GraphicsClockMax:    {"graphics_clock_max", NeedClocks, 1, maxMHz},
-	SMClockMax:          {"sm_clock_max", NeedClocks, 1, maxMHz},
-	MemoryClockMax:      {"memory_clock_max", NeedClocks, 1, maxMHz},
-	PerformanceState:    {"performance_state", NeedClocks, 0, 15},
-	ClockEvents:         {"clock_events", NeedClocks, 0, 1 << 24},
-	PowerCapTime:        {"power_cap_time", NeedClocks, 0, MaxCounter},
-	ThermalTime:         {"thermal_time", NeedClocks, 0, MaxCounter},
-	SyncBoostTime:       {"sync_boost_time", NeedClocks, 0, MaxCounter},
-	BoardLimitTime:      {"board_limit_time", NeedClocks, 0, MaxCounter},
-	LowUtilizationTime:  {"low_utilization_time", NeedClocks, 0, MaxCounter},
-	ReliabilityTime:     {"reliability_time", NeedClocks, 0, MaxCounter},
-	SoftwareThermalTime: {"software_thermal_time", NeedClocks, 0, MaxCounter},
-	HardwareThermalTime: {"hardware_thermal_time", NeedClocks, 0, MaxCounter},
-	PowerBrakeTime:      {"power_brake_time", NeedClocks, 0, MaxCounter},
+	GraphicsClock:       {"graphics_clock", NeedClocks, 0, maxMHz, everyCycle},
+	SMClock:             {"sm_clock", NeedClocks, 0, maxMHz, everyCycle},
+	MemoryClock:         {"memory_clock", NeedClocks, 0, maxMHz, everyCycle},
+	GraphicsClockMax:    {"graphics_clock_max", NeedClocks, 1, maxMHz, slow},
+	SMClockMax:          {"sm_clock_max", NeedClocks, 1, maxMHz, slow},
+	MemoryClockMax:      {"memory_clock_max", NeedClocks, 1, maxMHz, slow},
+	PerformanceState:    {"performance_state", NeedClocks, 0, 15, everyCycle},
+	ClockEvents:         {"clock_events", NeedClocks, 0, 1 << 24, everyCycle},
+	PowerCapTime:        {"power_cap_time", NeedClocks, 0, MaxCounter, everyCycle},
+	ThermalTime:         {"thermal_time", NeedClocks, 0, MaxCounter, everyCycle},
+	SyncBoostTime:       {"sync_boost_time", NeedClocks, 0, MaxCounter, everyCycle},
+	BoardLimitTime:      {"board_limit_time", NeedClocks, 0, MaxCounter, everyCycle},
+	LowUtilizationTime:  {"low_utilization_time", NeedClocks, 0, MaxCounter, everyCycle},
+	ReliabilityTime:     {"reliability_time", NeedClocks, 0, MaxCounter, everyCycle},
+	SoftwareThermalTime: {"software_thermal_time", NeedClocks, 0, MaxCounter, everyCycle},
+	HardwareThermalTime: {"hardware_thermal_time", NeedClocks, 0, MaxCounter, everyCycle},
+	PowerBrakeTime:      {"power_brake_time", NeedClocks, 0, MaxCounter, everyCycle},
 
-	PCIeGeneration:    {"pcie_generation", NeedPCIe, 1, 16},
-	PCIeWidth:         {"pcie_width", NeedPCIe, 1, 32},
-	PCIeGenerationMax: {"pcie_generation_max", NeedPCIe, 1, 16},
-	PCIeWidthMax:      {"pcie_width_max", NeedPCIe, 1, 32},
-	PCIeTransmit:      {"pcie_transmit", NeedPCIe, 0, 1e9},
-	PCIeReceive:       {"pcie_receive", NeedPCIe, 0, 1e9},
-	PCIeReplays:       {"pcie_replays", NeedPCIe, 0, maxCount32},
+	PCIeGeneration:    {"pcie_generation", NeedPCIe, 1, 16, everyCycle},
+	PCIeWidth:         {"pcie_width", NeedPCIe, 1, 32, everyCycle},
+	PCIeGenerationMax: {"pcie_generation_max", NeedPCIe, 1, 16, slow},
+	PCIeWidthMax:      {"pcie_width_max", NeedPCIe, 1, 32, slow},
+	PCIeTransmit:      {"pcie_transmit", NeedPCIe, 0, 1e9, everyCycle},
+	PCIeReceive:       {"pcie_receive", NeedPCIe, 0, 1e9, everyCycle},
+	PCIeReplays:       {"pcie_replays", NeedPCIe, 0, maxCount32, everyCycle},
 
-	ECCCorrected:           {"ecc_corrected", NeedECC, 0, MaxCounter},
-	ECCUncorrected:         {"ecc_uncorrected", NeedECC, 0, MaxCounter},
-	ECCVolatileCorrected:   {"ecc_volatile_corrected", NeedECC, 0, MaxCounter},
-	ECCVolatileUncorrected: {"ecc_volatile_uncorrected", NeedECC, 0, MaxCounter},
-	ECCMode:                {"ecc_mode", NeedECC, 0, 1},
-	ECCModePending:         {"ecc_mode_pending", NeedECC, 0, 1},
-	RemappedCorrectable:    {"remapped_correctable", NeedECC, 0, maxRows},
-	RemappedUncorrectable:  {"remapped_uncorrectable", NeedECC, 0, maxRows},
-	RemapPending:           {"remap_pending", NeedECC, 0, 1},
-	RemapFailed:            {"remap_failed", NeedECC, 0, 1},
-	RetiredSingleBit:       {"retired_single_bit", NeedECC, 0, maxRows},
-	RetiredDoubleBit:       {"retired_double_bit", NeedECC, 0, maxRows},
-	RetirementPending:      {"retirement_pending", NeedECC, 0, 1},
+	ECCCorrected:           {"ecc_corrected", NeedECC, 0, MaxCounter, everyCycle},
+	ECCUncorrected:         {"ecc_uncorrected", NeedECC, 0, MaxCounter, everyCycle},
+	ECCVolatileCorrected:   {"ecc_volatile_corrected", NeedECC, 0, MaxCounter, everyCycle},
+	ECCVolatileUncorrected: {"ecc_volatile_uncorrected", NeedECC, 0, MaxCounter, everyCycle},
+	ECCMode:                {"ecc_mode", NeedECC, 0, 1, everyCycle},
+	ECCModePending:         {"ecc_mode_pending", NeedECC, 0, 1, everyCycle},
+	RemappedCorrectable:    {"remapped_correctable", NeedECC, 0, maxRows, everyCycle},
+	RemappedUncorrectable:  {"remapped_uncorrectable", NeedECC, 0, maxRows, everyCycle},
+	RemapPending:           {"remap_pending", NeedECC, 0, 1, everyCycle},
+	RemapFailed:            {"remap_failed", NeedECC, 0, 1, everyCycle},
+	RetiredSingleBit:       {"retired_single_bit", NeedECC, 0, maxRows, everyCycle},
+	RetiredDoubleBit:       {"retired_double_bit", NeedECC, 0, maxRows, everyCycle},
+	RetirementPending:      {"retirement_pending", NeedECC, 0, 1, everyCycle},
 
-	ComputeProcesses:  {"compute_processes", NeedProcesses, 0, maxCount32},
-	GraphicsProcesses: {"graphics_processes", NeedProcesses, 0, maxCount32},
+	ComputeProcesses:  {"compute_processes", NeedProcesses, 0, maxCount32, everyCycle},
+	GraphicsProcesses: {"graphics_processes", NeedProcesses, 0, maxCount32, everyCycle},
 
-	FabricState:    {"fabric_state", NeedNVLink, 1, 4},
-	MIGMode:        {"mig_mode", NeedMIG | NeedLists | NeedProfiling, 0, 1},
-	MIGModePending: {"mig_mode_pending", NeedMIG, 0, 1},
+	FabricState:    {"fabric_state", NeedNVLink, 1, 4, everyCycle},
+	MIGMode:        {"mig_mode", NeedMIG | NeedLists | NeedProfiling, 0, 1, everyCycle},
+	MIGModePending: {"mig_mode_pending", NeedMIG, 0, 1, everyCycle},
 
-	GraphicsActivity: {"graphics_activity", NeedProfiling, 0, 1},
-	SMActivity:       {"sm_activity", NeedProfiling, 0, 1},
-	SMOccupancy:      {"sm_occupancy", NeedProfiling, 0, 1},
-	TensorActivity:   {"tensor_activity", NeedProfiling, 0, 1},
-	MemoryActivity:   {"memory_activity", NeedProfiling, 0, 1},
-	FP64Activity:     {"fp64_activity", NeedPipes, 0, 1},
-	FP32Activity:     {"fp32_activity", NeedPipes, 0, 1},
-	FP16Activity:     {"fp16_activity", NeedPipes, 0, 1},
+	GraphicsActivity: {"graphics_activity", NeedProfiling, 0, 1, everyCycle},
+	SMActivity:       {"sm_activity", NeedProfiling, 0, 1, everyCycle},
+	SMOccupancy:      {"sm_occupancy", NeedProfiling, 0, 1, everyCycle},
+	TensorActivity:   {"tensor_activity", NeedProfiling, 0, 1, everyCycle},
+	MemoryActivity:   {"memory_activity", NeedProfiling, 0, 1, everyCycle},
+	FP64Activity:     {"fp64_activity", NeedPipes, 0, 1, everyCycle},
+	FP32Activity:     {"fp32_activity", NeedPipes, 0, 1, everyCycle},
+	FP16Activity:     {"fp16_activity", NeedPipes, 0, 1, everyCycle},
 
-	ProfiledTransmit:     {"profiled_transmit", NeedTraffic, 0, maxRate},
-	ProfiledReceive:      {"profiled_receive", NeedTraffic, 0, maxRate},
-	ProfiledLinkTransmit: {"profiled_link_transmit", NeedTraffic, 0, maxRate},
-	ProfiledLinkReceive:  {"profiled_link_receive", NeedTraffic, 0, maxRate},
+	ProfiledTransmit:     {"profiled_transmit", NeedTraffic, 0, maxRate, everyCycle},
+	ProfiledReceive:      {"profiled_receive", NeedTraffic, 0, maxRate, everyCycle},
+	ProfiledLinkTransmit: {"profiled_link_transmit", NeedTraffic, 0, maxRate, everyCycle},
+	ProfiledLinkReceive:  {"profiled_link_receive", NeedTraffic, 0, maxRate, everyCycle},
 
-	Licensed: {"licensed", NeedLicense, 0, 1},
+	Licensed: {"licensed", NeedLicense, 0, 1, everyCycle},
 
-	LinkFlitErrors: {"link_flit_errors", NeedLinkTotals, 0, MaxCounter},
-	LinkDataErrors: {"link_data_errors", NeedLinkTotals, 0, MaxCounter},
-	LinkReplays:    {"link_replays", NeedLinkTotals, 0, MaxCounter},
-	LinkRecoveries: {"link_recoveries", NeedLinkTotals, 0, MaxCounter},
+	LinkFlitErrors: {"link_flit_errors", NeedLinkTotals, 0, MaxCounter, everyCycle},
+	LinkDataErrors: {"link_data_errors", NeedLinkTotals, 0, MaxCounter, everyCycle},
+	LinkReplays:    {"link_replays", NeedLinkTotals, 0, MaxCounter, everyCycle},
+	LinkRecoveries: {"link_recoveries", NeedLinkTotals, 0, MaxCounter, everyCycle},
 }
 
 // Need returns topics that, asked for together, have the field read.
@@ -218,3 +227,6 @@ func (f Field) Need() Need {
 	}
 	return need
 }
+
+// Period returns how long a reading of the field may be used again, or 0 if it is read in every cycle.
+func (f Field) Period() time.Duration { return specs[f].period }

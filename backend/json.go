@@ -41,7 +41,8 @@ func (r Reading) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON is the reverse of MarshalJSON.
 func (r *Reading) UnmarshalJSON(data []byte) error {
-	if *r = (Reading{}); data[0] == '"' || data[0] == 'n' {
+	*r = Reading{}
+	if data[0] == '"' || string(data) == "null" {
 		return json.Unmarshal(data, &r.Status)
 	}
 	r.Status = OK

@@ -77,6 +77,7 @@ func (r route) publish(h *host, fault string) *output {
 	h.Scenario(busyCards(), r.driver, fault)
 	h.forgetCalls()
 	rig.Must(os.RemoveAll(h.Out + "/gpu_textfile.prom"))
+	h.forgetSlowReadings()
 	args := append([]string{"--backend=" + r.backend, "--collector.metagpu.shares=4"}, r.args...)
 	if strings.HasSuffix(fault, "hang") {
 		args = append(args, shortDeadline)
@@ -122,7 +123,7 @@ func TestCampaignEveryEntryPoint(t *testing.T) {
 	for _, library := range []string{"libnvidia-ml.so.1", "libdcgm.so.4"} {
 		file := rig.Get(elf.Open(buildDir + "/" + rig.Current + "/" + library))
 		for _, s := range rig.Get(file.DynamicSymbols()) {
-			if s.Section != elf.SHN_UNDEF && !reached["nvml/"+s.Name] && !reached["dcgm/"+s.Name] && !slices.Contains(notCalled, s.Name) {
+			if s.Section != elf.SHN_UNDEF && elf.ST_TYPE(s.Info) == elf.STT_FUNC && !reached["nvml/"+s.Name] && !reached["dcgm/"+s.Name] && !slices.Contains(notCalled, s.Name) {
 				t.Errorf("no route reaches %s", s.Name)
 			}
 		}

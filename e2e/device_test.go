@@ -230,12 +230,3 @@ func TestACollectorThatIsOffMakesNoDriverCall(t *testing.T) {
 		same(t, 0, h.countCalls("nvmlDeviceGetPcieThroughput"))
 	})
 }
-
-// With every throughput call hung, all sixteen can have begun only if none waits for another.
-func TestSlowCallsOfAllGPUsOverlap(t *testing.T) {
-	t.Parallel()
-	h := newHost(t, "fault nvmlDeviceGetPcieThroughput hang", rig.H100s(8))
-	h.logCalls()
-	startProcess(t, h.Command("--backend.timeout=1h"))
-	eventually(t, "16 calls at once", func() bool { return h.countCalls("nvmlDeviceGetPcieThroughput") == 16 })
-}

@@ -27,6 +27,11 @@ type host struct {
 func newHost(t *testing.T, scenario ...string) *host {
 	h := &host{rig.NewHost(t.TempDir(), checked, buildDir), t}
 	h.Scenario(scenario...)
+	t.Cleanup(func() {
+		if overlaps := h.Overlaps(); overlaps != "" {
+			t.Error(overlaps)
+		}
+	})
 	return h
 }
 

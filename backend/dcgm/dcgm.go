@@ -31,6 +31,8 @@ type Backend struct {
 	// sameCount is set if NVML counts as many GPUs, so that its indexes are the slots.
 	sameCount bool
 
+	timeCalls bool
+
 	instances      map[uint][]instance // by DCGM's GPU id
 	instanceStatus backend.Status
 }
@@ -38,12 +40,13 @@ type Backend struct {
 // New returns a back end for the hostengine at an address, or for an embedded one if it is empty.
 func New(address string) *Backend { return &Backend{address: address, nvml: nvml.New()} }
 
-// Configure implements backend.Configurable. The engine attaches every GPU, so none can sleep on.
+// Configure implements backend.Configurable. The engine attaches every GPU, so none can stay asleep.
 func (b *Backend) Configure(o backend.Options) {
 	o.Unattached = false
 	b.nvml.Configure(o)
-	// DCGM is a package of its own, and seldom in the driver's folder.
-	if b.options = o; o.LibraryPath != "" && !library.In(o.LibraryPath, libraryName) {
+	b.options = o
+	// DCGM is a package of its own, and seldom in the driver's directory.
+	if o.LibraryPath != "" && !library.In(o.LibraryPath, libraryName) {
 		b.options.LibraryPath = ""
 	}
 }
@@ -109,6 +112,7 @@ func (b *Backend) openNVML() error {
 
 // Survey lists the GPUs and reads the driver's versions.
 func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
+	b.timeCalls = req.TimeCalls
 	var err error
 	if b.gpus, err = dcgm.GetEntityGroupEntities(dcgm.FE_GPU); err != nil {
 		if b.address != "" {
@@ -117,17 +121,23 @@ func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
 		return backend.Driver{}, b.explain(err)
 	}
 	var local backend.Driver
-	if b.nvmlErr = b.openNVML(); b.nvmlErr == nil {
-		local, b.nvmlErr = b.nvml.Survey(&backend.Request{Need: req.Need & (backend.NeedProcesses | backend.NeedInventory)})
+	b.nvmlErr = b.openNVML()
+	if b.nvmlErr == nil {
+		local, b.nvmlErr = b.nvml.Survey(&backend.Request{
+			Need:      req.Need & (backend.NeedProcesses | backend.NeedInventory),
+			TimeCalls: req.TimeCalls,
+		})
 	}
 	b.sameCount = b.nvmlErr == nil && local.Count == len(b.gpus)
 	driver := local
-	driver.Count, driver.EngineLibrary = len(b.gpus), b.path
+	driver.Count = len(b.gpus)
+	driver.EngineLibrary = b.path
 	if b.nvmlErr != nil {
 		if driver.Count == 0 {
 			return driver, b.nvmlErr // DCGM starts happily without a driver
 		}
-		driver.Warning, driver.Advice = "no processes, nor anything else that DCGM lacks: "+b.nvmlErr.Error(), backend.AsFault(b.nvmlErr).Advice()
+		driver.Warning = "no processes, nor anything else that DCGM lacks: " + b.nvmlErr.Error()
+		driver.Advice = backend.AsFault(b.nvmlErr).Advice()
 	}
 
 	versions := b.live(dcgm.GroupEntityPair{EntityGroupId: dcgm.FE_NONE}, dcgm.DCGM_FI_SYSTEM_DRIVER_VERSION, dcgm.DCGM_FI_CUDA_DRIVER_VERSION)

@@ -2,10 +2,12 @@ package dcgm
 
 import (
 	"math"
+	"slices"
 
 	"github.com/NVIDIA/go-dcgm/pkg/dcgm"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/read/host"
 )
 
 // A row maps a DCGM field to ours. NVML reads any field that has no row.
@@ -32,7 +34,6 @@ var batches = [][]row{{
 	{backend.PowerLimitDefault, dcgm.DCGM_FI_DEV_BOARD_POWER_LIMIT_DEFAULT_WATTS, 1000},
 	{backend.PersistenceMode, dcgm.DCGM_FI_DEV_GPU_PERSISTENCE_MODE, 1},
 	{backend.ComputeMode, dcgm.DCGM_FI_DEV_GPU_COMPUTE_MODE, 1},
-	{backend.MIGMode, dcgm.DCGM_FI_DEV_MIG_MODE, 1},
 }, {
 	{backend.SMClock, dcgm.DCGM_FI_DEV_SM_CLOCK, 1},
 	{backend.MemoryClock, dcgm.DCGM_FI_DEV_MEM_CLOCK, 1},
@@ -71,12 +72,16 @@ var batches = [][]row{{
 	{backend.FabricState, dcgm.DCGM_FI_DEV_FABRIC_MANAGER_STATUS, 1},
 }}
 
+// migModeRows are read apart, because instances and profiling depend on the mode.
+var migModeRows = []row{{backend.MIGMode, dcgm.DCGM_FI_DEV_MIG_MODE, 1}}
+
 var memoryFields = []dcgm.Short{dcgm.DCGM_FI_DEV_FB_TOTAL, dcgm.DCGM_FI_DEV_FB_USED, dcgm.DCGM_FI_DEV_FB_FREE, dcgm.DCGM_FI_DEV_FB_RESERVED}
 
 func wanted(req *backend.Request, all []row) (rows []row, ids []dcgm.Short) {
 	for _, r := range all {
 		if req.Wants(r.field) {
-			rows, ids = append(rows, r), append(ids, r.id)
+			rows = append(rows, r)
+			ids = append(ids, r.id)
 		}
 	}
 	return rows, ids
@@ -85,30 +90,50 @@ func wanted(req *backend.Request, all []row) (rows []row, ids []dcgm.Short) {
 func (b *Backend) readFields(slot int, req *backend.Request, dev *backend.Device) error {
 	gpu := b.entity(slot)
 	for _, batch := range batches {
-		rows, ids := wanted(req, batch)
-		if len(rows) == 0 {
-			continue
+		// The engine answers many of these through NVML's field values, which must not overlap.
+		// If another GPU hangs with the lock, the batch stays unread and NVML's plain calls fill in.
+		var err error
+		b.nvml.WithFieldValuesLock(func() { err = b.readBatch(gpu, batch, req, dev) })
+		if err != nil {
+			return err
 		}
-		v := b.live(gpu, ids...)
-		if v.fatal != nil {
-			return v.fatal
-		}
-		for _, r := range rows {
-			dev.Readings.Set(r.field, convert(r, v.number(r.id)))
-			v.noteFailure(dev, r.id, dev.Readings[r.field])
-		}
+	}
+	if err := b.readBatch(gpu, migModeRows, req, dev); err != nil {
+		return err
 	}
 	if req.Wants(backend.MemoryTotal) {
 		if err := b.readMemory(gpu, dev, &dev.Readings); err != nil {
 			return err
 		}
 	}
-	if !req.Need.Any(backend.NeedDevice) {
+	if !req.Need.Any(backend.NeedDevice) || dev.VBIOS != "" {
 		return nil
 	}
-	v := b.live(gpu, dcgm.DCGM_FI_DEV_BOARD_SERIAL, dcgm.DCGM_FI_DEV_VBIOS_VERSION)
-	dev.Serial, dev.VBIOS = v.text(dcgm.DCGM_FI_DEV_BOARD_SERIAL), v.text(dcgm.DCGM_FI_DEV_VBIOS_VERSION)
+	v := b.liveFor(dev, gpu, dcgm.DCGM_FI_DEV_BOARD_SERIAL, dcgm.DCGM_FI_DEV_VBIOS_VERSION)
+	dev.Serial = v.text(dcgm.DCGM_FI_DEV_BOARD_SERIAL)
+	dev.VBIOS = v.text(dcgm.DCGM_FI_DEV_VBIOS_VERSION)
 	return v.fatal
+}
+
+// readBatch reads, in one call, the rows that the device lacks.
+func (b *Backend) readBatch(gpu dcgm.GroupEntityPair, batch []row, req *backend.Request, dev *backend.Device) error {
+	lacking := slices.DeleteFunc(slices.Clone(batch), func(r row) bool { return !dev.Lacks(req, r.field) })
+	rows, ids := wanted(req, lacking)
+	if len(rows) == 0 {
+		return nil
+	}
+	v := b.liveFor(dev, gpu, ids...)
+	if v.fatal != nil {
+		return v.fatal
+	}
+	for _, r := range rows {
+		if r.field == backend.Energy {
+			dev.ReadAt = host.Uptime()
+		}
+		dev.Readings.Set(r.field, convert(r, v.number(r.id)))
+		v.noteFailure(dev, r.id, dev.Readings[r.field])
+	}
+	return nil
 }
 
 func convert(r row, value backend.Reading) backend.Reading {
@@ -120,7 +145,7 @@ func convert(r row, value backend.Reading) backend.Reading {
 }
 
 func (b *Backend) readMemory(entity dcgm.GroupEntityPair, dev *backend.Device, into *backend.Readings) error {
-	v := b.live(entity, memoryFields...)
+	v := b.liveFor(dev, entity, memoryFields...)
 	bytes := func(i int) backend.Reading { return v.number(memoryFields[i]).Times(1 << 20) }
 	into.SetMemory(bytes(0), bytes(1), bytes(2), bytes(3))
 	for i, f := range [...]backend.Field{backend.MemoryTotal, backend.MemoryUsed, backend.MemoryFree, backend.MemoryReserved} {

@@ -57,7 +57,15 @@ func (b *Backend) status(slot int) error {
 
 // Read reads the GPU in a slot, first from DCGM and then from NVML.
 func (b *Backend) Read(slot int, req *backend.Request, dev *backend.Device) error {
-	dev.ReadAt = host.Uptime()
+	if err := b.ReadLocal(slot, req, dev); err != nil {
+		return err
+	}
+	return b.ReadGlobal(slot, req, dev)
+}
+
+// ReadLocal implements backend.TwoStepReader.
+func (b *Backend) ReadLocal(slot int, req *backend.Request, dev *backend.Device) error {
+	dev.ReadAt = host.Uptime() // until the energy counter is read
 	for _, step := range []func(int, *backend.Request, *backend.Device) error{b.readFields, b.readInstances, b.readProfiling} {
 		if err := step(slot, req, dev); err != nil {
 			return err
@@ -66,19 +74,24 @@ func (b *Backend) Read(slot int, req *backend.Request, dev *backend.Device) erro
 	if err := b.status(slot); err != nil {
 		return err
 	}
-	return b.complete(req, dev)
+	return b.complete(b.nvml.CompleteLocal, req, dev)
+}
+
+// ReadGlobal implements backend.TwoStepReader.
+func (b *Backend) ReadGlobal(_ int, req *backend.Request, dev *backend.Device) error {
+	return b.complete(b.nvml.CompleteGlobal, req, dev)
 }
 
 // ListProcesses implements backend.ProcessLister.
 func (b *Backend) ListProcesses(_ int, req *backend.Request, dev *backend.Device) error {
-	return b.complete(req.Only(backend.NeedLists), dev)
+	return b.complete(b.nvml.Complete, req.Only(backend.NeedLists), dev)
 }
 
-// complete has NVML add what DCGM cannot give.
-func (b *Backend) complete(req *backend.Request, dev *backend.Device) error {
+// complete has a step of NVML add what DCGM cannot give.
+func (b *Backend) complete(step func(*backend.Request, *backend.Device) error, req *backend.Request, dev *backend.Device) error {
 	err := b.nvmlErr
 	if err == nil {
-		err = b.nvml.Complete(req, dev)
+		err = step(req, dev)
 	}
 	if f := backend.AsFault(err); f != nil {
 		if f.Reason == backend.Lost || f.Reason == backend.ResetRequired {

@@ -13,7 +13,8 @@ type instance struct {
 }
 
 func (b *Backend) readHierarchy() {
-	b.instances, b.instanceStatus = map[uint][]instance{}, backend.Failed
+	b.instances = map[uint][]instance{}
+	b.instanceStatus = backend.Failed
 	hierarchy, err := dcgm.GetGPUInstanceHierarchy()
 	if err != nil {
 		return
@@ -31,13 +32,14 @@ func (b *Backend) readInstances(slot int, req *backend.Request, dev *backend.Dev
 	if !req.Need.Any(backend.NeedMIG|backend.NeedProfiling) || !dev.MIG() {
 		return nil
 	}
-	if dev.InstanceStatus = b.instanceStatus; dev.InstanceStatus.Broken() {
+	dev.InstanceStatus = b.instanceStatus
+	if dev.InstanceStatus.Broken() {
 		dev.NoteFailure("dcgmGetGpuInstanceHierarchy", 0) // the binding drops the code
 	}
 	for _, in := range b.instances[b.gpus[slot]] {
 		result := backend.Instance{ID: in.id}
 		if req.Need.Any(backend.NeedMIG) {
-			result.Profile = backend.MIGProfile(b.live(in.entity, dcgm.DCGM_FI_DEV_GPU_NAME).text(dcgm.DCGM_FI_DEV_GPU_NAME))
+			result.Profile = backend.MIGProfile(b.liveFor(dev, in.entity, dcgm.DCGM_FI_DEV_GPU_NAME).text(dcgm.DCGM_FI_DEV_GPU_NAME))
 			result.Slices = backend.MIGSlices(result.Profile)
 			if err := b.readMemory(in.entity, dev, &result.Readings); err != nil {
 				return err

@@ -45,15 +45,22 @@ func (b *Backend) readProfiling(slot int, req *backend.Request, dev *backend.Dev
 		setAll(&dev.Readings, rows, mode) // a sample of the whole card means nothing if it is partitioned
 		return nil
 	}
-	entities, targets := []dcgm.GroupEntityPair{b.entity(slot)}, []*backend.Readings{&dev.Readings}
-	throughput, throughputIDs := wanted(req, throughputRows)
+	// targets[i] gets the readings of entities[i].
+	var entities []dcgm.GroupEntityPair
+	var targets []*backend.Readings
+	var throughput []row
+	var throughputIDs []dcgm.Short
 	if dev.MIG() {
 		setAll(&dev.Readings, rows, backend.Unsupported)
-		entities, targets, throughput, throughputIDs = nil, nil, nil, nil
 		rows, ids = wanted(req, activityRows)
 		for i, in := range b.instances[b.gpus[slot]] {
-			entities, targets = append(entities, in.entity), append(targets, &dev.Instances[i].Readings)
+			entities = append(entities, in.entity)
+			targets = append(targets, &dev.Instances[i].Readings)
 		}
+	} else {
+		entities = append(entities, b.entity(slot))
+		targets = append(targets, &dev.Readings)
+		throughput, throughputIDs = wanted(req, throughputRows)
 	}
 	if len(entities) == 0 {
 		return nil
@@ -72,6 +79,7 @@ func (b *Backend) readProfiling(slot int, req *backend.Request, dev *backend.Dev
 			continue
 		}
 		v := b.query(entities[i], watched, 0)
+		b.noteCall(dev, v)
 		if v.fatal != nil {
 			return v.fatal
 		}

@@ -20,20 +20,38 @@ type values struct {
 	code int
 	// fatal is set if the failure reaches beyond these fields.
 	fatal error
+	took  time.Duration
 }
+
+const getLatestValues = "dcgmEntitiesGetLatestValues"
 
 // live reads fields straight from the driver. A profiling field would crash the engine.
 func (b *Backend) live(entity dcgm.GroupEntityPair, fields ...dcgm.Short) values {
 	return b.query(entity, fields, dcgm.DCGM_FV_FLAG_LIVE_DATA)
 }
 
+// liveFor is live for a GPU that is being read, or one of its instances.
+func (b *Backend) liveFor(dev *backend.Device, entity dcgm.GroupEntityPair, fields ...dcgm.Short) values {
+	v := b.live(entity, fields...)
+	b.noteCall(dev, v)
+	return v
+}
+
+func (b *Backend) noteCall(dev *backend.Device, v values) {
+	if b.timeCalls {
+		dev.Calls = append(dev.Calls, backend.Call{Name: getLatestValues, Took: v.took})
+	}
+}
+
 func (b *Backend) query(entity dcgm.GroupEntityPair, fields []dcgm.Short, flags uint) values {
-	v := values{missing: backend.Failed}
+	begin := time.Now()
 	records, err := dcgm.EntitiesGetLatestValues([]dcgm.GroupEntityPair{entity}, fields, flags)
+	v := values{missing: backend.Failed, took: time.Since(begin)}
 	if e, ok := errors.AsType[*dcgm.Error](err); ok {
+		v.code = int(e.Code)
 		// "Not supported" for a whole call blames one of its fields, and must not turn
 		// the others into placeholder zeros.
-		switch v.code = int(e.Code); v.code {
+		switch v.code {
 		case dcgm.DCGM_ST_NO_PERMISSION, dcgm.DCGM_ST_REQUIRES_ROOT:
 			v.missing = backend.NoPermission
 		case dcgm.DCGM_ST_CONNECTION_NOT_VALID:
@@ -107,13 +125,12 @@ func (v values) number(field dcgm.Short) backend.Reading {
 
 // noteFailure notes the call behind a field, if the reading that was made of it is broken.
 func (v values) noteFailure(dev *backend.Device, field dcgm.Short, made backend.Reading) {
-	const call = "dcgmEntitiesGetLatestValues"
 	switch r := v.byField[field]; {
 	case !made.Status.Broken():
 	case r == nil:
-		dev.NoteFailure(call, v.code)
+		dev.NoteFailure(getLatestValues, v.code)
 	default:
-		dev.NoteFailure(fmt.Sprintf("%s(%d)", call, field), r.Status)
+		dev.NoteFailure(fmt.Sprintf("%s(%d)", getLatestValues, field), r.Status)
 	}
 }
 

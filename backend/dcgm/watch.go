@@ -36,9 +36,12 @@ func (ws *watches) ensure(gpu uint, entities []dcgm.GroupEntityPair, ids []dcgm.
 	w := stored.(*watch)
 	if !slices.Equal(w.entities, entities) || (w.status.Broken() && time.Since(w.since) > retryWatch) {
 		w.stop()
-		w.entities, w.since = entities, time.Now()
-		for _, w.ids = range choices(ids) {
-			if w.status = watchStatus(w.start(gpu, w.ids, period)); w.status == backend.OK {
+		w.entities = entities
+		w.since = time.Now()
+		for _, choice := range choices(ids) {
+			w.ids = choice
+			w.status = watchStatus(w.start(gpu, choice, period))
+			if w.status == backend.OK {
 				break
 			}
 			w.stop()
@@ -50,7 +53,7 @@ func (ws *watches) ensure(gpu uint, entities []dcgm.GroupEntityPair, ids []dcgm.
 	return w.ids, w.status
 }
 
-// choices returns the fields, and then ever fewer of them: one that a card lacks fails the whole watch.
+// choices returns the fields, and then smaller subsets: one that a card lacks fails the whole watch.
 func choices(ids []dcgm.Short) [][]dcgm.Short {
 	all := [][]dcgm.Short{ids}
 	for _, optional := range [][]dcgm.Short{
@@ -59,7 +62,8 @@ func choices(ids []dcgm.Short) [][]dcgm.Short {
 		{dcgm.DCGM_FI_PROF_FP32_UTIL_RATIO, dcgm.DCGM_FI_PROF_FP16_UTIL_RATIO},
 	} {
 		if fewer := slices.DeleteFunc(slices.Clone(ids), func(id dcgm.Short) bool { return slices.Contains(optional, id) }); len(fewer) < len(ids) {
-			all, ids = append(all, fewer), fewer
+			all = append(all, fewer)
+			ids = fewer
 		}
 	}
 	return all

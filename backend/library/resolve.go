@@ -24,7 +24,7 @@ func resolve(root, file string, rootOnly bool) (string, error) {
 	if err != nil || !rootOnly {
 		return path, err
 	}
-	// In a sticky folder such as /tmp, others could have put a library that this one needs.
+	// In a sticky directory such as /tmp, others could have put a library that this one needs.
 	info, err := os.Lstat(filepath.Dir(path))
 	if err != nil {
 		return "", err
@@ -33,7 +33,8 @@ func resolve(root, file string, rootOnly bool) (string, error) {
 }
 
 func walk(root, file string, rootOnly bool) (string, error) {
-	at, rest := root, strings.Split(file, "/")
+	at := root
+	rest := strings.Split(file, "/")
 	for links := 0; len(rest) > 0; {
 		next := filepath.Join(at, rest[0])
 		if rest[0] == ".." && at == root {
@@ -55,7 +56,8 @@ func walk(root, file string, rootOnly bool) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", &fs.PathError{Op: "follow", Path: next, Err: syscall.ELOOP}
 		}
 		if filepath.IsAbs(target) {
@@ -67,9 +69,9 @@ func walk(root, file string, rootOnly bool) (string, error) {
 }
 
 // checkOwner fails a file that a user other than root can change.
-func checkOwner(path string, info fs.FileInfo, stickyWillDo bool) error {
+func checkOwner(path string, info fs.FileInfo, allowSticky bool) error {
 	mode := info.Mode()
-	guarded := mode&fs.ModeSymlink != 0 || (stickyWillDo && mode.IsDir() && mode&fs.ModeSticky != 0)
+	guarded := mode&fs.ModeSymlink != 0 || (allowSticky && mode.IsDir() && mode&fs.ModeSticky != 0)
 	if info.Sys().(*syscall.Stat_t).Uid != 0 || (mode&0o022 != 0 && !guarded) {
 		return fmt.Errorf("a user other than root can write to %s, so root runs no code from there; `chown root` and `chmod go-w` it", path)
 	}

@@ -2,8 +2,8 @@ package nvml
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
-	"strconv"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -28,6 +28,10 @@ var fieldIDs = []struct {
 	{backend.SoftwareThermalTime, nvml.FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN},
 	{backend.HardwareThermalTime, nvml.FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN},
 	{backend.PowerBrakeTime, nvml.FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN},
+	{backend.ECCCorrected, nvml.FI_DEV_ECC_SBE_AGG_TOTAL},
+	{backend.ECCUncorrected, nvml.FI_DEV_ECC_DBE_AGG_TOTAL},
+	{backend.ECCVolatileCorrected, nvml.FI_DEV_ECC_SBE_VOL_TOTAL},
+	{backend.ECCVolatileUncorrected, nvml.FI_DEV_ECC_DBE_VOL_TOTAL},
 	{backend.RetiredSingleBit, nvml.FI_DEV_RETIRED_SBE},
 	{backend.RetiredDoubleBit, nvml.FI_DEV_RETIRED_DBE},
 	{backend.RetirementPending, nvml.FI_DEV_RETIRED_PENDING},
@@ -51,8 +55,16 @@ func (g *gpu) readFieldValues() {
 			query = append(query, nvml.FieldValue{FieldId: row.id})
 		}
 	}
-	for i, r := range g.fieldValues(query) {
-		g.set(getFieldValues, fields[i], r)
+	wantsLinks := g.req.Need.Any(backend.NeedNVLink)
+	if wantsLinks {
+		query = append(query, nvml.FieldValue{FieldId: nvml.FI_DEV_NVLINK_LINK_COUNT})
+	}
+	values := g.fieldValues(query)
+	for i, field := range fields {
+		g.set(getFieldValues, field, values[i])
+	}
+	if wantsLinks {
+		g.linkCount = g.upTo(getFieldValues, values[len(fields)], maxLinks)
 	}
 }
 
@@ -64,24 +76,44 @@ func (g *gpu) fieldValues(query []nvml.FieldValue) []backend.Reading {
 	for i := range query {
 		query[i].NvmlReturn = uint32(nvml.ERROR_UNKNOWN) // or an untouched entry would read as a good 0
 	}
-	status := g.call(getFieldValues, func() nvml.Return { return g.handle.GetFieldValues(query) })
+	status := g.callLocked(g.fieldValuesLock, getFieldValues, func() nvml.Return { return g.handle.GetFieldValues(query) })
 	readings := make([]backend.Reading, len(query))
-	for i, v := range query {
-		switch ret := nvml.Return(v.NvmlReturn); {
-		case status != backend.OK:
-			readings[i].Status = status
-		case ret == nvml.ERROR_NOT_SUPPORTED, ret == nvml.ERROR_INVALID_ARGUMENT: // or an id that is newer than the driver
-			readings[i].Status = backend.Unsupported
-		case ret != nvml.SUCCESS:
-			readings[i].Status = g.status(getFieldValues+"("+strconv.Itoa(int(v.FieldId))+")", ret)
-		default:
-			if readings[i] = decode(nvml.ValueType(v.ValueType), v.Value); !readings[i].Within(0, backend.MaxCounter).OK() {
-				readings[i] = backend.Reading{Status: backend.Failed}
-				g.noteFailure(getFieldValues, nvml.SUCCESS)
-			}
+	for i, entry := range query {
+		readings[i].Status = status
+		if status == backend.OK {
+			readings[i] = g.fieldValue(entry)
 		}
 	}
 	return readings
+}
+
+// fieldValue reads one entry of an answer. Each has its own return code.
+func (g *gpu) fieldValue(entry nvml.FieldValue) backend.Reading {
+	switch ret := nvml.Return(entry.NvmlReturn); ret {
+	case nvml.SUCCESS:
+		value := decode(nvml.ValueType(entry.ValueType), entry.Value).Within(0, backend.MaxCounter)
+		if !value.OK() {
+			g.noteFailure(getFieldValues, nvml.SUCCESS)
+		}
+		return value
+	case nvml.ERROR_INVALID_ARGUMENT: // an id that is newer than the driver
+		return backend.Reading{Status: backend.Unsupported}
+	default:
+		return backend.Reading{Status: g.status(fmt.Sprintf("%s(%d)", getFieldValues, entry.FieldId), ret)}
+	}
+}
+
+// orOlderCall returns a field value, or else what an older call gives for the same thing. That
+// serves old drivers, and a GPU whose field values are blocked by another GPU.
+func orOlderCall[T number](g *gpu, value backend.Reading, symbol string, f func() (T, nvml.Return)) backend.Reading {
+	if value.OK() {
+		return value
+	}
+	older := g.upTo(symbol, read(g, symbol, f), backend.MaxCounter)
+	if older.Status == backend.Unsupported {
+		return value // which may be a failure, and must not turn into a placeholder 0
+	}
+	return older
 }
 
 // decode reads NVML's value union.

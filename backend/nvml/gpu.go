@@ -1,52 +1,93 @@
 package nvml
 
 import (
-	"runtime"
-
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"gpu-textfile-collector/backend"
 )
 
-// A gpu is one GPU for the length of one read.
+// A gpu is one GPU for the length of one cycle. Only one goroutine uses it.
 type gpu struct {
 	*Backend
 	handle nvml.Device
 	req    *backend.Request
 	dev    *backend.Device
 
+	// calls are those that are not in dev.Calls yet.
+	calls []backend.Call
+	// linkCount comes with the GPU's other field values.
+	linkCount backend.Reading
+
 	lost, needsReset bool
 }
 
-func (g *gpu) read(req *backend.Request, dev *backend.Device) error {
-	g.req, g.dev = req, dev
+func (g *gpu) identify(slot int) (backend.Identity, error) {
+	id := backend.Identity{Index: slot}
+	var uuid string
+	var ret nvml.Return
+	g.timed("nvmlDeviceGetUUID", func() { uuid, ret = g.handle.GetUUID() })
+	if ret != nvml.SUCCESS {
+		return id, g.fault("cannot read the UUID", ret)
+	}
+	id.UUID = backend.Text(uuid)
+
+	slow := g.request.SlowReadings(id.UUID, g.driverVersion)
+	id.Name = slow.Name
+	id.PCIBusID = slow.PCIBusID
+	g.fillText(&id.Name, "nvmlDeviceGetName", g.handle.GetName)
+	// The minor number labels every series, and can change when the same driver is loaded again.
+	id.SetMinor(read(g, "nvmlDeviceGetMinorNumber", g.handle.GetMinorNumber))
+	g.fillText(&id.PCIBusID, "nvmlDeviceGetPciInfo_v3", func() (string, nvml.Return) {
+		pci, ret := g.handle.GetPciInfo()
+		return cString(pci.BusId[:]), ret
+	})
+	return id, g.err()
+}
+
+// run has a step read into a device.
+func (g *gpu) run(req *backend.Request, dev *backend.Device, step func(*gpu)) error {
+	g.req = req
+	g.dev = dev
+	step(g)
+	dev.Calls = append(dev.Calls, g.calls...)
+	g.calls = nil
+	return g.err()
+}
+
+func (g *gpu) readAll() {
+	g.readLocal()
+	g.readGlobal()
+}
+
+// readLocal makes the calls that lock only this GPU.
+func (g *gpu) readLocal() {
 	g.readEnergy()
 	g.readModes()
-
-	// Each direction blocks for 20 ms, so they overlap with each other and with the rest.
-	transmitted := g.startThroughput(backend.PCIeTransmit, nvml.PCIE_UTIL_TX_BYTES)
-	received := g.startThroughput(backend.PCIeReceive, nvml.PCIE_UTIL_RX_BYTES)
-	runtime.Gosched() // on one processor, all GPUs' slow calls thus begin before the other work
 	g.readDevice()
 	g.readClocks()
-	g.readPCIe()
-	g.readECC()
 	g.readFieldValues()
-	g.readLinks()
+	g.readECC()
+	g.readFabric()
+	g.readLinkCounters()
 	g.readInstances()
 	g.readLicense()
 	g.readInventory()
+	g.readPCIe()
 	g.readProfiling()
-	transmitted()
-	received()
+}
+
+// readGlobal makes the calls that lock all GPUs.
+func (g *gpu) readGlobal() {
 	g.readProcesses()
-	return g.err()
+	g.readAverage(backend.GPUUtilizationAverage, nvml.GPU_UTILIZATION_SAMPLES)
+	g.readAverage(backend.PowerAverage, nvml.TOTAL_POWER_SAMPLES)
+	g.readLinkStates()
 }
 
 // lacks reports whether any of the fields is wanted and has not been read.
 func (g *gpu) lacks(fields ...backend.Field) bool {
 	for _, f := range fields {
-		if g.req.Wants(f) && g.dev.Readings[f].Status == backend.NotRead {
+		if g.dev.Lacks(g.req, f) {
 			return true
 		}
 	}
@@ -62,7 +103,8 @@ func (g *gpu) set(call string, f backend.Field, r backend.Reading) {
 
 // store stores a reading, and notes the call if its value is impossible.
 func (g *gpu) store(call string, into *backend.Readings, f backend.Field, r backend.Reading) {
-	if into.Set(f, r); r.OK() && into[f].Status.Broken() {
+	into.Set(f, r)
+	if r.OK() && into[f].Status.Broken() {
 		g.noteFailure(call, nvml.SUCCESS)
 	}
 }
@@ -76,11 +118,14 @@ func get[T any](g *gpu, symbol string, f func() (T, nvml.Return)) (value T, stat
 	return value, status
 }
 
-func (g *gpu) text(symbol string, f func() (string, nvml.Return)) string {
-	if s, status := get(g, symbol, f); status == backend.OK {
-		return backend.Text(s)
+// fillText reads a text unless it is known already.
+func (g *gpu) fillText(into *string, symbol string, f func() (string, nvml.Return)) {
+	if *into != "" {
+		return
 	}
-	return ""
+	if s, status := get(g, symbol, f); status == backend.OK {
+		*into = backend.Text(s)
+	}
 }
 
 type number interface {

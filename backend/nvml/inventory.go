@@ -9,7 +9,7 @@ import (
 )
 
 // brands holds the name of each of NVML's brand numbers.
-var brands = [...]string{
+var brands = map[nvml.BrandType]string{
 	nvml.BRAND_QUADRO: "Quadro", nvml.BRAND_TESLA: "Tesla", nvml.BRAND_NVS: "NVS", nvml.BRAND_GRID: "Grid",
 	nvml.BRAND_GEFORCE: "GeForce", nvml.BRAND_TITAN: "Titan", nvml.BRAND_NVIDIA_VAPPS: "NVIDIA Virtual Applications",
 	nvml.BRAND_NVIDIA_VPC: "NVIDIA Virtual PC", nvml.BRAND_NVIDIA_VCS: "NVIDIA Virtual Compute Server",
@@ -22,16 +22,18 @@ func (g *gpu) readInventory() {
 	if !g.req.Need.Any(backend.NeedInventory) {
 		return
 	}
-	inforom := func(object nvml.InforomObject) string {
-		return g.text("nvmlDeviceGetInforomVersion", func() (string, nvml.Return) { return g.handle.GetInforomVersion(object) })
+	inventory := &g.dev.Inventory
+	inforom := func(into *string, object nvml.InforomObject) {
+		g.fillText(into, "nvmlDeviceGetInforomVersion", func() (string, nvml.Return) { return g.handle.GetInforomVersion(object) })
 	}
-	g.dev.Inventory = backend.Inventory{
-		OEMInforom: inforom(nvml.INFOROM_OEM), ECCInforom: inforom(nvml.INFOROM_ECC), PowerInforom: inforom(nvml.INFOROM_POWER),
-		InforomImage: g.text("nvmlDeviceGetInforomImageVersion", g.handle.GetInforomImageVersion),
-	}
-	if brand := read(g, "nvmlDeviceGetBrand", g.handle.GetBrand).Within(0, float64(len(brands)-1)); brand.OK() {
-		g.dev.Inventory.Brand = brands[int(brand.Value)]
-	}
+	inforom(&inventory.OEMInforom, nvml.INFOROM_OEM)
+	inforom(&inventory.ECCInforom, nvml.INFOROM_ECC)
+	inforom(&inventory.PowerInforom, nvml.INFOROM_POWER)
+	g.fillText(&inventory.InforomImage, "nvmlDeviceGetInforomImageVersion", g.handle.GetInforomImageVersion)
+	g.fillText(&inventory.Brand, "nvmlDeviceGetBrand", func() (string, nvml.Return) {
+		brand, ret := g.handle.GetBrand()
+		return brands[brand], ret
+	})
 }
 
 func (g *gpu) readLicense() {

@@ -17,7 +17,9 @@ const (
 // names by which schedulers know them.
 func (g *gpu) readInstances() {
 	listed := g.dev.InstanceStatus != backend.NotRead
-	if !g.dev.MIG() || (!g.req.Need.Any(backend.NeedMIG) && (listed || !g.req.Need.Any(backend.NeedProfiling))) {
+	profilingNeedsList := g.req.Need.Any(backend.NeedProfiling) && !listed
+	needed := g.req.Need.Any(backend.NeedMIG) || profilingNeedsList
+	if !g.dev.MIG() || !needed {
 		return
 	}
 	const symbol = "nvmlDeviceGetMaxMigDeviceCount"
@@ -53,7 +55,8 @@ func (g *gpu) readMIGDevice(slot int, listed bool) backend.Status {
 		return id.Status
 	}
 	if at < 0 {
-		at, g.dev.Instances = len(g.dev.Instances), append(g.dev.Instances, backend.Instance{ID: int(id.Value)})
+		at = len(g.dev.Instances)
+		g.dev.Instances = append(g.dev.Instances, backend.Instance{ID: int(id.Value)})
 	}
 	if g.req.Need.Any(backend.NeedMIG) {
 		g.describe(&g.dev.Instances[at], handle)
@@ -64,12 +67,14 @@ func (g *gpu) readMIGDevice(slot int, listed bool) backend.Status {
 // describe reads what an instance still lacks, through one of its MIG devices.
 func (g *gpu) describe(in *backend.Instance, handle nvml.Device) {
 	if in.Readings[backend.MemoryTotal].Status == backend.NotRead {
-		in.Profile = backend.MIGProfile(g.text("nvmlDeviceGetName", handle.GetName))
+		var name string
+		g.fillText(&name, "nvmlDeviceGetName", handle.GetName)
+		in.Profile = backend.MIGProfile(name)
 		in.Slices = backend.MIGSlices(in.Profile)
 		g.readMemory(handle, &in.Readings)
 	}
-	if uuid := g.text("nvmlDeviceGetUUID", handle.GetUUID); uuid != "" {
-		copy(in.UUIDs[len(in.UUIDs.List()):], []string{uuid})
+	if next := len(in.UUIDs.List()); next < len(in.UUIDs) {
+		g.fillText(&in.UUIDs[next], "nvmlDeviceGetUUID", handle.GetUUID)
 	}
 	if in.ProfileID.Status != backend.NotRead {
 		return
@@ -79,5 +84,6 @@ func (g *gpu) describe(in *backend.Instance, handle nvml.Device) {
 	if status == backend.OK {
 		info, status = get(g, "nvmlGpuInstanceGetInfo", instance.GetInfo)
 	}
-	in.ProfileID, in.Start = reading(info.ProfileId, status).Within(0, maxMIGID), reading(info.Placement.Start, status).Within(0, maxMIGDevices)
+	in.ProfileID = reading(info.ProfileId, status).Within(0, maxMIGID)
+	in.Start = reading(info.Placement.Start, status).Within(0, maxMIGDevices)
 }

@@ -1,7 +1,11 @@
 // Package nvml is the back end that reads libnvidia-ml.so.1.
+//
+// GPUs are read in parallel, each by one goroutine, so a GPU never has two calls in flight. Field
+// values and GPM samples also take a lock for all GPUs: overlapping them has crashed real drivers.
 package nvml
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,28 +21,46 @@ type Backend struct {
 	options backend.Options
 	lib     nvml.Interface
 	path    string // of the library, once it is loaded
+
+	fieldValuesLock *callLock
+	gpmLock         *callLock
+
+	mutex   sync.Mutex // guards symbols and opened
 	symbols map[string]bool
-	looking sync.Mutex // guards symbols
-	version version
-	callers chan caller // those that are idle
-	// addresses holds each slot's PCI bus id while GPUs are left asleep, and asleep those GPUs.
-	addresses, asleep []string
+	// opened holds the GPUs of this cycle, by slot or by UUID, so that each handle is asked for once.
+	opened map[string]*gpu
+
+	// Survey sets the rest for one cycle.
+	request       *backend.Request
+	driverVersion string
+	version       version
+	// addresses holds each slot's PCI bus id while GPUs are left asleep.
+	addresses []string
 }
 
 // New returns a back end that has not loaded the library yet.
 func New() *Backend {
-	return &Backend{symbols: map[string]bool{}, callers: make(chan caller, 2*backend.MaxGPUs)}
+	b := &Backend{symbols: map[string]bool{}, opened: map[string]*gpu{}, request: &backend.Request{}}
+	b.Configure(backend.Options{})
+	return b
 }
 
 // Configure implements backend.Configurable.
-func (b *Backend) Configure(o backend.Options) { b.options = o }
+func (b *Backend) Configure(o backend.Options) {
+	b.options = o
+	lockWait := cmp.Or(o.LockWait, backend.DefaultLockWait)
+	b.fieldValuesLock = newCallLock(lockWait)
+	b.gpmLock = newCallLock(lockWait)
+}
 
 // Load loads the library without calling it. Open does so too.
-func (b *Backend) Load() (err error) {
-	if b.path == "" {
-		b.path, err = library.Load("libnvidia-ml.so.1", b.options)
-		b.lib = nvml.New(nvml.WithLibraryPath(b.path))
+func (b *Backend) Load() error {
+	if b.path != "" {
+		return nil
 	}
+	path, err := library.Load("libnvidia-ml.so.1", b.options)
+	b.path = path
+	b.lib = nvml.New(nvml.WithLibraryPath(path))
 	return err
 }
 
@@ -47,14 +69,21 @@ func (b *Backend) Open() error {
 	if err := b.Load(); err != nil {
 		return err
 	}
-	initialize := b.lib.Init
+	var ret nvml.Return
 	if b.options.Unattached && exported("nvmlInitWithFlags") {
-		initialize = func() nvml.Return { return b.lib.InitWithFlags(nvml.INIT_FLAG_NO_ATTACH) }
+		ret = b.lib.InitWithFlags(nvml.INIT_FLAG_NO_ATTACH)
+	} else {
+		ret = b.lib.Init()
 	}
-	if ret := initialize(); ret != nvml.SUCCESS {
-		return b.fault("cannot initialize NVML from "+b.path, ret)
+	if ret == nvml.SUCCESS {
+		return nil
 	}
-	return nil
+	fault := b.fault("cannot initialize NVML from "+b.path, ret)
+	if fault.Reason == backend.DriverNotLoaded && library.DevicesOnlyInOperator(b.options.Root) {
+		fault.Detail += "; the GPU Operator's driver runs, but its device nodes are only in /run/nvidia/driver/dev"
+		fault.Fix = "on this node, use the Helm chart in place of the package: its pod may create the device nodes"
+	}
+	return fault
 }
 
 // Close releases the driver.
@@ -62,8 +91,8 @@ func (b *Backend) Close() { _ = b.lib.Shutdown() } // the process exits next
 
 // has reports whether the library exports a function. Calling one that it lacks ends the process.
 func (b *Backend) has(symbol string) bool {
-	b.looking.Lock()
-	defer b.looking.Unlock()
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
 	found, known := b.symbols[symbol]
 	if !known {
 		found = exported(symbol)
@@ -74,11 +103,13 @@ func (b *Backend) has(symbol string) bool {
 
 // Survey counts the GPUs and reads the driver's versions.
 func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
+	b.request = req
+	clear(b.opened)
 	count, ret := b.lib.DeviceGetCount()
 	if ret != nvml.SUCCESS {
 		return backend.Driver{}, b.fault("cannot count the GPUs", ret)
 	}
-	driver := backend.Driver{Count: b.arrange(req, count), Library: b.path}
+	driver := backend.Driver{Count: b.assignSlots(count), Library: b.path}
 	if b.has("nvmlSystemGetDriverVersion") {
 		driver.Version = text(b.lib.SystemGetDriverVersion())
 	}
@@ -90,6 +121,7 @@ func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
 	if req.Need.Any(backend.NeedInventory) && b.has("nvmlSystemGetNVMLVersion") {
 		driver.NVMLVersion = text(b.lib.SystemGetNVMLVersion())
 	}
+	b.driverVersion = driver.Version
 	b.version = parseVersion(driver.Version)
 	if req.Need.Any(backend.NeedProcesses) && !b.version.listsProcesses() {
 		driver.Warning = "processes are not listed: driver 535 before 535.98 corrupts the lists, and this one reports version " +
@@ -101,37 +133,29 @@ func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
 
 // Identify names the GPU with the index slot.
 func (b *Backend) Identify(slot int) (backend.Identity, error) {
-	id := backend.Identity{Index: slot}
 	if b.sleeps(slot) {
-		id.PCIBusID = b.addresses[slot]
-		return id, backend.ErrAsleep
+		return backend.Identity{Index: slot, PCIBusID: b.addresses[slot]}, backend.ErrAsleep
 	}
-	g, err := b.open(slot)
+	g, err := b.openSlot(slot)
 	if err != nil {
-		return id, err
+		return backend.Identity{Index: slot}, err
 	}
-	uuid, ret := g.handle.GetUUID()
-	if ret != nvml.SUCCESS {
-		return id, b.fault("cannot read the UUID", ret)
-	}
-	id.UUID = backend.Text(uuid)
-	id.Name = g.text("nvmlDeviceGetName", g.handle.GetName)
-	id.SetMinor(read(g, "nvmlDeviceGetMinorNumber", g.handle.GetMinorNumber))
-	if b.has("nvmlDeviceGetPciInfo_v3") {
-		if pci, ret := g.handle.GetPciInfo(); g.status("nvmlDeviceGetPciInfo_v3", ret) == backend.OK {
-			id.PCIBusID = backend.Text(cString(pci.BusId[:]))
-		}
-	}
-	return id, g.err()
+	return g.identify(slot)
 }
 
 // Read reads the GPU with the index slot.
 func (b *Backend) Read(slot int, req *backend.Request, dev *backend.Device) error {
-	g, err := b.open(slot)
-	if err != nil {
-		return err
-	}
-	return g.read(req, dev)
+	return b.readSlot(slot, req, dev, (*gpu).readAll)
+}
+
+// ReadLocal implements backend.TwoStepReader.
+func (b *Backend) ReadLocal(slot int, req *backend.Request, dev *backend.Device) error {
+	return b.readSlot(slot, req, dev, (*gpu).readLocal)
+}
+
+// ReadGlobal implements backend.TwoStepReader.
+func (b *Backend) ReadGlobal(slot int, req *backend.Request, dev *backend.Device) error {
+	return b.readSlot(slot, req, dev, (*gpu).readGlobal)
 }
 
 // ListProcesses implements backend.ProcessLister.
@@ -142,17 +166,22 @@ func (b *Backend) ListProcesses(slot int, req *backend.Request, dev *backend.Dev
 // Complete reads whatever req needs and dev still lacks, from the GPU with dev's UUID.
 // It lets another back end fill its gaps.
 func (b *Backend) Complete(req *backend.Request, dev *backend.Device) error {
-	if !b.has("nvmlDeviceGetHandleByUUID") {
-		return b.fault("cannot open the GPU by UUID", nvml.ERROR_FUNCTION_NOT_FOUND)
-	}
-	handle, ret := b.lib.DeviceGetHandleByUUID(dev.UUID)
-	if ret != nvml.SUCCESS {
-		dev.NoteFailure("nvmlDeviceGetHandleByUUID", int(ret))
-		return b.fault("cannot open the GPU by UUID", ret)
-	}
-	g := &gpu{Backend: b, handle: handle}
-	return g.read(req, dev)
+	return b.readUUID(req, dev, (*gpu).readAll)
 }
+
+// CompleteLocal is Complete without the calls that lock all GPUs.
+func (b *Backend) CompleteLocal(req *backend.Request, dev *backend.Device) error {
+	return b.readUUID(req, dev, (*gpu).readLocal)
+}
+
+// CompleteGlobal is the rest of Complete, after CompleteLocal.
+func (b *Backend) CompleteGlobal(req *backend.Request, dev *backend.Device) error {
+	return b.readUUID(req, dev, (*gpu).readGlobal)
+}
+
+// WithFieldValuesLock calls f while no GPU's field values are read, and reports whether it did.
+// It is for another library in this process that reads them too.
+func (b *Backend) WithFieldValuesLock(f func()) bool { return b.fieldValuesLock.run(f) }
 
 func text(s string, ret nvml.Return) string {
 	if ret != nvml.SUCCESS {

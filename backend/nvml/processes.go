@@ -18,10 +18,9 @@ func (g *gpu) readProcesses() {
 	if !g.req.Need.Any(backend.NeedProcesses) {
 		return
 	}
-	h := g.handle
-	compute, computeStatus := g.list("nvmlDeviceGetComputeRunningProcesses", h.GetComputeRunningProcesses)
-	mps, mpsStatus := g.list("nvmlDeviceGetMPSComputeRunningProcesses", h.GetMPSComputeRunningProcesses)
-	graphics, graphicsStatus := g.list("nvmlDeviceGetGraphicsRunningProcesses", h.GetGraphicsRunningProcesses)
+	compute, computeStatus := g.list("nvmlDeviceGetComputeRunningProcesses")
+	mps, mpsStatus := g.list("nvmlDeviceGetMPSComputeRunningProcesses")
+	graphics, graphicsStatus := g.list("nvmlDeviceGetGraphicsRunningProcesses")
 
 	if mpsStatus.Broken() {
 		computeStatus = mpsStatus // MPS clients count as compute processes
@@ -38,18 +37,23 @@ func (g *gpu) readProcesses() {
 }
 
 // list reads one of the driver's three process lists.
-func (g *gpu) list(name string, f func() ([]nvml.ProcessInfo, nvml.Return)) ([]nvml.ProcessInfo, backend.Status) {
+func (g *gpu) list(name string) ([]nvml.ProcessInfo, backend.Status) {
 	if !g.version.listsProcesses() {
 		return nil, backend.Failed
 	}
-	// The binding calls the newest version that the library has.
-	for _, suffix := range []string{"_v3", "_v2"} {
-		if g.has(name + suffix) {
-			name += suffix
-			break
+	fetch := func() ([]nvml.ProcessInfo, nvml.Return) { return fetchProcesses[nvml.ProcessInfo](name, g.handle) }
+	switch {
+	case g.has(name + "_v3"):
+		name += "_v3"
+	case g.has(name + "_v2"): // with the same entries
+		name += "_v2"
+	default:
+		fetch = func() ([]nvml.ProcessInfo, nvml.Return) {
+			old, ret := fetchProcesses[nvml.ProcessInfo_v1](name, g.handle)
+			return nvml.ProcessInfo_v1Slice(old).ToProcessInfoSlice(), ret
 		}
 	}
-	infos, status := get(g, name, func() ([]nvml.ProcessInfo, nvml.Return) { return bounded(name, g.handle, f) })
+	infos, status := get(g, name, fetch)
 	if slices.ContainsFunc(infos, func(p nvml.ProcessInfo) bool { return p.Pid == 0 || p.Pid > maxPID }) {
 		g.noteFailure(name, nvml.SUCCESS)
 		return nil, backend.Failed
@@ -71,7 +75,8 @@ func countPIDs(lists ...[]nvml.ProcessInfo) int {
 func merge(compute, mps, graphics []nvml.ProcessInfo, partitioned bool) []backend.Process {
 	type place struct{ pid, gpuInstance, computeInstance uint32 }
 	var merged []backend.Process
-	position, held := map[uint32]int{}, map[place]float64{}
+	position := map[uint32]int{}
+	held := map[place]float64{}
 	add := func(info nvml.ProcessInfo) *backend.Process {
 		if _, ok := position[info.Pid]; !ok {
 			position[info.Pid] = len(merged)
@@ -80,7 +85,7 @@ func merge(compute, mps, graphics []nvml.ProcessInfo, partitioned bool) []backen
 		p := &merged[position[info.Pid]]
 		at := place{info.Pid, noInstance, noInstance}
 		if partitioned {
-			at.gpuInstance, at.computeInstance = info.GpuInstanceId, info.ComputeInstanceId
+			at = place{info.Pid, info.GpuInstanceId, info.ComputeInstanceId}
 		}
 		before, seen := held[at]
 		if !seen && at.gpuInstance != noInstance {
@@ -98,7 +103,8 @@ func merge(compute, mps, graphics []nvml.ProcessInfo, partitioned bool) []backen
 	}
 	for _, info := range mps {
 		p := add(info)
-		p.Compute, p.MPSClient = true, true
+		p.Compute = true
+		p.MPSClient = true
 	}
 	for _, info := range graphics {
 		add(info)

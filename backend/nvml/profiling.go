@@ -19,7 +19,10 @@ type gpmMetric struct {
 	per   float64
 }
 
-const percent, mebibytes = 100, 1.0 / (1 << 20)
+const (
+	percent   = 100
+	mebibytes = 1.0 / (1 << 20)
+)
 
 var gpmMetrics = []gpmMetric{
 	{backend.GraphicsActivity, nvml.GPM_METRIC_GRAPHICS_UTIL, percent},
@@ -83,10 +86,15 @@ func (g *gpu) sample(p *probe) {
 		return
 	}
 	var s nvml.GpmSample
-	if s, p.status = get(g, "nvmlGpmSampleAlloc", g.lib.GpmSampleAlloc); p.status == backend.OK {
-		p.samples = append(p.samples, s)
-		p.status = g.call(p.symbol, func() nvml.Return { return p.take(s) })
+	p.status = g.callLocked(g.gpmLock, "nvmlGpmSampleAlloc", func() (ret nvml.Return) {
+		s, ret = g.lib.GpmSampleAlloc()
+		return ret
+	})
+	if p.status != backend.OK {
+		return
 	}
+	p.samples = append(p.samples, s)
+	p.status = g.callLocked(g.gpmLock, p.symbol, func() nvml.Return { return p.take(s) })
 }
 
 // evaluate stores the probe's readings and frees its samples.
@@ -97,11 +105,12 @@ func (g *gpu) evaluate(p *probe) {
 	})
 	query := &nvml.GpmMetricsGetType{NumMetrics: uint32(len(metrics))}
 	if p.status == backend.OK {
-		query.Sample1, query.Sample2 = p.samples[0], p.samples[1]
+		query.Sample1 = p.samples[0]
+		query.Sample2 = p.samples[1]
 		for i, m := range metrics {
 			query.Metrics[i] = nvml.GpmMetric{MetricId: uint32(m.id), NvmlReturn: uint32(nvml.ERROR_UNKNOWN)}
 		}
-		p.status = g.call(symbol, func() nvml.Return { return g.lib.GpmMetricsGet(query) })
+		p.status = g.callLocked(g.gpmLock, symbol, func() nvml.Return { return g.lib.GpmMetricsGet(query) })
 	}
 	for i, m := range metrics {
 		status := p.status
@@ -111,6 +120,6 @@ func (g *gpu) evaluate(p *probe) {
 		g.store(symbol, p.into, m.field, reading(query.Metrics[i].Value/m.per, status))
 	}
 	for _, s := range p.samples {
-		g.call("nvmlGpmSampleFree", s.Free)
+		g.callLocked(g.gpmLock, "nvmlGpmSampleFree", s.Free)
 	}
 }

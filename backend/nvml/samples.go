@@ -39,8 +39,10 @@ func (g *gpu) readAverage(field backend.Field, kind nvml.SamplingType) {
 	var valueType nvml.ValueType
 	var samples []nvml.Sample
 	status := g.call(symbol, func() (ret nvml.Return) {
-		if valueType, samples, ret = g.handle.GetSamples(kind, w.from); ret == nvml.ERROR_NOT_FOUND {
-			samples, ret = nil, nvml.SUCCESS
+		valueType, samples, ret = g.handle.GetSamples(kind, w.from)
+		if ret == nvml.ERROR_NOT_FOUND {
+			samples = nil
+			return nvml.SUCCESS
 		}
 		return ret
 	})
@@ -85,10 +87,12 @@ func (g *gpu) readUtilization() {
 		}
 		return raw, ret
 	})
-	if g.dev.SampleStatus = status; status != backend.OK {
+	g.dev.SampleStatus = status
+	if status != backend.OK {
 		return
 	}
-	if g.dev.Samples, g.dev.SampleStatus = meanByPID(raw, w, g.dev.Processes); g.dev.SampleStatus.Broken() {
+	g.dev.Samples, g.dev.SampleStatus = meanByPID(raw, w, g.dev.Processes)
+	if g.dev.SampleStatus.Broken() {
 		g.noteFailure(symbol, nvml.SUCCESS)
 	}
 }
@@ -97,7 +101,8 @@ func (g *gpu) readUtilization() {
 // overall or for a listed process: that must not read as idle.
 func meanByPID(raw []nvml.ProcessUtilizationSample, w window, listed []backend.Process) ([]backend.Sample, backend.Status) {
 	type sums struct{ sm, memory, encoder, decoder, count float64 }
-	good, garbled := map[int]sums{}, map[int]bool{}
+	good := map[int]sums{}
+	garbled := map[int]bool{}
 	for _, s := range raw {
 		switch pid := int(s.Pid); {
 		case pid == 0 || s.TimeStamp < w.from:
@@ -105,7 +110,12 @@ func meanByPID(raw []nvml.ProcessUtilizationSample, w window, listed []backend.P
 			garbled[pid] = true
 		default:
 			t := good[pid]
-			good[pid] = sums{t.sm + float64(s.SmUtil), t.memory + float64(s.MemUtil), t.encoder + float64(s.EncUtil), t.decoder + float64(s.DecUtil), t.count + 1}
+			t.sm += float64(s.SmUtil)
+			t.memory += float64(s.MemUtil)
+			t.encoder += float64(s.EncUtil)
+			t.decoder += float64(s.DecUtil)
+			t.count++
+			good[pid] = t
 		}
 	}
 	onlyGarbled := func(p backend.Process) bool { return garbled[p.PID] && good[p.PID].count == 0 }

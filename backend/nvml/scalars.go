@@ -8,8 +8,8 @@ import (
 )
 
 func (g *gpu) readEnergy() {
-	scalar(g, backend.Energy, "nvmlDeviceGetTotalEnergyConsumption", g.handle.GetTotalEnergyConsumption)
-	if g.dev.ReadAt == 0 {
+	if g.lacks(backend.Energy) || g.dev.ReadAt == 0 {
+		scalar(g, backend.Energy, "nvmlDeviceGetTotalEnergyConsumption", g.handle.GetTotalEnergyConsumption)
 		g.dev.ReadAt = host.Uptime()
 	}
 }
@@ -24,10 +24,9 @@ func (g *gpu) readModes() {
 
 func (g *gpu) readDevice() {
 	h := g.handle
-	if g.lacks(backend.Temperature) {
-		// Tied to the temperature, since a back end that gave that has given these.
-		g.dev.Serial = g.text("nvmlDeviceGetSerial", h.GetSerial)
-		g.dev.VBIOS = g.text("nvmlDeviceGetVbiosVersion", h.GetVbiosVersion)
+	if g.req.Need.Any(backend.NeedDevice) {
+		g.fillText(&g.dev.Serial, "nvmlDeviceGetSerial", h.GetSerial)
+		g.fillText(&g.dev.VBIOS, "nvmlDeviceGetVbiosVersion", h.GetVbiosVersion)
 	}
 	if g.has("nvmlDeviceGetTemperature") {
 		scalarOf(g, backend.Temperature, "nvmlDeviceGetTemperature", h.GetTemperature, nvml.TEMPERATURE_GPU)
@@ -49,8 +48,6 @@ func (g *gpu) readDevice() {
 		u, ret := h.GetUtilizationRates()
 		return u.Gpu, u.Memory, ret
 	})
-	g.readAverage(backend.GPUUtilizationAverage, nvml.GPU_UTILIZATION_SAMPLES)
-	g.readAverage(backend.PowerAverage, nvml.TOTAL_POWER_SAMPLES)
 	if g.lacks(backend.MemoryTotal) {
 		g.readMemory(h, &g.dev.Readings)
 	}
@@ -73,14 +70,16 @@ func (g *gpu) readMemory(h nvml.Device, into *backend.Readings) {
 		m = nvml.Memory_v2{Total: old.Total, Used: old.Used, Free: old.Free}
 	}
 	into.SetMemory(reading(m.Total, status), reading(m.Used, status), reading(m.Free, status), reserved)
-	if status == backend.OK && (!into[backend.MemoryUsed].OK() || !into[backend.MemoryFree].OK() || into[backend.MemoryReserved].Status.Broken()) {
+	possible := into[backend.MemoryUsed].OK() && into[backend.MemoryFree].OK() && !into[backend.MemoryReserved].Status.Broken()
+	if status == backend.OK && !possible {
 		g.noteFailure("nvmlDeviceGetMemoryInfo", nvml.SUCCESS)
 	}
 }
 
 func (g *gpu) readClocks() {
 	h := g.handle
-	const current, highest = "nvmlDeviceGetClockInfo", "nvmlDeviceGetMaxClockInfo"
+	const current = "nvmlDeviceGetClockInfo"
+	const highest = "nvmlDeviceGetMaxClockInfo"
 	scalarOf(g, backend.GraphicsClock, current, h.GetClockInfo, nvml.CLOCK_GRAPHICS)
 	scalarOf(g, backend.SMClock, current, h.GetClockInfo, nvml.CLOCK_SM)
 	scalarOf(g, backend.MemoryClock, current, h.GetClockInfo, nvml.CLOCK_MEM)
@@ -101,40 +100,7 @@ func (g *gpu) readPCIe() {
 	scalar(g, backend.PCIeGenerationMax, "nvmlDeviceGetMaxPcieLinkGeneration", h.GetMaxPcieLinkGeneration)
 	scalar(g, backend.PCIeWidthMax, "nvmlDeviceGetMaxPcieLinkWidth", h.GetMaxPcieLinkWidth)
 	scalar(g, backend.PCIeReplays, "nvmlDeviceGetPcieReplayCounter", h.GetPcieReplayCounter)
-}
-
-func (g *gpu) readECC() {
-	total := func(field backend.Field, kind nvml.MemoryErrorType, counter nvml.EccCounterType) {
-		scalar(g, field, "nvmlDeviceGetTotalEccErrors", func() (uint64, nvml.Return) {
-			return g.handle.GetTotalEccErrors(kind, counter)
-		})
-	}
-	total(backend.ECCCorrected, nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.AGGREGATE_ECC)
-	total(backend.ECCUncorrected, nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.AGGREGATE_ECC)
-	total(backend.ECCVolatileCorrected, nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.VOLATILE_ECC)
-	total(backend.ECCVolatileUncorrected, nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC)
-
-	if !g.lacks(backend.RemappedCorrectable) {
-		return
-	}
-	const symbol = "nvmlDeviceGetRemappedRows"
-	var correctable, uncorrectable int
-	var pending, failed bool
-	status := g.call(symbol, func() (ret nvml.Return) {
-		correctable, uncorrectable, pending, failed, ret = g.handle.GetRemappedRows()
-		return ret
-	})
-	g.set(symbol, backend.RemappedCorrectable, reading(correctable, status))
-	g.set(symbol, backend.RemappedUncorrectable, reading(uncorrectable, status))
-	// The binding turns any garbage into true, so the flags are only as good as the count.
-	status = g.dev.Readings[backend.RemappedCorrectable].Status
-	g.set(symbol, backend.RemapPending, flag(pending, status))
-	g.set(symbol, backend.RemapFailed, flag(failed, status))
-}
-
-func flag(set bool, status backend.Status) backend.Reading {
-	if set {
-		return reading(1, status)
-	}
-	return reading(0, status)
+	// Each of these blocks for 20 ms.
+	scalarOf(g, backend.PCIeTransmit, "nvmlDeviceGetPcieThroughput", h.GetPcieThroughput, nvml.PCIE_UTIL_TX_BYTES)
+	scalarOf(g, backend.PCIeReceive, "nvmlDeviceGetPcieThroughput", h.GetPcieThroughput, nvml.PCIE_UTIL_RX_BYTES)
 }

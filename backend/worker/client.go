@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,21 +26,22 @@ const (
 type Client struct {
 	Source  Target
 	Timeout time.Duration
-	// KeepOpen keeps a healthy worker for the next snapshot.
+	// KeepOpen keeps a healthy worker for the next snapshot, unless Release is called.
 	KeepOpen bool
-	// Cautious starts no worker that might stick beside one that is stuck already. It is
+	// Cautious starts no worker that might get stuck beside one that is stuck already. It is
 	// for callers that save no records, and looks for such workers in /proc.
 	Cautious bool
 	Log      *slog.Logger
 
-	spare, current, leaving *process
+	// current takes the next order. leaving has been told to exit, and is not reaped yet.
+	current, leaving *process
 }
 
 // Prepare starts a worker ahead of Start, so that it loads while the caller finds its records.
-// Until it has an order, a worker touches no driver and so cannot stick.
+// Until it has an order, a worker touches no driver and so cannot get stuck.
 func (c *Client) Prepare() {
-	if c.current == nil && c.spare == nil {
-		c.spare, _ = start() // Start tries again, and reports the error
+	if c.current == nil {
+		c.current, _ = start() // Start tries again, and reports the error
 	}
 }
 
@@ -60,7 +60,7 @@ func (c *Client) Start(ctx context.Context, req backend.Request, records []Recor
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if stale := c.collect(ctx, r); stale && ctx.Err() == nil {
+		if paused := c.collect(ctx, r); paused && ctx.Err() == nil {
 			c.Log.Debug("the run was paused, so it reads the GPUs again")
 			c.Reap()
 			r = &round{req: req, records: r.records, expect: expect}
@@ -87,44 +87,47 @@ type round struct {
 
 // order sends the order, or sets the round's fault if there is no worker to take it.
 func (c *Client) order(r *round) {
-	r.hungBefore = recentlyHung(r.records, host.Uptime())
-	if r.records = alive(r.records); c.current == nil {
-		if r.Fault = c.mayStart(r.records); r.Fault != nil {
-			return
-		}
+	previous := r.records
+	r.hungBefore = recentlyHung(previous, host.Uptime())
+	r.records = alive(previous)
+	if c.current == nil || !c.current.hasDriver {
+		r.Fault = c.mayStart(r.records)
+	}
+	if r.Fault == nil && c.current == nil {
 		var err error
-		if c.current, c.spare = c.spare, nil; c.current == nil {
-			c.current, err = start()
-		}
-		if err != nil {
+		if c.current, err = start(); err != nil {
 			r.Fault = backend.Faultf(backend.Unknown, "cannot start the worker: %v", err)
-			return
 		}
 	}
+	if r.Fault != nil {
+		return
+	}
 	r.begin = host.Uptime()
-	r.err = c.current.send(&order{Target: c.Source, Request: r.req, Avoid: r.records}, c.Timeout)
+	r.err = c.current.send(&order{
+		Target:   c.Source,
+		Request:  r.req,
+		Previous: previous,
+		Stuck:    r.records,
+		LockWait: min(backend.DefaultLockWait, c.Timeout/4),
+	}, c.Timeout)
 }
 
 // collect completes a round, and reports whether it took so long that this process was paused in it.
-func (c *Client) collect(ctx context.Context, r *round) (stale bool) {
-	p := c.current
-	if p == nil {
+func (c *Client) collect(ctx context.Context, r *round) (paused bool) {
+	if r.Fault != nil {
 		return false
 	}
+	p := c.current
 	if r.err == nil {
-		r.err = r.run(ctx, p.reportsPipe, r.begin, c.Timeout)
+		r.err = r.run(ctx, p.reports, r.begin, c.Timeout)
 	}
 	took := host.Uptime() - r.begin
-	stale, p.record.Count = took > c.Timeout, len(r.Devices)
+	paused = took > c.Timeout
+	p.record.Count = len(r.Devices)
 	if errors.Is(r.err, os.ErrDeadlineExceeded) {
-		stale = took > 2*c.Timeout+time.Second
-		p.record.GPUs, p.record.Awaited = r.giveUp(&r.req, c.Timeout), r.begin
-		if r.cutShort {
-			p.record.Awaited = r.hungBefore[len(r.hungBefore)-1].Awaited
-		}
-		if ctx.Err() != nil {
-			p.record.Awaited = 0 // interrupted, which is no GPU's fault
-		}
+		paused = took > 2*c.Timeout+time.Second
+		p.record.GPUs = r.giveUp(&r.req, c.Timeout)
+		p.record.Awaited = r.lastFullWait(ctx)
 	} else if r.err != nil {
 		r.Snapshot = backend.Snapshot{Fault: c.crash(p)} // its memory may have been corrupt before
 	}
@@ -133,17 +136,30 @@ func (c *Client) collect(ctx context.Context, r *round) (stale bool) {
 	}
 	explain(&r.Snapshot, append(slices.Clip(r.records), p.record))
 
+	broken := r.err != nil || r.Fault != nil
 	degraded := len(r.Devices) < r.expect || r.Degraded()
-	if !c.KeepOpen || r.err != nil || r.Fault != nil || (degraded && time.Since(p.started) > reopenAfter) {
-		c.dismiss()
-		r.records = append(r.records, p.record)
+	dueToReopen := degraded && time.Since(p.started) > reopenAfter
+	if !c.KeepOpen || broken || dueToReopen {
+		r.records = c.Release(r.records)
 	}
-	return stale
+	return paused
+}
+
+// lastFullWait returns when the GPUs that did not finish last got the whole timeout.
+func (r *round) lastFullWait(ctx context.Context) time.Duration {
+	switch {
+	case ctx.Err() != nil:
+		return 0 // interrupted, which is no GPU's fault
+	case r.cutShort:
+		return r.hungBefore[len(r.hungBefore)-1].Awaited
+	default:
+		return r.begin
+	}
 }
 
 // crash describes a worker that broke off.
 func (c *Client) crash(p *process) *backend.Fault {
-	status, output := p.lastWords()
+	status, output := p.exitReport()
 	c.Log.Debug("the worker died", "status", status, "output", output)
 	if line, _, _ := strings.Cut(strings.TrimSpace(output), "\n"); line != "" {
 		status = fmt.Sprintf("%s, %.200q", status, line)
@@ -151,15 +167,23 @@ func (c *Client) crash(p *process) *backend.Fault {
 	return backend.Faultf(backend.Crashed, "the worker died inside the driver library (%s)", status)
 }
 
-func (c *Client) dismiss() {
+// Release tells a worker that was kept open to close the driver and exit. It returns the records
+// with that worker's added. The caller then calls Reap.
+func (c *Client) Release(records []Record) []Record {
+	if c.current == nil {
+		return records
+	}
 	c.current.dismiss()
-	c.current, c.leaving = nil, c.current
+	c.leaving = c.current
+	c.current = nil
+	return append(slices.Clip(records), c.leaving.record)
 }
 
 // Reap waits briefly for a dismissed worker, and kills it if it hangs in the driver's shutdown.
 func (c *Client) Reap() {
 	p := c.leaving
-	if c.leaving = nil; p == nil || p.killed {
+	c.leaving = nil
+	if p == nil || p.killed {
 		return
 	}
 	if !p.wait(min(exitWait, c.Timeout)) {
@@ -170,8 +194,6 @@ func (c *Client) Reap() {
 
 // Close ends a worker that was kept open, or prepared and never used.
 func (c *Client) Close() {
-	if c.current, c.spare = cmp.Or(c.current, c.spare), nil; c.current != nil {
-		c.dismiss()
-	}
+	c.Release(nil)
 	c.Reap()
 }

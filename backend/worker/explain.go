@@ -11,8 +11,8 @@ func explain(s *backend.Snapshot, workers []Record) {
 			*s = backend.Snapshot{Fault: dev.Fault}
 			return
 		case s.Driver.Warning != "":
-		case dev.ProcessStatus == backend.Failed && stuckInLists(workers):
-			s.Driver.Warning = "processes are not listed: the driver's lists hang, as they do while one hung GPU holds its lock"
+		case dev.ProcessStatus == backend.Failed && stuckInGlobalCalls(workers):
+			s.Driver.Warning = "processes are not listed: the calls that lock all GPUs hang, as they do while one hung GPU holds that lock"
 			s.Driver.Advice = backend.Faultf(backend.Timeout, "").Advice()
 		case dev.MIG() && (dev.InstanceStatus == backend.NoPermission || dev.ProcessStatus == backend.NoPermission):
 			s.Driver.Warning = "no permission to read MIG instances or their processes, which takes /dev/nvidia-caps/nvidia-cap2"

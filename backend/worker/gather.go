@@ -1,10 +1,8 @@
 package worker
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
@@ -14,12 +12,14 @@ import (
 // grace is how much longer than the others a GPU gets that hung last time.
 const grace = 500 * time.Millisecond
 
+var errGarbled = errors.New("garbled message")
+
 // A stage is how far the worker has come with a GPU.
 type stage uint8
 
 const (
-	unread   stage = iota
-	unlisted       // all but its process lists are read
+	unread  stage = iota
+	partial       // only the calls that lock all GPUs are left
 	finished
 )
 
@@ -34,42 +34,53 @@ type gathering struct {
 }
 
 // run reads reports until all GPUs have finished or the time is up. begin is on the boot clock.
-func (g *gathering) run(ctx context.Context, pipe *os.File, begin, timeout time.Duration) error {
-	defer context.AfterFunc(ctx, func() { _ = pipe.SetReadDeadline(time.Unix(0, 1)) })()
-	timed := &timedReader{ctx: ctx, pipe: pipe, left: timeout, step: timeout/10 + 1}
-	reports := bufio.NewReaderSize(timed, 16<<10)
-
-	var first report
-	if err := readMessage(reports, &first); err != nil || first.Driver == nil {
+func (g *gathering) run(ctx context.Context, reports *reportReader, begin, timeout time.Duration) error {
+	defer reports.begin(ctx, timeout)()
+	first, err := reports.next()
+	if err != nil || first.Driver == nil {
 		g.Fault = first.Fault
 		return err
 	}
 	if first.Driver.Count < 0 || first.Driver.Count > backend.MaxGPUs {
 		return errGarbled
 	}
-	g.Driver, g.Devices, g.stages = *first.Driver, make([]backend.Device, first.Driver.Count), make([]stage, first.Driver.Count)
+	g.Driver = *first.Driver
+	g.Devices = make([]backend.Device, g.Driver.Count)
+	g.stages = make([]stage, g.Driver.Count)
 	for slot := range g.Devices {
 		g.Devices[slot].Index = slot
 	}
+
 	for slices.ContainsFunc(g.stages, func(s stage) bool { return s != finished }) {
-		var r report
-		switch err := readMessage(reports, &r); {
+		r, err := reports.next()
+		switch {
 		case err != nil:
 			return err
 		case r.Slot < 0 || r.Slot >= len(g.Devices):
 			return errGarbled
 		case r.Identity != nil:
-			g.Devices[r.Slot].Identity, g.Startup = *r.Identity, r.At-begin
-		case r.Device != nil && r.ListsFollow:
-			g.Devices[r.Slot], g.stages[r.Slot] = *r.Device, unlisted
+			g.Devices[r.Slot].Identity = *r.Identity
+			g.noteIdentified(r.Slot, r.At-begin)
 		case r.Device != nil:
-			g.Devices[r.Slot], g.stages[r.Slot] = *r.Device, finished
+			g.Devices[r.Slot] = *r.Device
+			g.stages[r.Slot] = finished
+			if r.Partial {
+				g.stages[r.Slot] = partial
+			}
 		}
-		if timed.left > grace && g.onlyHungAreLeft() {
-			timed.left, g.cutShort = grace, true
+		if reports.left > grace && g.onlyHungAreLeft() {
+			reports.left = grace
+			g.cutShort = true
 		}
 	}
 	return nil
+}
+
+// noteIdentified extends the start-up time, unless the GPU waited for the others because it hung before.
+func (g *gathering) noteIdentified(slot int, after time.Duration) {
+	if find(g.hungBefore, hungInSlot(slot, len(g.stages))) < 0 {
+		g.Startup = after
+	}
 }
 
 // onlyHungAreLeft reports whether readings are waiting for nothing but what hung last time.
@@ -79,20 +90,23 @@ func (g *gathering) onlyHungAreLeft() bool {
 	}
 	waiting := false
 	for slot, reached := range g.stages {
-		uuid := g.Devices[slot].UUID
-		hung := find(g.hungBefore, func(r Record, h HungGPU) bool {
-			same := (uuid != "" && h.UUID == uuid) || (uuid == "" && r.Count == len(g.stages) && h.Slot == slot)
-			return (h.InLists && reached == unlisted) || (!h.InLists && same)
-		})
-		if reached != finished && hung < 0 {
+		sameGPU := hungInSlot(slot, len(g.stages))
+		if uuid := g.Devices[slot].UUID; uuid != "" {
+			sameGPU = hungWithUUID(uuid)
+		}
+		hungItself := find(g.hungBefore, sameGPU) >= 0
+		blockedAgain := reached == partial && stuckInGlobalCalls(g.hungBefore)
+		if reached != finished && !hungItself && !blockedAgain {
 			return false
 		}
-		waiting = waiting || (reached != unread && g.Devices[slot].Up())
+		if reached != unread && g.Devices[slot].Up() {
+			waiting = true
+		}
 	}
 	return waiting
 }
 
-// giveUp settles the GPUs that did not finish, and returns them.
+// giveUp completes the GPUs that did not finish, and returns them.
 func (g *gathering) giveUp(req *backend.Request, timeout time.Duration) (hung []HungGPU) {
 	silent := backend.Faultf(backend.Timeout, "no answer within %v", timeout)
 	if g.cutShort {
@@ -103,42 +117,19 @@ func (g *gathering) giveUp(req *backend.Request, timeout time.Duration) (hung []
 	}
 	for slot, reached := range g.stages {
 		if reached != finished {
-			hung = append(hung, HungGPU{Slot: slot, UUID: g.Devices[slot].UUID, InLists: reached == unlisted})
+			hung = append(hung, HungGPU{Slot: slot, UUID: g.Devices[slot].UUID, InLists: reached == partial})
 		}
 	}
-	// Several that wait for their lists may wait for one lock. A single one, whose neighbours got through, hangs itself.
+	// Several GPUs may wait for one lock. A single one, whose neighbours got through, hangs itself.
 	if len(hung) == 1 && len(g.stages) > 1 {
 		hung[0].InLists = false
 	}
 	for _, h := range hung {
 		if dev := &g.Devices[h.Slot]; h.InLists {
-			dev.FailRest(req.Only(backend.NeedLists))
+			dev.FailRest(req)
 		} else {
 			*dev = backend.Device{Identity: dev.Identity, Fault: silent}
 		}
 	}
 	return hung
-}
-
-// A timedReader reads a pipe for a limited time. It waits in steps and counts no step as longer
-// than it was meant to be, so a pause of this process, as by SIGSTOP, is not blamed on the driver.
-type timedReader struct {
-	ctx        context.Context
-	pipe       *os.File
-	left, step time.Duration
-}
-
-func (t *timedReader) Read(buf []byte) (int, error) {
-	for t.left > 0 {
-		begin, step := time.Now(), min(t.left, t.step)
-		_ = t.pipe.SetReadDeadline(begin.Add(step)) // pipes support deadlines
-		if t.ctx.Err() != nil {
-			break
-		}
-		n, err := t.pipe.Read(buf)
-		if t.left -= min(time.Since(begin), step); !errors.Is(err, os.ErrDeadlineExceeded) {
-			return n, err
-		}
-	}
-	return 0, os.ErrDeadlineExceeded
 }

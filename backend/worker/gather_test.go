@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
@@ -19,7 +20,7 @@ func gathered(t *testing.T, gpus string) (*gathering, error) {
 	}
 	defer ours.Close()
 	defer theirs.Close()
-	out := outbox{to: theirs}
+	out := server{reports: gob.NewEncoder(theirs)}
 	out.send(report{Driver: &backend.Driver{Count: len(gpus)}})
 	for slot, reached := range gpus {
 		id := backend.Identity{UUID: fmt.Sprint("GPU-", slot), Index: slot}
@@ -27,12 +28,11 @@ func gathered(t *testing.T, gpus string) (*gathering, error) {
 			out.send(report{Slot: slot, Identity: &id})
 		}
 		if reached == 'f' || reached == 'u' {
-			out.send(report{Slot: slot, Device: &backend.Device{Identity: id}, ListsFollow: reached == 'u'})
+			out.send(report{Slot: slot, Device: &backend.Device{Identity: id}, Partial: reached == 'u'})
 		}
 	}
-	out.flush()
 	g := &gathering{}
-	return g, g.run(t.Context(), ours, 0, 200*time.Millisecond)
+	return g, g.run(t.Context(), newReportReader(ours), 0, 200*time.Millisecond)
 }
 
 func TestWhatIsLeftAtTheDeadline(t *testing.T) {
@@ -84,7 +84,7 @@ func TestOnlyWhatHungBeforeIsCutShort(t *testing.T) {
 				if reached != 's' {
 					dev.UUID = fmt.Sprint("GPU-", slot)
 				}
-				g.Devices, g.stages = append(g.Devices, dev), append(g.stages, map[rune]stage{'f': finished, 'u': unlisted}[reached])
+				g.Devices, g.stages = append(g.Devices, dev), append(g.stages, map[rune]stage{'f': finished, 'u': partial}[reached])
 			}
 			if g.onlyHungAreLeft() != c.want {
 				t.Errorf("want %v", c.want)
@@ -103,9 +103,11 @@ func TestGPUThatKeepsHangingIsAwaitedAgainInTime(t *testing.T) {
 func TestGarbledSlotIsRefused(t *testing.T) {
 	ours, theirs, _ := os.Pipe()
 	defer ours.Close()
-	_, _ = theirs.Write(appendMessage(appendMessage(nil, &report{Driver: &backend.Driver{Count: 1}}), &report{Slot: 1, Device: &backend.Device{}}))
+	out := server{reports: gob.NewEncoder(theirs)}
+	out.send(report{Driver: &backend.Driver{Count: 1}})
+	out.send(report{Slot: 1, Device: &backend.Device{}})
 	theirs.Close()
-	if err := new(gathering).run(t.Context(), ours, 0, time.Minute); !errors.Is(err, errGarbled) {
+	if err := new(gathering).run(t.Context(), newReportReader(ours), 0, time.Minute); !errors.Is(err, errGarbled) {
 		t.Errorf("got %v", err)
 	}
 }

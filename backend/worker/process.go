@@ -1,8 +1,7 @@
 package worker
 
 import (
-	"errors"
-	"fmt"
+	"encoding/gob"
 	"io"
 	"os"
 	"strings"
@@ -19,95 +18,91 @@ const (
 
 // A process is one running worker.
 type process struct {
+	*os.Process
 	record  Record
 	started time.Time
-	killed  bool
+	// hasDriver is set once it has had an order.
+	hasDriver bool
+	killed    bool
 
-	ordersPipe, reportsPipe *os.File
+	ordersPipe *os.File
+	orders     *gob.Encoder
+	reports    *reportReader
 
-	exited chan struct{}      // nil until watch
-	status syscall.WaitStatus // valid once exited is closed
+	exited chan struct{}
+	state  *os.ProcessState // valid once exited is closed
 	output chan string
 }
 
+type pipe struct{ read, write *os.File }
+
 func start() (*process, error) {
-	var ours, theirs [3]*os.File // orders, reports, output
-	closeAll := func(files *[3]*os.File) {
-		for _, f := range files {
-			f.Close() // a nil file only returns an error
-		}
-	}
-	defer closeAll(&theirs)
-	for i := range ours {
+	var orders, reports, output pipe
+	for _, p := range []*pipe{&orders, &reports, &output} {
 		var err error
-		if ours[i], theirs[i], err = os.Pipe(); err != nil {
-			closeAll(&ours)
+		if p.read, p.write, err = os.Pipe(); err != nil {
+			closeAll(orders.read, orders.write, reports.read, reports.write)
 			return nil, err
 		}
 	}
-	ours[0], theirs[0] = theirs[0], ours[0]
+	defer closeAll(orders.read, reports.write, output.write) // the worker's ends
 
 	// /proc/self/exe is this very build, even after an upgrade has replaced the file.
-	// os.StartProcess would first fork once more, to test the kernel.
-	pid, err := syscall.ForkExec("/proc/self/exe", []string{os.Args[0], Command}, &syscall.ProcAttr{
-		Files: []uintptr{0, theirs[2].Fd(), theirs[2].Fd(), ordersFD: theirs[0].Fd(), reportsFD: theirs[1].Fd()},
-		// Go's runtime otherwise sets up for every core before the program can say that one will do.
-		Env: append([]string{"GOMAXPROCS=1"}, os.Environ()...),
+	child, err := os.StartProcess("/proc/self/exe", []string{os.Args[0], Command}, &os.ProcAttr{
+		Files: []*os.File{os.Stdin, output.write, output.write, ordersFD: orders.read, reportsFD: reports.write},
 		// Its own group keeps Ctrl-C from reaching it first, which would look like a crash.
 		Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true},
 	})
 	if err != nil {
-		closeAll(&ours)
+		closeAll(orders.write, reports.read, output.read)
 		return nil, err
 	}
 	p := &process{
-		record: Record{PID: pid}, started: time.Now(),
-		ordersPipe: ours[0], reportsPipe: ours[1],
-		output: make(chan string, 1),
+		Process:    child,
+		record:     Record{PID: child.Pid},
+		started:    time.Now(),
+		ordersPipe: orders.write,
+		orders:     gob.NewEncoder(orders.write),
+		reports:    newReportReader(reports.read),
+		exited:     make(chan struct{}),
+		output:     make(chan string, 1),
 	}
-	if stat, err := self.Stat(pid); err == nil {
+	if stat, err := self.Stat(child.Pid); err == nil {
 		p.record.Start = stat.Start
 	}
+	go p.keepOutput(output.read)
 	go func() {
-		defer ours[2].Close()
-		var head strings.Builder
-		_, _ = io.CopyN(&head, ours[2], outputLimit)
-		p.output <- head.String()
-		_, _ = io.Copy(io.Discard, ours[2])
+		p.state, _ = child.Wait() // it is our own child
+		close(p.exited)
 	}()
 	return p, nil
 }
 
+func closeAll(files ...*os.File) {
+	for _, f := range files {
+		f.Close() // a nil file only returns an error
+	}
+}
+
+func (p *process) keepOutput(output *os.File) {
+	defer output.Close()
+	var head strings.Builder
+	_, _ = io.CopyN(&head, output, outputLimit)
+	p.output <- head.String()
+	_, _ = io.Copy(io.Discard, output)
+}
+
 func (p *process) send(o *order, timeout time.Duration) error {
+	p.hasDriver = true
 	_ = p.ordersPipe.SetWriteDeadline(time.Now().Add(timeout)) // pipes support deadlines
-	_, err := p.ordersPipe.Write(appendMessage(nil, o))
-	return err
+	return p.orders.Encode(o)
 }
 
 // dismiss tells the worker to release the driver and exit.
-func (p *process) dismiss() {
-	p.ordersPipe.Close()
-	p.reportsPipe.Close()
-	p.watch()
-}
-
-// watch has the worker reaped when it exits. That takes a thread, so it is put off until the end is near.
-func (p *process) watch() {
-	if p.exited != nil {
-		return
-	}
-	p.exited = make(chan struct{})
-	go func() {
-		defer close(p.exited)
-		for err := error(syscall.EINTR); errors.Is(err, syscall.EINTR); {
-			_, err = syscall.Wait4(p.record.PID, &p.status, 0, nil)
-		}
-	}()
-}
+func (p *process) dismiss() { closeAll(p.ordersPipe, p.reports.pipe) }
 
 // wait reports whether the worker exits within the time.
 func (p *process) wait(limit time.Duration) bool {
-	p.watch()
 	select {
 	case <-p.exited:
 		return true
@@ -118,16 +113,12 @@ func (p *process) wait(limit time.Duration) bool {
 
 func (p *process) kill() {
 	p.killed = true
-	select {
-	case <-p.exited: // its PID is free for another
-	default:
-		_ = syscall.Kill(p.record.PID, syscall.SIGKILL)
-		p.wait(killWait)
-	}
+	_ = p.Kill() // it fails only if the worker has exited
+	p.wait(killWait)
 }
 
-// lastWords returns how a worker that broke off ended, and what it printed.
-func (p *process) lastWords() (status, output string) {
+// exitReport returns how a worker that broke off ended, and what it printed.
+func (p *process) exitReport() (status, output string) {
 	if !p.wait(killWait) {
 		return "stopped answering", ""
 	}
@@ -135,8 +126,5 @@ func (p *process) lastWords() (status, output string) {
 	case output = <-p.output:
 	case <-time.After(killWait):
 	}
-	if p.status.Signaled() {
-		return "signal: " + p.status.Signal().String(), output
-	}
-	return fmt.Sprint("exit status ", p.status.ExitStatus()), output
+	return p.state.String(), output
 }

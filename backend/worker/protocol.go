@@ -28,7 +28,7 @@ type Target struct {
 	Name    string
 	Address string // of nv-hostengine
 	Root    string // prefix of host paths
-	// LibraryPath is the folder of the driver's library, or empty to search for it.
+	// LibraryPath is the directory of the driver's library, or empty to search for it.
 	LibraryPath string
 }
 
@@ -36,12 +36,16 @@ type Target struct {
 type order struct {
 	Target  Target
 	Request backend.Request
-	Avoid   []Record
+	// Previous holds the records of the last workers, and Stuck those of the ones that still exist.
+	Previous, Stuck []Record
+	// LockWait is how long a GPU waits for another: at a lock, and between the two steps.
+	LockWait time.Duration
 }
 
 // A report is one step of a snapshot, so that whatever hangs later costs nothing that came
 // before. First comes Driver or Fault; then, for each slot, Identity if it could be read, and
-// Device, once without its process lists if those are read apart, and once whole.
+// Device, once without the calls that lock all GPUs, and once whole.
+// Orders and reports are encoded with gob.
 type report struct {
 	Driver   *backend.Driver
 	Fault    *backend.Fault
@@ -50,6 +54,6 @@ type report struct {
 	// At is the boot-clock time of Identity.
 	At     time.Duration
 	Device *backend.Device
-	// ListsFollow marks the first of two reports of a Device.
-	ListsFollow bool
+	// Partial marks the first of two reports of a Device.
+	Partial bool
 }

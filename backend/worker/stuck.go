@@ -36,7 +36,8 @@ type Record struct {
 type HungGPU struct {
 	Slot int    `json:"slot"`
 	UUID string `json:"uuid,omitempty"`
-	// InLists is set if only its process lists were missing, which may be another GPU's fault.
+	// InLists is set if only the process lists and the other calls that lock all GPUs were
+	// missing, which may be another GPU's fault.
 	InLists bool `json:"in_lists,omitempty"`
 }
 
@@ -57,7 +58,9 @@ func (c *Client) mayStart(records []Record) *backend.Fault {
 		// some GPUs only. One that was killed a moment ago gets time to go.
 		records = slices.DeleteFunc(WithStrays(slices.Clone(records)), func(r Record) bool {
 			stat, err := self.Stat(r.PID)
-			return err != nil || !killed(r.PID, stat) || (len(r.GPUs) > 0 && len(r.GPUs) < r.Count && !stuckInLists([]Record{r}))
+			stuck := err == nil && killed(r.PID, stat)
+			onSomeGPUs := len(r.GPUs) > 0 && len(r.GPUs) < r.Count && !stuckInGlobalCalls([]Record{r})
+			return !stuck || onSomeGPUs
 		})
 		const pause = 50 * time.Millisecond
 		for left := min(exitWait, c.Timeout/2); left > 0 && len(records) > 0; left -= pause {
@@ -99,21 +102,32 @@ func killed(pid int, stat host.Stat) bool {
 	return stat.State == 'Z' || mask&sigkill != 0
 }
 
+// A matcher says whether a record's hung GPU is the one that is looked for.
+type matcher func(Record, HungGPU) bool
+
+func hungInSlot(slot, count int) matcher {
+	return func(r Record, g HungGPU) bool { return !g.InLists && r.Count == count && g.Slot == slot }
+}
+
+func hungWithUUID(uuid string) matcher {
+	return func(_ Record, g HungGPU) bool { return !g.InLists && g.UUID == uuid }
+}
+
 // find returns the position of the first record with a GPU that matches, or -1.
-func find(records []Record, matches func(Record, HungGPU) bool) int {
+func find(records []Record, matches matcher) int {
 	return slices.IndexFunc(records, func(r Record) bool {
 		return slices.ContainsFunc(r.GPUs, func(g HungGPU) bool { return matches(r, g) })
 	})
 }
 
-// avoided fails a GPU on which a worker is stuck.
-func avoided(records []Record, matches func(Record, HungGPU) bool) error {
-	if at := find(records, func(r Record, g HungGPU) bool { return !g.InLists && matches(r, g) }); at >= 0 {
-		return backend.Faultf(backend.Timeout, "not tried, because worker %d is still stuck on it", records[at].PID)
+// stuckOn returns the fault of a GPU on which one of the workers is stuck, or nil.
+func stuckOn(stuck []Record, matches matcher) error {
+	if at := find(stuck, matches); at >= 0 {
+		return backend.Faultf(backend.Timeout, "not tried, because worker %d is still stuck on it", stuck[at].PID)
 	}
 	return nil
 }
 
-func stuckInLists(records []Record) bool {
+func stuckInGlobalCalls(records []Record) bool {
 	return find(records, func(_ Record, g HungGPU) bool { return g.InLists }) >= 0
 }

@@ -96,7 +96,7 @@ func BuildLibraries(dir string) {
 func BuildLibrary(compiler, api, out string, flags ...string) {
 	headers := Output(Repo(), "go", "list", "-f", "{{.Dir}}", "github.com/NVIDIA/go-"+api+"/pkg/"+api)
 	flags = append(flags, "-shared", "-Wl,-soname,"+filepath.Base(out), "-fPIC", "-pthread", "-O1", "-Wall", "-Werror", "-Wno-deprecated-declarations",
-		"-DNVML_NO_UNVERSIONED_FUNC_DEFS", "-isystem", headers, "-o", out, "scenario.c", "faults.c")
+		"-DNVML_NO_UNVERSIONED_FUNC_DEFS", "-isystem", headers, "-o", out, "scenario.c", "faults.c", "calls.c")
 	Must(os.MkdirAll(filepath.Dir(out), 0o755))
 	Output(Repo("testdata/fake"), compiler, append(flags, Get(filepath.Glob(Repo("testdata/fake", api+"_*.c")))...)...)
 }

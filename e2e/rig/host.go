@@ -51,6 +51,9 @@ func (h *Host) Link(path, target string) {
 // Scenario replaces what the fake driver shows.
 func (h *Host) Scenario(lines ...string) { WriteFile(h.Dir+"/scenario", ScenarioText(lines...)) }
 
+// Overlaps returns the fake driver's complaints about calls that must not overlap.
+func (h *Host) Overlaps() string { return ReadFile(h.Dir + "/scenario.overlap") }
+
 // ScenarioText returns a scenario with a recent driver.
 func ScenarioText(lines ...string) string {
 	return "driver 590.48.01\ncuda 13010\n" + strings.Join(lines, "\n") + "\n"

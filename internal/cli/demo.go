@@ -57,6 +57,7 @@ func (o *options) liveDemoPast(host *demo.Backend) error {
 
 	cfg := o.Config
 	cfg.Output, cfg.KeepOpen, cfg.Interval, cfg.Service = cycle.Output{}, true, time.Minute, false
+	cfg.KeepOpenWhileBusy = false
 	runner := cycle.New(cfg, slog.New(slog.DiscardHandler))
 	defer runner.Close()
 	return runner.Relive(ctx, func(cycle func(offset, ago time.Duration) error) error { return host.Live(o.StateDir, cycle) })

@@ -47,6 +47,8 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 	app.Flag("backend.timeout", "Deadline for one cycle's driver work.").Default("30s").DurationVar(&o.Timeout)
 	app.Flag("backend.keep-open", "Keep the driver open between cycles. It is cheaper, and DCGM profiling needs it, but it blocks GPU reset and driver unload.").
 		BoolVar(&o.KeepOpen)
+	app.Flag("backend.keep-open-while-busy", "In a loop, keep the driver open while a GPU has a process and none needs a reset or reboot. It saves most of the load on the driver.").
+		BoolVar(&o.KeepOpenWhileBusy)
 	text(&o.Target.Address, "backend.dcgm.address", "ADDRESS", "host:port or socket path of nv-hostengine. Without it, DCGM runs embedded.")
 	text(&o.Target.LibraryPath, "backend.library-path", "FOLDER", "The folder of the driver's library, if it is not where the loader, the GPU Operator or GKE has it.")
 	app.Flag("interval", "Time between cycles. 0 runs one cycle.").Default("0").DurationVar(&o.Interval)

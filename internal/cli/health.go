@@ -6,6 +6,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
+	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/internal/write/state"
 )
@@ -16,10 +17,16 @@ func (o *options) defineHealth(app *kingpin.Application) {
 }
 
 func (o *options) settleHealth() error {
+	judges := slices.ContainsFunc(o.Collectors, func(c collector.Collector) bool { return c.Name == "health" })
+	listsProcesses := slices.ContainsFunc(o.Collectors, func(c collector.Collector) bool { return c.Need.Any(backend.NeedProcesses) })
 	return firstBroken([]rule{
 		{o.Fold.Health.ExpectedGPUs < 0, "--health.expected-gpus must not be negative"},
 		{o.LetSleep && o.Target.Name == "dcgm", "--backend.let-sleep needs --backend=nvml: DCGM keeps every GPU awake"},
 		{o.LetSleep && o.KeepOpen, "--backend.let-sleep and --backend.keep-open exclude each other: an open driver keeps every GPU awake"},
+		{o.LetSleep && o.KeepOpenWhileBusy, "--backend.let-sleep and --backend.keep-open-while-busy exclude each other: an open driver keeps every GPU awake"},
+		{o.KeepOpen && o.KeepOpenWhileBusy, "--backend.keep-open and --backend.keep-open-while-busy exclude each other; drop one"},
+		{o.KeepOpenWhileBusy && !judges, "--backend.keep-open-while-busy needs the health collector, which says when a GPU needs a reset"},
+		{o.KeepOpenWhileBusy && !listsProcesses, "--backend.keep-open-while-busy needs a collector that lists processes, such as --collector.process"},
 	})
 }
 

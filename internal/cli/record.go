@@ -45,6 +45,8 @@ func recordCommand() *command {
 }
 
 func record(ctx context.Context, cfg cycle.Config, cycles int, anonymize bool, log *slog.Logger) error {
+	cfg.TimeCalls = true
+	cfg.KeepOpenWhileBusy = false // each cycle shows what a start costs
 	runner := cycle.New(cfg, log)
 	defer runner.Close()
 	view := runner.LookAfresh(ctx)

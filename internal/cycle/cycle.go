@@ -104,6 +104,9 @@ func (r *Runner) runLocked(ctx context.Context) (Outcome, []byte) {
 	// Fold.
 	var view *fold.View
 	st.State, view = fold.Fold(st.State, o, accounts.options)
+	if r.KeepOpenWhileBusy && !view.DriverMayStayOpen() {
+		st.Workers = r.reader.Driver.Release(st.Workers)
+	}
 
 	// The state is written first: a crash after it delays a joule, but never counts it twice.
 	notices := r.keep(accounts, view)
@@ -130,8 +133,8 @@ func (r *Runner) read(ctx context.Context, st *state.State, loadErr error) *obse
 	if loadErr != nil {
 		failures = append(failures, stateFailure(loadErr))
 	}
-	var o *observed.Observation
-	if o, st.Workers = r.reader.Read(ctx, st.BootID, &st.State, st.Workers); o != nil {
+	o := r.reader.Read(ctx, st.BootID, &st.State, &st.Memory)
+	if o != nil {
 		o.Failures = append(o.Failures, failures...)
 	}
 	return o
@@ -139,5 +142,5 @@ func (r *Runner) read(ctx context.Context, st *state.State, loadErr error) *obse
 
 // Notices returns what an operator should hear of a view.
 func (r *Runner) Notices(v *fold.View) []notice.Notice {
-	return append(notice.Of(v, r.reader.Driver.KeepOpen, r.journal.logged), r.dcgmExporterNotices(v)...)
+	return append(notice.Of(v, r.KeepOpen && r.Interval > 0, r.journal.logged), r.dcgmExporterNotices(v)...)
 }

@@ -56,7 +56,9 @@ func RunForHook(ctx context.Context, cfg Config, path string, log *slog.Logger) 
 
 // forHook keeps the timeout. With a shorter one, a slow driver would be recorded as down.
 func (c Config) forHook() Config {
-	c.Output, c.Interval, c.KeepOpen, c.Service = Output{}, 0, false, false
+	c.Output = Output{}
+	c.Interval = 0
+	c.Service = false
 	c.Collectors = slices.Clone(c.Collectors)
 	for i := range c.Collectors {
 		if c.Target.Name == "dcgm" {

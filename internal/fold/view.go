@@ -45,6 +45,16 @@ func (v *View) Failed(sources ...observed.Source) bool {
 	return v.Failures.Of(sources...) || v.Snapshot.Fault != nil && slices.Contains(sources, observed.FromDriver)
 }
 
+// DriverMayStayOpen reports whether an open driver is in nobody's way. It would block a reset,
+// but so does a process. A GPU that is down or needs a reset is never kept waiting.
+func (v *View) DriverMayStayOpen() bool {
+	busy := slices.ContainsFunc(v.Snapshot.Devices, func(dev backend.Device) bool { return len(dev.Processes) > 0 })
+	needsReset := slices.ContainsFunc(v.Health.Problems, func(p health.Problem) bool {
+		return p.Action == health.Reset || p.Action == health.Reboot
+	})
+	return busy && !needsReset && !v.Snapshot.Degraded()
+}
+
 // Up yields the GPUs that are not down.
 func (v *View) Up(yield func(*backend.Device) bool) {
 	for i := range v.Snapshot.Devices {

@@ -18,16 +18,21 @@ import (
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/read/kubelet"
+	"gpu-textfile-collector/internal/read/slowcache"
 	"gpu-textfile-collector/internal/read/workload"
 )
 
 // Config says where and how to read.
 type Config struct {
-	Target   worker.Target
-	Timeout  time.Duration
-	KeepOpen bool
-	LetSleep bool
-	Interval time.Duration
+	Target  worker.Target
+	Timeout time.Duration
+	// KeepOpen keeps the driver open between the cycles of a loop. KeepOpenWhileBusy does so
+	// until the cycle releases it.
+	KeepOpen, KeepOpenWhileBusy bool
+	LetSleep                    bool
+	// TimeCalls records how long each driver call takes.
+	TimeCalls bool
+	Interval  time.Duration
 	// ClockOffset is added to the boot clock, for a demo host that has been up for longer than this one.
 	ClockOffset time.Duration
 
@@ -50,9 +55,10 @@ type Reader struct {
 
 // New returns a Reader that asks the driver for what is needed, and consults only the sources.
 func New(cfg Config, need backend.Need, sources observed.Sources, log *slog.Logger) *Reader {
+	keepOpen := (cfg.KeepOpen || cfg.KeepOpenWhileBusy) && cfg.Interval > 0
 	return &Reader{
 		Config: cfg, need: need, sources: sources, owners: workload.NewResolver(cfg.Root),
-		Driver: worker.Client{Source: cfg.Target, Timeout: cfg.Timeout, KeepOpen: cfg.KeepOpen && cfg.Interval > 0, Log: log},
+		Driver: worker.Client{Source: cfg.Target, Timeout: cfg.Timeout, KeepOpen: keepOpen, Log: log},
 	}
 }
 
@@ -63,32 +69,58 @@ func (r *Reader) Close() {
 	r.kubelet.close()
 }
 
-// Read takes an observation. The state only tells it what is known already, and is not changed.
-// It takes and returns the records of the workers that may be stuck. If the context ends
-// first, the observation is nil.
-func (r *Reader) Read(ctx context.Context, bootID string, st *fold.State, workers []worker.Record) (*observed.Observation, []worker.Record) {
+// Memory is what the read step leaves to the next cycle's.
+type Memory struct {
+	// Workers may be stuck in the driver.
+	Workers []worker.Record `json:"workers,omitempty"`
+	Slow    slowcache.Cache `json:"slow_readings,omitempty"`
+}
+
+// Read takes an observation, and updates the memory. The state only tells it what is known
+// already, and is not changed. If the context ends first, the observation is nil.
+func (r *Reader) Read(ctx context.Context, bootID string, st *fold.State, memory *Memory) *observed.Observation {
 	begin := time.Now()
 	// A pod has a host name of its own, so NODE_NAME gives it the node's.
 	o := &observed.Observation{Backend: r.Target.Name, Hostname: cmp.Or(os.Getenv("NODE_NAME"), r.Root.Hostname()), BootID: bootID, Consulted: r.sources}
 
-	req := backend.Request{Need: r.need, Since: st.Ledger.Since(), Interval: r.Interval, LeaveAsleep: r.readBus(o, st)}
+	// The kernel log comes first, since an Xid makes that GPU's slow readings due.
+	r.readKernelLog(o, st)
+	slow := memory.Slow.WithoutXids(o.KernelLog.Xids)
+	now := host.Uptime() + r.ClockOffset
+	req := backend.Request{
+		Need:        r.need,
+		Since:       st.Ledger.Since(),
+		Interval:    r.Interval,
+		LeaveAsleep: r.readBus(o, st),
+		Slow:        slow.Reusable(now, r.refreshPeriod()),
+		TimeCalls:   r.TimeCalls,
+	}
 	req.Awake = r.health.awake
-	awaitDriver := r.Driver.Start(ctx, req, workers, len(st.GPUs))
+	awaitDriver := r.Driver.Start(ctx, req, memory.Workers, len(st.GPUs))
 	// The driver mostly waits, and what does not depend on its answer is read meanwhile.
 	r.startKubelet(st)
-	r.readKernelLog(o, st)
 	if st.BootTime == 0 {
 		o.BootTime = r.Root.BootTime()
 	}
-	if o.Snapshot, workers = awaitDriver(); ctx.Err() != nil {
-		return nil, workers
+	o.Snapshot, memory.Workers = awaitDriver()
+	if ctx.Err() != nil {
+		return nil
 	}
+	memory.Slow = slow.Next(&o.Snapshot, now)
 	r.readOwners(o, st)
 	r.readKubelet(o)
 	r.readSlurm(o, st)
 
 	o.Uptime, o.Date, o.Took = host.Uptime()+r.ClockOffset, time.Now().Round(0), time.Since(begin)
-	return o, workers
+	return o
+}
+
+// refreshPeriod makes a person or a check get fresh slow readings: they may follow a repair.
+func (r *Reader) refreshPeriod() time.Duration {
+	if r.looking() {
+		return backend.SlowPeriod
+	}
+	return 0
 }
 
 func (r *Reader) readOwners(o *observed.Observation, st *fold.State) {

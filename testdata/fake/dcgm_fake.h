@@ -20,7 +20,8 @@ static inline int gpu_of(dcgmGroupEntityPair_t e)
 static inline bool lost(int gpu) { return gpu != DRIVER && !strcmp(fault(gpu, "*"), "15"); }
 
 /* Positive codes are NVML's. */
-#define ENTER(gpu) do { \
+#define ENTER(gpu) ENTER_AS(gpu, 0)
+#define ENTER_AS(gpu, kinds) IN_FLIGHT(gpu, kinds); do { \
 	int code = enter(gpu, __func__); \
 	if (code < 0) return code; \
 	if (connected && !strcmp(text(DRIVER, "hostengine") ?: "", "dropped")) return DCGM_ST_CONNECTION_NOT_VALID; \

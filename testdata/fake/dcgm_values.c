@@ -25,6 +25,9 @@ static const struct field { unsigned short id; char type; const char *key; doubl
 
 static bool is_profiling(unsigned short id) { return id >= 1001 && id <= 1096; }
 
+/* The engine reads these with nvmlDeviceGetFieldValues: memory temperature, energy, slowdown times and memory errors. */
+static bool is_field_value(unsigned short id) { return id == 140 || id == 156 || (id >= 240 && id <= 245) || (id >= 300 && id <= 399); }
+
 bool card_has(int gpu, unsigned short id)
 {
 	for (const struct field *f = fields; f < fields + sizeof fields / sizeof *fields; f++)
@@ -115,7 +118,10 @@ static void fill(dcgmGroupEntityPair_t entity, unsigned short id, dcgmFieldValue
 dcgmReturn_t dcgmEntitiesGetLatestValues(dcgmHandle_t handle, dcgmGroupEntityPair_t entities[], unsigned entity_count,
 					 unsigned short ids[], unsigned id_count, unsigned flags, dcgmFieldValue_v2 out[])
 {
-	ENTER(gpu_of(entities[0]));
+	bool field_values = false;
+	for (unsigned i = 0; i < id_count; i++)
+		field_values |= is_field_value(ids[i]);
+	ENTER_AS(gpu_of(entities[0]), field_values ? FIELD_VALUES : 0);
 	if (id_count > 128)
 		return DCGM_ST_BADPARAM;
 	const unsigned count = entity_count * id_count, turn = now_us() % count;

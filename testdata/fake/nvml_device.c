@@ -7,6 +7,7 @@ nvmlReturn_t nvmlInit_v2(void)
 {
 	scenario_load();
 	ENTER(DRIVER);
+	start_driver();
 	if (text(DRIVER, "caps_folder"))
 		mkdir(text(DRIVER, "caps_folder"), 0755);
 	return NVML_SUCCESS;

@@ -18,7 +18,8 @@ static inline const struct mig *mig_of(nvmlDevice_t device)
 }
 
 /* Declares gpu, and returns if the scenario fails the call. Negative codes are DCGM's. */
-#define ENTER(which) const int gpu = (which); { int code = enter(gpu, __func__); if (code > 0) return code; }
+#define ENTER(which) ENTER_AS(which, 0)
+#define ENTER_AS(which, kinds) const int gpu = (which); IN_FLIGHT(gpu, kinds); { int code = enter(gpu, __func__); if (code > 0) return code; }
 
 #define TRY(call) do { nvmlReturn_t code = (call); if (code != NVML_SUCCESS) return code; } while (0)
 

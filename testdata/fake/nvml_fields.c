@@ -1,9 +1,10 @@
 /* The fake NVML: field values, NVLink, the fabric and GPM. */
 #include "nvml_fake.h"
 
-enum scope { CARD, LINK, LINK_4, LINK_5 };
+enum scope { CARD, LINK_STATE, LINK, LINK_4, LINK_5 };
 
 static const struct { unsigned id; const char *key; int since; enum scope scope; bool narrow; } fields[] = {
+	{ 3, "ecc_corrected_volatile" }, { 4, "ecc_uncorrected_volatile" }, { 5, "ecc_corrected" }, { 6, "ecc_uncorrected" },
 	{ 29, "retired_single_bit", .narrow = true },
 	{ 30, "retired_double_bit", .narrow = true },
 	{ 31, "retired_pending", .narrow = true },
@@ -14,6 +15,7 @@ static const struct { unsigned id; const char *key; int since; enum scope scope;
 	{ 91, "links", .narrow = true },
 	{ 138, "link_tx_kib", 0, LINK }, { 139, "link_rx_kib", 0, LINK },
 	{ 161, "link_replays", 520, LINK_4 }, { 162, "link_recoveries", 520, LINK_4 }, { 163, "link_crc", 520, LINK_4 },
+	{ 165, NULL, 550, LINK_STATE, .narrow = true },
 	{ 208, "link_packet_errors", 570, LINK_5 }, { 215, "link_recoveries", 570, LINK_5 },
 	{ 230, "recovery", 565, .narrow = true },
 	{ 269, "time_sw_thermal_ns", 575 }, { 270, "time_hw_thermal_ns", 575 }, { 271, "time_brake_ns", 575 },
@@ -26,6 +28,16 @@ static nvmlReturn_t link_value(int gpu, const char *key, unsigned link, unsigned
 		return NVML_ERROR_INVALID_ARGUMENT;
 	TRY(put64(gpu, key, 1, out));
 	*out += garbage ? 0 : link;
+	return NVML_SUCCESS;
+}
+
+/* 0 is down, 1 is up, and 2 is up but asleep. */
+static nvmlReturn_t link_state(int gpu, unsigned link, unsigned *state)
+{
+	if (link >= number_or(gpu, "links", 0))
+		return NVML_ERROR_INVALID_ARGUMENT;
+	const bool down = (unsigned long long)number_or(gpu, "links_down", 0) >> link & 1;
+	*state = garbage ? -1U : down ? 0 : 1 + (text(gpu, "links_asleep") != NULL);
 	return NVML_SUCCESS;
 }
 
@@ -42,6 +54,8 @@ static nvmlReturn_t field_value(int gpu, int major, bool nvlink5, nvmlFieldValue
 		}
 		if (fields[i].scope == (nvlink5 ? LINK_4 : LINK_5))
 			return NVML_ERROR_NOT_SUPPORTED;
+		if (fields[i].scope == LINK_STATE)
+			return link_state(gpu, v->scopeId, &v->value.uiVal);
 		if (fields[i].scope != CARD)
 			return link_value(gpu, fields[i].key, v->scopeId, &v->value.ullVal);
 		return fields[i].narrow ? put32(gpu, fields[i].key, &v->value.uiVal) : put64(gpu, fields[i].key, 1, &v->value.ullVal);
@@ -51,7 +65,7 @@ static nvmlReturn_t field_value(int gpu, int major, bool nvlink5, nvmlFieldValue
 
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *values)
 {
-	ENTER(gpu_of(device));
+	ENTER_AS(gpu_of(device), FIELD_VALUES);
 	const int major = number_or(DRIVER, "driver", 0);
 	const bool nvlink5 = text(gpu, "link_packet_errors");
 	for (int i = 0; i < count; i++)
@@ -62,9 +76,9 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
 nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEnableState_t *up)
 {
 	ENTER(gpu_of(device));
-	if (link >= number_or(gpu, "links", 0))
-		return NVML_ERROR_INVALID_ARGUMENT;
-	*up = garbage ? -1U : !((unsigned long long)number_or(gpu, "links_down", 0) >> link & 1);
+	unsigned state;
+	TRY(link_state(gpu, link, &state));
+	*up = garbage ? -1U : state != 0;
 	return NVML_SUCCESS;
 }
 
@@ -109,21 +123,21 @@ nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *ou
 
 nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *sample)
 {
-	ENTER(DRIVER);
+	ENTER_AS(DRIVER, GPM);
 	sample->handle = calloc(1, sizeof *sample->handle);
 	return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample)
 {
-	ENTER(DRIVER);
+	ENTER_AS(DRIVER, GPM);
 	free(sample.handle);
 	return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample)
 {
-	ENTER(gpu_of(device));
+	ENTER_AS(gpu_of(device), GPM);
 	*sample.handle = (struct nvmlGpmSample_st){ gpu, 1, now_us() };
 	return NVML_SUCCESS;
 }
@@ -131,7 +145,7 @@ nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample)
 /* An instance's activity is the card's divided by its id. */
 nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned gpu_instance, nvmlGpmSample_t sample)
 {
-	ENTER(gpu_of(device));
+	ENTER_AS(gpu_of(device), GPM);
 	*sample.handle = (struct nvmlGpmSample_st){ gpu, gpu_instance, now_us() };
 	return NVML_SUCCESS;
 }
@@ -143,7 +157,7 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *query)
 		[11] = "activity_fp64", [12] = "activity_fp32", [13] = "activity_fp16",
 		[20] = "traffic_tx_mib", [21] = "traffic_rx_mib", [60] = "links_rx_mib", [61] = "links_tx_mib",
 	};
-	ENTER(query->sample1.handle->gpu);
+	ENTER_AS(query->sample1.handle->gpu, GPM);
 	if (query->version != 1 || query->sample2.handle->at - query->sample1.handle->at <= 100000)
 		return NVML_ERROR_INVALID_ARGUMENT;
 	for (nvmlGpmMetric_t *m = query->metrics; m < query->metrics + query->numMetrics; m++) {

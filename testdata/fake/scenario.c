@@ -60,9 +60,11 @@ static void parse_line(struct section *s, char *key)
 	}
 }
 
+const char *scenario_path(void) { return getenv("FAKE_GPU_SCENARIO") ?: "/etc/fake-gpu-scenario"; }
+
 void scenario_load(void)
 {
-	const char *path = getenv("FAKE_GPU_SCENARIO") ?: "/etc/fake-gpu-scenario";
+	const char *path = scenario_path();
 	struct stat st;
 	FILE *file = fopen(path, "re");
 	if (!file || fstat(fileno(file), &st))

@@ -23,6 +23,7 @@ struct section {
 
 /* Reads the file again if it has changed. No other call may be in flight. */
 void scenario_load(void);
+const char *scenario_path(void);
 
 const struct section *section(int gpu);
 /* The sections of the GPUs that are present, in order. Returns their number. */
@@ -38,6 +39,18 @@ double number_or(int gpu, const char *key, double fallback);
 const char *fault(int gpu, const char *function);
 /* Logs a call and acts out its fault. Returns the code to fail with, or 0. */
 int enter(int gpu, const char *function);
+
+/* A driver call in flight. It counts from begin_call until its variable goes out of scope. */
+struct call { int gpu, kinds; };
+/* The kinds of call that must not overlap themselves, even for different GPUs. */
+enum { FIELD_VALUES = 1, GPM = 2 };
+/* Ends the process if the call overlaps one that it must not. Then it takes the call's time. */
+struct call begin_call(int gpu, const char *function, int kinds);
+void end_call(const struct call *call);
+#define IN_FLIGHT(gpu, kinds) const struct call in_flight __attribute__((cleanup(end_call))) = begin_call(gpu, __func__, kinds)
+/* Takes the time that the driver needs to start. */
+void start_driver(void);
+
 /* Whether the current call is to return garbage. */
 extern __thread bool garbage;
 

@@ -57,7 +57,7 @@ func Run(ctx context.Context, out io.Writer, cfg cycle.Config, timerErr error, l
 	}
 	c.notices = runner.Notices(c.view)
 
-	c.checkGPUs()
+	c.checkGPUs(ctx)
 	c.checkHealth()
 	c.listProcesses()
 	c.checkOutput(ctx)

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,7 +15,7 @@ import (
 	"gpu-textfile-collector/internal/report/text"
 )
 
-func (c *checkup) checkGPUs() {
+func (c *checkup) checkGPUs(ctx context.Context) {
 	c.section("Driver")
 	s := &c.view.Snapshot
 	if s.Fault == nil {
@@ -27,6 +28,7 @@ func (c *checkup) checkGPUs() {
 		}
 	}
 	c.reportNotices(observed.FromDriver)
+	c.checkStartTime(ctx)
 
 	for i := range s.Devices {
 		dev := &s.Devices[i]

@@ -43,8 +43,21 @@ func (c *checkup) checkHost(ctx context.Context) {
 	}
 }
 
+func (c *checkup) hasSystemd() bool {
+	_, err := os.Stat(c.Root.Path("run/systemd/system"))
+	return err == nil
+}
+
+// unitIs asks systemd whether a unit is active, enabled or failed.
+func unitIs(ctx context.Context, state, unit string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	answer, _ := exec.CommandContext(ctx, "systemctl", "is-"+state, unit).Output() // a no is an exit status too
+	return strings.HasPrefix(string(answer), state)
+}
+
 func (c *checkup) checkUnits(ctx context.Context) {
-	if _, err := os.Stat(c.Root.Path("run/systemd/system")); err != nil {
+	if !c.hasSystemd() {
 		c.note("systemd is not running, so something else must start the cycles")
 		return
 	}
@@ -52,22 +65,16 @@ func (c *checkup) checkUnits(ctx context.Context) {
 		c.note("there is no systemctl here, as in a container, so the units were not checked")
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	is := func(question, unit string) bool {
-		answer, _ := exec.CommandContext(ctx, "systemctl", "is-"+question, unit).Output() // a no is an exit status too
-		return strings.HasPrefix(string(answer), question)
-	}
 	for _, unit := range []string{timerUnit, daemonUnit} {
-		if !is("active", unit) {
+		if !unitIs(ctx, "active", unit) {
 			continue
 		}
 		if unit == timerUnit && c.timerErr != nil {
 			c.problem("each run of the timer refuses its flags: "+c.timerErr.Error(), "correct the file, or use "+daemonUnit)
-		} else if unit == timerUnit && is("failed", timerService) {
+		} else if unit == timerUnit && unitIs(ctx, "failed", timerService) {
 			c.problem("the timer's last run failed", "journalctl -u "+timerService+" -n 20")
 		}
-		if is("enabled", unit) {
+		if unitIs(ctx, "enabled", unit) {
 			c.ok("%s is active", unit)
 		} else {
 			c.problem(unit+" is active, but will not start at boot", "systemctl enable "+unit)

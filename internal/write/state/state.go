@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"gpu-textfile-collector/backend/worker"
 	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/read"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/write/textfile"
 )
@@ -32,7 +32,7 @@ type State struct {
 	BootID  string `json:"boot_id"`
 
 	fold.State
-	Workers   []worker.Record `json:"workers,omitempty"`
+	read.Memory
 	Folder    textfile.Folder `json:"folder"`
 	Publisher Publisher       `json:"publisher,omitzero"`
 	// Logged holds the lasting notices whose start is in the log, by key.

@@ -1,6 +1,8 @@
 package nvml
 
 import (
+	"time"
+
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"gpu-textfile-collector/backend"
@@ -55,7 +57,8 @@ func (g *gpu) status(call string, ret nvml.Return) backend.Status {
 	case nvml.ERROR_RESET_REQUIRED:
 		g.needsReset = true
 	}
-	if g.noteFailure(call, ret); ret == nvml.ERROR_NO_PERMISSION {
+	g.noteFailure(call, ret)
+	if ret == nvml.ERROR_NO_PERMISSION {
 		return backend.NoPermission
 	}
 	return backend.Failed
@@ -76,8 +79,9 @@ func (g *gpu) upTo(call string, r backend.Reading, high float64) backend.Reading
 	return checked
 }
 
-// call runs a driver call, unless the library lacks its symbol or the GPU is lost. One that
-// needs a reset is asked on, since its memory errors and recovery action tell why.
+// call runs a driver call, unless the library lacks its symbol or the GPU is lost. A GPU that
+// needs a reset is still asked, since its memory errors and recovery action tell why.
+//
 // The binding panics when a count grows between its two C calls. The C side is done by
 // then, so it is safe to try once more.
 func (g *gpu) call(symbol string, f func() nvml.Return) backend.Status {
@@ -88,14 +92,32 @@ func (g *gpu) call(symbol string, f func() nvml.Return) backend.Status {
 		return backend.Failed
 	}
 	for range 2 {
-		if ret, returned := attempt(f); returned {
+		if ret, returned := g.attempt(symbol, f); returned {
 			return g.status(symbol, ret)
 		}
 	}
 	return g.status(symbol, nvml.ERROR_INSUFFICIENT_SIZE)
 }
 
-func attempt(f func() nvml.Return) (ret nvml.Return, returned bool) {
+// callLocked is call under a lock. If another GPU's call hangs with the lock, this one is not made.
+func (g *gpu) callLocked(lock *callLock, symbol string, f func() nvml.Return) backend.Status {
+	status := backend.Failed
+	if !lock.run(func() { status = g.call(symbol, f) }) {
+		g.dev.NoteFailure(symbol, backend.CodeBlocked)
+	}
+	return status
+}
+
+func (g *gpu) attempt(symbol string, f func() nvml.Return) (ret nvml.Return, returned bool) {
 	defer func() { returned = recover() == nil }()
-	return f(), true
+	g.timed(symbol, func() { ret = f() })
+	return ret, true
+}
+
+func (g *gpu) timed(symbol string, f func()) {
+	begin := time.Now()
+	f()
+	if g.request.TimeCalls {
+		g.calls = append(g.calls, backend.Call{Name: symbol, Took: time.Since(begin)})
+	}
 }
