@@ -36,6 +36,7 @@ generate: build
 	$(BINARY) metrics >docs/metrics.md
 	$(BINARY) --help-markdown >docs/flags.md
 	go -C tools/dashboard run . >packaging/grafana/dashboard.json
+	go test -short -count=1 ./e2e -run HardwarePage -update
 
 e2e:
 	scripts/e2e.sh
