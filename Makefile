@@ -42,7 +42,7 @@ e2e:
 	scripts/e2e.sh
 
 bench: build
-	go run ./e2e/bench -baseline="$(BASELINE)" $(BENCH_FLAGS) $(BINARY)
+	go run ./e2e/bench -baseline="$(or $(BASELINE),$(shell scripts/release-binary.sh b9dfac2))" $(BENCH_FLAGS) $(BINARY)
 
 soak:
 	go test -count=1 -timeout=3h -parallel=4 -v ./e2e -run Campaign -soak -seed=$(or $(SEED),$(shell date +%s))

@@ -52,10 +52,20 @@ type Readings [NumFields]Reading
 
 // Set stores a reading, as Failed if its value is impossible.
 func (rs *Readings) Set(f Field, r Reading) {
-	if f == MemoryTemperature && r == Value(0) {
-		r.Status = Unsupported // how cards without the sensor answer
+	if r == Value(0) && zeroMeansUnsupported(f) {
+		r.Status = Unsupported
 	}
 	rs[f] = r.Within(specs[f].low, specs[f].high)
+}
+
+// zeroMeansUnsupported is true of the fields for which a vGPU, or a card without the sensor, gives 0.
+func zeroMeansUnsupported(f Field) bool {
+	switch f {
+	case Temperature, MemoryTemperature, GraphicsClock, SMClock, MemoryClock, GraphicsClockMax, SMClockMax, MemoryClockMax:
+		return true
+	default:
+		return false
+	}
 }
 
 // SetMemory stores the four memory figures, and fails any part that exceeds the whole.

@@ -7,7 +7,7 @@ import (
 
 func pcieCollector() Collector {
 	return Collector{
-		Name: "pcie", Help: "PCIe link and throughput; the throughput takes 20 ms to sample",
+		Name: "pcie", Help: "PCIe link and throughput; the throughput takes 40 ms to sample",
 		Need:    backend.NeedPCIe,
 		Sources: observed.Sources{observed.FromDriver},
 		rows: []row{

@@ -100,13 +100,6 @@ func checkRealReadings(o *output, smi smiReport) {
 			delete(rest, s.ID())
 		}
 	}
-	for gpu := range smi.gpus() {
-		for _, metric := range smi.impossibleZeros(gpu) {
-			for _, s := range readings.Select(fmt.Sprintf("nvidia_read_failed{minor=%q,metric=%q}", smi.minor(gpu), metric)) {
-				delete(rest, s.ID())
-			}
-		}
-	}
 	for id, value := range rest {
 		o.t.Errorf("%s is %v, but nvidia-smi has no such figure", id, value)
 	}
@@ -142,10 +135,11 @@ func (r smiReport) busID(gpu int) string {
 }
 
 // impossibleZeros returns the metrics for which a vGPU prints a 0 that cannot be true. Such a 0
-// must not be published as a reading, and may count as a failed read.
+// must not be published as a reading.
 func (r smiReport) impossibleZeros(gpu int) (metrics []string) {
 	for _, f := range smiFields() {
-		if strings.HasPrefix(f.name, "clocks.max.") && r.value(f.name, gpu) == "0 MHz" {
+		measured := strings.HasPrefix(f.name, "clocks.") || f.name == "temperature.gpu"
+		if value := r.value(f.name, gpu); measured && (value == "0 MHz" || value == "0 C") {
 			metrics = append(metrics, f.metric)
 		}
 	}

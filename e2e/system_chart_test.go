@@ -103,6 +103,7 @@ func TestSystemChartRenders(t *testing.T) {
 	}
 
 	same(t, 1, len(renderChart(t)))
+	contains(t, staticPod(t, "--set=keepOpenWhileBusy=true"), "--backend.keep-open-while-busy")
 	pod := staticPod(t)
 	contains(t, pod, "automountServiceAccountToken: false", "readOnlyRootFilesystem: true")
 	same(t, nil, matches(`(nvidia.com/\S+:|serviceAccountName)`, pod))

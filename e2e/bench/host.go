@@ -14,12 +14,13 @@ const gpus = 8
 // A host has eight H100s, and processes that each have a pod of their own.
 type host struct {
 	*rig.Host
-	pids  []int
-	flags []string
+	pids     []int
+	flags    []string
+	baseline bool
 }
 
 func (b *bench) newHost(binary string, processes int, flags ...string) *host {
-	h := &host{Host: rig.NewHost(rig.Get(os.MkdirTemp(b.dir, "")), binary, b.dir), flags: flags}
+	h := &host{Host: rig.NewHost(rig.Get(os.MkdirTemp(b.dir, "")), binary, b.dir), flags: flags, baseline: binary == b.baseline}
 	h.Env = []string{"INVOCATION_ID=1"} // as under systemd
 	h.State = rig.Get(os.MkdirTemp(b.memory, ""))
 	for n := range processes {
@@ -41,6 +42,9 @@ func (h *host) start(pid int) {
 // show has the driver list the processes, spread over the GPUs.
 func (h *host) show(driver ...string) {
 	lines := driver
+	if h.baseline {
+		lines = append(lines, "allow_overlap 1") // that release overlaps its calls
+	}
 	for n := range gpus {
 		lines = append(lines, rig.Card("h100", n), "energy_watts 600")
 	}

@@ -1,5 +1,5 @@
 // Command bench measures whole runs of a built binary against the fake driver, and prints a
-// table. Each figure has a baseline that ran turn about with it, because machines differ and drift.
+// table. Each figure has a baseline that ran interleaved with it, because machines differ and drift.
 package main
 
 import (
@@ -23,22 +23,17 @@ type bench struct {
 }
 
 func main() {
-	only := flag.String("only", "", "run the cases that match: run, daemon, scale, parts or endurance")
-	baseline := flag.String("baseline", "", "the binary to compare with; without it the binary is compared with itself, which shows the noise")
+	only := flag.String("only", "", "run the cases that match: run, daemon, scale, parts, endurance or driver")
+	baseline := flag.String("baseline", "", "the binary to compare with: the release that the goals refer to")
 	rounds := flag.Int("rounds", 101, "how many runs make a median")
 	flag.Parse()
-	b := &bench{binary: rig.Get(filepath.Abs(flag.Arg(0))), rounds: *rounds}
-	if b.baseline = b.binary; *baseline != "" {
-		b.baseline = rig.Get(filepath.Abs(*baseline))
-	}
+	b := &bench{rounds: *rounds}
 	b.dir, b.memory = rig.Get(os.MkdirTemp("", "gpu-bench")), rig.Get(os.MkdirTemp("/dev/shm", "gpu-bench"))
 	defer os.RemoveAll(b.dir)
 	defer os.RemoveAll(b.memory)
 	// The file that a linker has just written is mapped in larger pieces than an installed one.
-	same := b.baseline == b.binary
-	if b.binary, b.baseline = b.install(b.binary, "new"), b.install(b.baseline, "old"); same {
-		b.baseline = b.binary
-	}
+	b.binary = b.install(flag.Arg(0), "new")
+	b.baseline = b.install(*baseline, "old")
 	rig.BuildLibraries(b.dir)
 	rig.Output(rig.Repo("e2e/bench/testdata"), "gcc", "-O2", "-Wall", "-Werror", "-o", b.dir+"/measure", "measure.c")
 
@@ -47,7 +42,7 @@ func main() {
 	for _, c := range []struct {
 		name string
 		run  func()
-	}{{"run", b.oneRun}, {"daemon", b.daemonCycle}, {"scale", b.scale}, {"parts", b.parts}, {"endurance", b.endurance}} {
+	}{{"run", b.oneRun}, {"daemon", b.daemonCycle}, {"scale", b.scale}, {"parts", b.parts}, {"endurance", b.endurance}, {"driver", b.driverLoad}} {
 		if regexp.MustCompile(*only).MatchString(c.name) {
 			c.run()
 		}
@@ -56,20 +51,12 @@ func main() {
 
 func (b *bench) install(binary, name string) string {
 	path := filepath.Join(b.dir, name)
-	rig.Output(b.dir, "install", binary, path)
+	rig.Output(b.dir, "install", rig.Get(filepath.Abs(binary)), path)
 	return path
 }
 
 // A goal judges a result against its baseline. A case may have none.
 type goal func(result, baseline float64) (text string, met bool)
-
-// ratioAtMost holds against the release that the goals were set for, so it needs a baseline.
-func (b *bench) ratioAtMost(most float64) goal {
-	if b.baseline == b.binary {
-		return nil
-	}
-	return timesAtMost(most)
-}
 
 func timesAtMost(most float64) goal {
 	return func(result, baseline float64) (string, bool) {
@@ -77,19 +64,22 @@ func timesAtMost(most float64) goal {
 	}
 }
 
-func addsAtMost(ms float64) goal {
-	return func(result, baseline float64) (string, bool) {
-		return fmt.Sprintf("at most +%v ms", ms), result <= baseline+ms
-	}
-}
-
 func row(name, unit string, results, baselines []float64, g goal) {
-	result, baseline, verdict := median(results), median(baselines), ""
+	result := median(results)
+	baseline := median(baselines)
+	outcome := ""
 	if g != nil {
 		text, met := g(result, baseline)
-		verdict = text + map[bool]string{true: ": met", false: ": MISSED"}[met]
+		outcome = text + ": " + verdict(met)
 	}
-	fmt.Printf("| %s | %.1f %s | %.1f %s | %.2f | %s |\n", name, result, unit, baseline, unit, result/baseline, verdict)
+	fmt.Printf("| %s | %.1f %s | %.1f %s | %.2f | %s |\n", name, result, unit, baseline, unit, result/baseline, outcome)
+}
+
+func verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	return "MISSED"
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

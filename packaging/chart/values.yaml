@@ -8,6 +8,8 @@ image:
 imagePullSecrets: []
 
 interval: 10s
+# Keeps the driver open while a GPU has a process and none needs a reset, which spares it most of our load.
+keepOpenWhileBusy: false
 # The metrics are served on this port, unless textfileDirectory is set.
 port: 9445
 hostNetwork: false

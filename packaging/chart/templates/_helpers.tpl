@@ -10,6 +10,9 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "gpu-textfile-collector.args" -}}
 - --interval={{ .Values.interval }}
 - --path.rootfs=/host
+{{- if .Values.keepOpenWhileBusy }}
+- --backend.keep-open-while-busy
+{{- end }}
 {{- if .Values.textfileDirectory }}
 - --output.directory=/textfile
 {{- /* Or node_exporter would serve the last file for ever. A preStop hook would race with the next cycle. */}}
