@@ -42,25 +42,29 @@ func TestEveryReleasedFlagStillParses(t *testing.T) {
 func TestEveryReleasedMetricKeepsItsTypeAndLabels(t *testing.T) {
 	t.Parallel()
 	const definition = "(?m)^(\\| `\\w+`(?: †)? \\| \\w+ \\|[^|]*\\|)"
-	released := matches(definition, rig.ReadFile(rig.Repo("testdata/release/0e6c80d/metrics.md")))
-	if len(released) < 100 {
-		t.Fatalf("the fixture has only %d metrics", len(released))
-	}
 	now := matches(definition, newHost(t).run(0, "metrics").stdout)
-	same(t, []string{}, slices.DeleteFunc(released, func(row string) bool { return slices.Contains(now, row) }))
+	for _, release := range releases() {
+		released := matches(definition, rig.ReadFile(rig.Repo("testdata/release", release, "metrics.md")))
+		if len(released) < 100 {
+			t.Fatalf("%s has only %d metrics", release, len(released))
+		}
+		same(t, []string{}, slices.DeleteFunc(released, func(row string) bool { return slices.Contains(now, row) }))
+	}
 }
 
+func releases() []string { return names(rig.Repo("testdata/release")) }
+
 func TestEveryReleasedSeriesKeepsItsValue(t *testing.T) {
-	for _, card := range []string{"geforce", "h100", "h200-mig"} {
-		t.Run(card, func(t *testing.T) {
-			t.Parallel()
-			released := rig.Get(rig.Parse(rig.ReadFile(rig.Repo("testdata/release/0e6c80d", card+".prom")))).ByID()
+	for _, release := range releases() {
+		for _, card := range []string{"geforce", "h100", "h200-mig"} {
+			released := rig.Get(rig.Parse(rig.ReadFile(rig.Repo("testdata/release", release, card+".prom")))).ByID()
 			// The golden files are held to the binary.
 			now := rig.Get(rig.Parse(rig.ReadFile(rig.Repo("testdata/golden", card+".prom")))).ByID()
 			maps.DeleteFunc(now, func(id string, _ float64) bool { _, old := released[id]; return !old })
-			if same(t, released, now); len(released) == 0 {
-				t.Error("the fixture is empty")
+			same(t, released, now)
+			if len(released) == 0 {
+				t.Errorf("the %s of %s is empty", card, release)
 			}
-		})
+		}
 	}
 }
