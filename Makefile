@@ -52,7 +52,7 @@ fuzz:
 
 # Where there is no Go, it runs the kit that was built elsewhere.
 gpu-test: $(if $(shell command -v go),gpu-test-kit)
-	build/gpu-test/gpu-check -out=build/gpu-test
+	build/gpu-test/gpu-check -out=build/gpu-test $(GPU_TEST_FLAGS)
 
 gpu-test-kit:
 	$(MAKE) --no-print-directory build BINARY=build/gpu-test/$(NAME)

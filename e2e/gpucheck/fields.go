@@ -1,73 +1,93 @@
 package main
 
-const mebibyte = 1 << 20
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
 
-// A field pairs a figure of nvidia-smi with a series.
-type field struct {
-	smi, metric, label string
-	// unit is one of nvidia-smi's units in the metric's. slack, in nvidia-smi's, allows for
-	// its rounding and for what moves between two readings.
-	unit, slack float64
+// A queryField is a field of nvidia-smi --query-gpu.
+type queryField struct {
+	name string
+	field
 }
 
-func numericFields() []field {
-	fields := []field{
-		{"temperature.gpu", "nvidia_temperatures", "", 1, 2},
-		{"temperature.memory", "nvidia_memory_temperature_celsius", "", 1, 2},
-		{"fan.speed", "nvidia_fanspeed", "", 1, 2},
-		{"memory.total", "nvidia_memory_total", "", mebibyte, 1},
-		{"memory.used", "nvidia_memory_used", "", mebibyte, 4},
-		{"memory.free", "nvidia_memory_free_bytes", "", mebibyte, 4},
-		{"memory.reserved", "nvidia_memory_reserved_bytes", "", mebibyte, 1},
-		{"utilization.gpu", "nvidia_utilization_gpu", "", 1, 5},
-		{"utilization.memory", "nvidia_utilization_memory", "", 1, 5},
-		{"utilization.encoder", "nvidia_encoder_utilization", "", 1, 5},
-		{"utilization.decoder", "nvidia_decoder_utilization", "", 1, 5},
-		{"power.draw", "nvidia_power_usage", "", 1000, 10},
-		{"enforced.power.limit", "nvidia_power_limit_milliwatts", "", 1000, 0.01},
-		{"power.default_limit", "nvidia_power_limit_default_milliwatts", "", 1000, 0.01},
-		{"persistence_mode", "nvidia_persistence_mode_enabled", "", 1, 0},
-		{"clocks.current.graphics", "nvidia_clock_graphics_mhz", "", 1, 30},
-		{"clocks.current.sm", "nvidia_clock_sm_mhz", "", 1, 30},
-		{"clocks.current.memory", "nvidia_clock_memory_mhz", "", 1, 1},
-		{"clocks.max.graphics", "nvidia_clock_graphics_max_mhz", "", 1, 0},
-		{"clocks.max.sm", "nvidia_clock_sm_max_mhz", "", 1, 0},
-		{"clocks.max.memory", "nvidia_clock_memory_max_mhz", "", 1, 0},
-		{"pstate", "nvidia_performance_state", "", 1, 0},
-		{"pcie.link.gen.current", "nvidia_pcie_link_generation", "", 1, 0},
-		{"pcie.link.gen.max", "nvidia_pcie_link_generation_max", "", 1, 0},
-		{"pcie.link.width.current", "nvidia_pcie_link_width", "", 1, 0},
-		{"pcie.link.width.max", "nvidia_pcie_link_width_max", "", 1, 0},
-		{"ecc.mode.current", "nvidia_ecc_mode_enabled", "", 1, 0},
-		{"ecc.mode.pending", "nvidia_ecc_mode_pending_enabled", "", 1, 0},
-		{"ecc.errors.corrected.aggregate.total", "nvidia_ecc_errors_corrected_total", "", 1, 0},
-		{"ecc.errors.uncorrected.aggregate.total", "nvidia_ecc_errors_uncorrected_total", "", 1, 0},
-		{"ecc.errors.corrected.volatile.total", "nvidia_ecc_volatile_errors_corrected_total", "", 1, 0},
-		{"ecc.errors.uncorrected.volatile.total", "nvidia_ecc_volatile_errors_uncorrected_total", "", 1, 0},
-		{"remapped_rows.correctable", "nvidia_remapped_rows_total", `cause="correctable"`, 1, 0},
-		{"remapped_rows.uncorrectable", "nvidia_remapped_rows_total", `cause="uncorrectable"`, 1, 0},
-		{"remapped_rows.pending", "nvidia_row_remap_pending", "", 1, 0},
-		{"remapped_rows.failure", "nvidia_row_remap_failed", "", 1, 0},
-		{"retired_pages.single_bit_ecc.count", "nvidia_retired_pages_total", `cause="single_bit"`, 1, 0},
-		{"retired_pages.double_bit.count", "nvidia_retired_pages_total", `cause="double_bit"`, 1, 0},
-		{"retired_pages.pending", "nvidia_page_retirement_pending", "", 1, 0},
-		{"mig.mode.current", "nvidia_mig_mode_enabled", "", 1, 0},
-		{"mig.mode.pending", "nvidia_mig_mode_pending_enabled", "", 1, 0},
+func queryFields() []queryField {
+	computeModes := map[string]float64{"default": 0, "exclusive_thread": 1, "prohibited": 2, "exclusive_process": 3}
+	recoveryActions := map[string]float64{"none": 0, "reset": 1, "reboot": 2, "drain p2p": 3, "drain and reset": 4}
+	fields := []queryField{
+		{"name", field{metric: "nvidia_info", textLabel: "name"}},
+		{"pci.bus_id", field{metric: "nvidia_board_info", textLabel: "pci_bus_id"}},
+		{"serial", field{metric: "nvidia_board_info", textLabel: "serial", secret: true}},
+		{"vbios_version", field{metric: "nvidia_board_info", textLabel: "vbios_version"}},
+		{"temperature.gpu", field{metric: "nvidia_temperatures", slack: 2}},
+		{"temperature.memory", field{metric: "nvidia_memory_temperature_celsius", slack: 2}},
+		{"fan.speed", field{metric: "nvidia_fanspeed", slack: 2}},
+		{"memory.total", field{metric: "nvidia_memory_total", unit: mebibyte, slack: 1}},
+		{"memory.used", field{metric: "nvidia_memory_used", unit: mebibyte, slack: 4}},
+		{"memory.free", field{metric: "nvidia_memory_free_bytes", unit: mebibyte, slack: 4}},
+		{"memory.reserved", field{metric: "nvidia_memory_reserved_bytes", unit: mebibyte, slack: 1}},
+		{"utilization.gpu", field{metric: "nvidia_utilization_gpu", slack: 5}},
+		{"utilization.memory", field{metric: "nvidia_utilization_memory", slack: 5}},
+		{"utilization.encoder", field{metric: "nvidia_encoder_utilization", slack: 5}},
+		{"utilization.decoder", field{metric: "nvidia_decoder_utilization", slack: 5}},
+		{"power.draw", field{metric: "nvidia_power_usage", unit: 1000, slack: 10}},
+		{"enforced.power.limit", field{metric: "nvidia_power_limit_milliwatts", unit: 1000, slack: 0.01}},
+		{"power.default_limit", field{metric: "nvidia_power_limit_default_milliwatts", unit: 1000, slack: 0.01}},
+		{"persistence_mode", field{metric: "nvidia_persistence_mode_enabled"}},
+		{"compute_mode", field{metric: "nvidia_compute_mode", states: computeModes}},
+		{"gpu_recovery_action", field{metric: "nvidia_recovery_action", states: recoveryActions}},
+		{"clocks.current.graphics", field{metric: "nvidia_clock_graphics_mhz", slack: 30}},
+		{"clocks.current.sm", field{metric: "nvidia_clock_sm_mhz", slack: 30}},
+		{"clocks.current.memory", field{metric: "nvidia_clock_memory_mhz", slack: 1}},
+		{"clocks.max.graphics", field{metric: "nvidia_clock_graphics_max_mhz"}},
+		{"clocks.max.sm", field{metric: "nvidia_clock_sm_max_mhz"}},
+		{"clocks.max.memory", field{metric: "nvidia_clock_memory_max_mhz"}},
+		{"pstate", field{metric: "nvidia_performance_state"}},
+		{"pcie.link.gen.current", field{metric: "nvidia_pcie_link_generation"}},
+		{"pcie.link.gen.max", field{metric: "nvidia_pcie_link_generation_max"}},
+		{"pcie.link.width.current", field{metric: "nvidia_pcie_link_width"}},
+		{"pcie.link.width.max", field{metric: "nvidia_pcie_link_width_max"}},
+		{"ecc.mode.current", field{metric: "nvidia_ecc_mode_enabled"}},
+		{"ecc.mode.pending", field{metric: "nvidia_ecc_mode_pending_enabled"}},
+		{"ecc.errors.corrected.aggregate.total", field{metric: "nvidia_ecc_errors_corrected_total"}},
+		{"ecc.errors.uncorrected.aggregate.total", field{metric: "nvidia_ecc_errors_uncorrected_total"}},
+		{"ecc.errors.corrected.volatile.total", field{metric: "nvidia_ecc_volatile_errors_corrected_total"}},
+		{"ecc.errors.uncorrected.volatile.total", field{metric: "nvidia_ecc_volatile_errors_uncorrected_total"}},
+		{"remapped_rows.correctable", field{metric: "nvidia_remapped_rows_total", labels: `cause="correctable"`}},
+		{"remapped_rows.uncorrectable", field{metric: "nvidia_remapped_rows_total", labels: `cause="uncorrectable"`}},
+		{"remapped_rows.pending", field{metric: "nvidia_row_remap_pending"}},
+		{"remapped_rows.failure", field{metric: "nvidia_row_remap_failed"}},
+		{"retired_pages.single_bit_ecc.count", field{metric: "nvidia_retired_pages_total", labels: `cause="single_bit"`}},
+		{"retired_pages.double_bit.count", field{metric: "nvidia_retired_pages_total", labels: `cause="double_bit"`}},
+		{"retired_pages.pending", field{metric: "nvidia_page_retirement_pending"}},
+		{"mig.mode.current", field{metric: "nvidia_mig_mode_enabled"}},
+		{"mig.mode.pending", field{metric: "nvidia_mig_mode_pending_enabled"}},
 	}
-	for _, reason := range []string{"sw_power_cap", "sync_boost", "sw_thermal_slowdown", "hw_thermal_slowdown", "hw_power_brake_slowdown"} {
-		label := `reason="` + reason + `"`
-		fields = append(fields,
-			field{"clocks_event_reasons." + reason, "nvidia_clock_event_active", label, 1, 0},
-			field{"clocks_event_reasons_counters." + reason, "nvidia_clock_event_seconds_total", label, 1e-6, 1})
+	timedReasons := []string{"sw_power_cap", "sync_boost", "sw_thermal_slowdown", "hw_thermal_slowdown", "hw_power_brake_slowdown"}
+	for _, reason := range append([]string{"gpu_idle", "applications_clocks_setting", "hw_slowdown"}, timedReasons...) {
+		active := field{metric: "nvidia_clock_event_active", labels: fmt.Sprintf("reason=%q", reason)}
+		fields = append(fields, queryField{"clocks_event_reasons." + reason, active})
+	}
+	for _, reason := range timedReasons {
+		seconds := field{metric: "nvidia_clock_event_seconds_total", labels: fmt.Sprintf("reason=%q", reason), unit: 1e-6, slack: 1}
+		fields = append(fields, queryField{"clocks_event_reasons_counters." + reason, seconds})
 	}
 	return fields
 }
 
-// textFields are the names that stand in labels.
-var textFields = []field{
-	{smi: "index", metric: "nvidia_info", label: "index"},
-	{smi: "name", metric: "nvidia_info", label: "name"},
-	{smi: "pci.bus_id", metric: "nvidia_board_info", label: "pci_bus_id"},
-	{smi: "vbios_version", metric: "nvidia_board_info", label: "vbios_version"},
-	{smi: "driver_version", metric: "nvidia_driver_info", label: "version"},
+// knownFields returns those that nvidia-smi's help lists: one unknown field fails a whole query.
+func knownFields(help string) []queryField {
+	var known []queryField
+	for _, f := range queryFields() {
+		// Drivers before 535 have only the older word.
+		olderName := strings.Replace(f.name, "clocks_event_reasons.", "clocks_throttle_reasons.", 1)
+		for _, name := range []string{f.name, olderName} {
+			if strings.Contains(help, strconv.Quote(name)) {
+				known = append(known, queryField{name, f.field})
+				break
+			}
+		}
+	}
+	return known
 }

@@ -1,124 +1,109 @@
-// Command gpu-check runs the gpu-textfile-collector beside it on a host with real GPUs, and
-// compares its output with nvidia-smi. It saves its report and a recording, and changes no setting.
-// Arguments after -- go to the collector.
+// Command gpu-check tests the gpu-textfile-collector beside it on a host with real GPUs. It times
+// the driver's calls, compares the collector's values with nvidia-smi, checks the energy accounts,
+// measures how much the collector slows a workload down, and saves recordings. It changes no GPU
+// setting. Arguments after -- go to the collector. docs/gpu-check.md is its manual.
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
+	"os/signal"
 	"path/filepath"
-	"text/tabwriter"
+	"syscall"
 	"time"
 
 	"gpu-textfile-collector/e2e/rig"
 )
 
-// A check is one run of all comparisons.
-type check struct {
-	binary, state string
-	args          []string
-	out           io.Writer
-	table         *tabwriter.Writer
-	// cycles holds how long each run of the collector took.
-	cycles         []time.Duration
-	passed, failed int
+// defaultLimit leaves 30 s of 8 minutes for stopping the children; see stopLimit.
+const defaultLimit = 7*time.Minute + 30*time.Second
+
+// options are the command line.
+type options struct {
+	binary        string
+	collectorArgs []string
+	outDir        string
+	python        string
+	gpu           string
+	share         bool
+	span          time.Duration
+	interval      time.Duration
+	rounds        int
+	timeout       time.Duration
+	limit         time.Duration
 }
 
 func main() {
-	binary := flag.String("binary", filepath.Join(filepath.Dir(rig.Get(os.Executable())), "gpu-textfile-collector"), "the collector to check")
-	span := flag.Duration("span", 10*time.Second, "how long energy is compared with power")
-	folder := flag.String("out", ".", "the folder for the report and the recording")
-	flag.Parse()
-	if err := run(&check{binary: *binary, args: flag.Args()}, *folder, *span); err != nil {
+	o := parseFlags()
+	err := o.validate()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "gpu-check:", err)
+		os.Exit(2)
+	}
+	err = run(o)
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "gpu-check:", err)
 		os.Exit(1)
 	}
 }
 
-func run(c *check, folder string, span time.Duration) error {
-	reportPath, recordingPath := filepath.Join(folder, "gpu-check.txt"), filepath.Join(folder, "gpu-check.jsonl")
-	report, err := os.Create(reportPath)
-	if err != nil {
-		return fmt.Errorf("%w; pass -out", err)
-	}
-	defer report.Close()
-	c.out = io.MultiWriter(os.Stdout, report)
-
-	// The recording comes first: it is worth most where the rest cannot even run.
-	recording, err := c.record(span / recordedCycles)
-	if err == nil {
-		err = os.WriteFile(recordingPath, []byte(recording), 0o644)
-	}
-	if err != nil {
-		return err
-	}
-	defer fmt.Printf("Saved %s, and an anonymous recording as %s.\n", reportPath, recordingPath)
-	if err = c.compare(span); err != nil {
-		fmt.Fprintln(report, err)
-	}
-	return err
+func parseFlags() options {
+	var o options
+	besideThis := filepath.Join(filepath.Dir(rig.Get(os.Executable())), "gpu-textfile-collector")
+	flag.StringVar(&o.binary, "binary", besideThis, "the collector to check")
+	flag.StringVar(&o.outDir, "out", ".", "the directory for the report and the recordings")
+	flag.StringVar(&o.python, "python", "python3", "the interpreter that has PyTorch; empty for no load")
+	flag.StringVar(&o.gpu, "gpu", "", "the index of the GPU to load, as in nvidia-smi (default: the last free one)")
+	flag.BoolVar(&o.share, "share", false, "load a GPU even if someone else is using it")
+	flag.DurationVar(&o.span, "span", 10*time.Second, "the length of an energy comparison, and about that of a recording")
+	flag.DurationVar(&o.interval, "interval", 10*time.Second, "the collector's interval, and the length of a window in which the workload is timed")
+	flag.IntVar(&o.rounds, "rounds", 6, "how often the workload is timed beside each kind of collector")
+	flag.DurationVar(&o.timeout, "timeout", 40*time.Second, "how long a command may be late before it counts as hung")
+	flag.DurationVar(&o.limit, "limit", defaultLimit, "when the whole run stops")
+	flag.Parse()
+	o.collectorArgs = flag.Args()
+	return o
 }
 
-func (c *check) compare(span time.Duration) (err error) {
-	if c.state, err = os.MkdirTemp("", "gpu-check"); err != nil {
-		return err
+func (o options) validate() error {
+	if min(o.span, o.interval, o.timeout, o.limit) <= 0 {
+		return errors.New("-span, -interval, -timeout and -limit must be above 0")
 	}
-	defer os.RemoveAll(c.state)
-	c.table = tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(c.table, "RESULT\tGPU\tWHAT\tEXPECTED\tCOLLECTOR")
-	if err = c.compareReadings(); err == nil {
-		err = c.compareEnergy(span)
-	}
-	if err := errors.Join(err, c.table.Flush()); err != nil {
-		return err
-	}
-	fmt.Fprintf(c.out, "\nA cycle takes %s.\n", median(c.cycles))
-	if err := c.timeDriver(); err != nil {
-		return err
-	}
-	fmt.Fprintf(c.out, "%d passed, %d failed.\n", c.passed, c.failed)
-	if c.failed > 0 {
-		return errors.New("the collector and nvidia-smi disagree")
+	if o.rounds < minRounds {
+		return fmt.Errorf("-rounds must be at least %d, to show the noise", minRounds)
 	}
 	return nil
 }
 
-// cycle runs the collector once.
-func (c *check) cycle() (rig.Metrics, error) {
-	begin := time.Now()
-	text, err := output(c.binary, append([]string{"--output.stdout", "--state.directory=" + c.state, "--no-collector.xid"}, c.args...)...)
+func run(o options) error {
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
+	defer stop()
+	ctx, cancel := context.WithTimeoutCause(ctx, o.limit, fmt.Errorf("the run reached its -limit of %v", o.limit))
+	defer cancel()
+	// A closed standard output must not end the run before it has cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	report, err := newReport(o.outDir)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("%w; pass another -out", err)
 	}
-	c.cycles = append(c.cycles, time.Since(begin))
-	return rig.Parse(text)
-}
-
-func output(name string, args ...string) (string, error) {
-	cmd := exec.Command(name, args...)
-	cmd.Stderr = os.Stderr
-	out, err := cmd.Output()
+	tempDir, err := os.MkdirTemp("", "gpu-check")
 	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%.400s", name, err, out)
+		return fmt.Errorf("%w; set TMPDIR", err)
 	}
-	return string(out), nil
+	defer os.RemoveAll(tempDir)
+
+	newCheck(o, report, tempDir).runAll(ctx)
+	return report.finish()
 }
 
-// A result is one comparison.
-type result struct {
-	ok                   bool
-	gpu, what, want, got string
-}
-
-func (c *check) report(r result) {
-	verdict, count := "FAIL", &c.failed
-	if r.ok {
-		verdict, count = "ok", &c.passed
+func stopSignals() []os.Signal {
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
 	}
-	*count++
-	fmt.Fprintf(c.table, "%s\t%s\t%s\t%s\t%s\n", verdict, r.gpu, r.what, r.want, r.got)
+	return signals
 }

@@ -1,131 +1,137 @@
 package main
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
+	"context"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gpu-textfile-collector/e2e/rig"
 )
 
-// tries is how often a reading that moves may be taken before it counts as wrong.
-const tries = 5
+// tries is how often a value is read before it counts as wrong.
+const tries = 4
 
-// compareReadings holds a cycle against what nvidia-smi says just before and just after it.
-func (c *check) compareReadings() error {
-	help, err := output("nvidia-smi", "--help-query-gpu")
+// A comparison sets cycles of the collector between views of nvidia-smi. A figure passes if it
+// agrees in any of them.
+type comparison struct {
+	// shown has all texts that nvidia-smi gave for each figure, by key.
+	shown   map[string][]string
+	results []result
+	// notCompared has the readings that no figure covers.
+	notCompared []string
+}
+
+// compareValues compares every reading that nvidia-smi shows too.
+func (c *check) compareValues(ctx context.Context) error {
+	comparison := &comparison{shown: map[string][]string{}}
+	err := c.tryValues(ctx, comparison)
+	if len(comparison.results) == 0 {
+		return err
+	}
+	c.report.results(comparison.results)
+	for _, command := range slices.Sorted(maps.Keys(c.smi.broken)) {
+		c.report.skipped(c.report.section+", nvidia-smi "+command, c.smi.broken[command])
+	}
+	if len(comparison.notCompared) > 0 {
+		c.report.printf("Not compared, as nvidia-smi does not show them here: %s.\n", strings.Join(comparison.notCompared, ", "))
+	}
+	return err
+}
+
+func (c *check) tryValues(ctx context.Context, comparison *comparison) error {
+	help, err := c.runner.output(ctx, "nvidia-smi", "--help-query-gpu")
 	if err != nil {
 		return err
 	}
-	fields := slices.DeleteFunc(numericFields(), func(f field) bool { return !strings.Contains(help, strconv.Quote(f.smi)) })
-	names := []string{"uuid"}
-	for _, f := range slices.Concat(textFields, fields) {
-		names = append(names, f.smi)
+	fields := knownFields(help)
+	s, err := c.collector.newSession()
+	if err != nil {
+		return err
 	}
-
-	var results []result
-	for try := 0; try == 0 || (try < tries && slices.ContainsFunc(results, func(r result) bool { return !r.ok })); try++ {
-		before, beforeErr := look(names)
-		metrics, cycleErr := c.cycle()
-		after, afterErr := look(names)
-		if err := cmp.Or(beforeErr, cycleErr, afterErr); err != nil {
+	// The values that count are those of a steady cycle, in which the slow readings come from the state.
+	_, err = s.cycle(ctx)
+	if err != nil {
+		return err
+	}
+	before, err := c.smi.view(ctx, fields)
+	if err != nil {
+		return err
+	}
+	for range tries {
+		metrics, err := s.cycle(ctx)
+		if err != nil {
 			return err
 		}
-		if len(before.gpus) != len(after.gpus) {
-			return errors.New("the number of GPUs changed")
+		after, err := c.smi.view(ctx, fields)
+		if err != nil {
+			return err
 		}
-		earlier := results
-		results = compare(fields, before, after, metrics)
-		for i, r := range results {
-			if at := slices.IndexFunc(earlier, func(e result) bool { return e.ok && e.gpu == r.gpu && e.what == r.what }); at >= 0 {
-				results[i] = earlier[at]
-			}
+		comparison.add(before.figures(metrics), after.figures(metrics), metrics)
+		if !slices.ContainsFunc(comparison.results, func(r result) bool { return !r.ok }) {
+			break
 		}
-	}
-	for _, r := range results {
-		c.report(r)
+		before = after
 	}
 	return nil
 }
 
-// A view is what nvidia-smi shows at one time.
-type view struct{ gpus, processes []record }
-
-func look(fields []string) (v view, err error) {
-	if v.gpus, err = query("gpu", fields...); err == nil {
-		v.processes, err = query("compute-apps", "gpu_uuid", "pid", "used_gpu_memory")
+// add compares one cycle. It leaves out what was not there both before and after it, such as a
+// process that began or ended.
+func (c *comparison) add(before, after []figure, metrics rig.Metrics) {
+	passed := map[string]result{}
+	for _, r := range c.results {
+		if r.ok {
+			passed[r.gpu+" "+r.what] = r
+		}
 	}
-	return v, err
+	wasThere := map[string]bool{}
+	for _, f := range before {
+		wasThere[f.key()] = true
+		c.shown[f.key()] = append(c.shown[f.key()], f.shown)
+	}
+
+	c.results = nil
+	for _, f := range after {
+		if !wasThere[f.key()] {
+			continue
+		}
+		r, hasPassed := passed[f.key()]
+		if !hasPassed {
+			r = f.compare(metrics, append(slices.Clone(c.shown[f.key()]), f.shown))
+		}
+		c.results = append(c.results, r)
+	}
+	c.results = append(c.results, failedReads(metrics)...)
+	c.notCompared = uncoveredReadings(metrics, after)
 }
 
-func compare(fields []field, before, after view, metrics rig.Metrics) []result {
-	count := strconv.Itoa(len(after.gpus))
-	results := []result{between("all", "count", count, count, field{unit: 1}, metrics.Select("nvidia_device_count"))}
-	for i, gpu := range after.gpus {
-		index, on := gpu["index"], onGPU(metrics, gpu)
-		for _, f := range textFields {
-			got := label(slices.Concat(metrics.Select(f.metric+"{"+on+"}"), metrics.Select(f.metric+`{minor=""}`)), f.label)
-			results = append(results, result{got == gpu[f.smi], index, f.smi, gpu[f.smi], got})
-		}
-		for _, f := range fields {
-			series := metrics.Select(f.metric + "{" + on + "," + f.label + "}")
-			if len(metrics.Select(fmt.Sprintf("nvidia_unsupported{%s,metric=%q}", on, f.metric))) > 0 {
-				series = nil // a placeholder
-			}
-			results = append(results, between(index, f.smi, before.gpus[i][f.smi], gpu[f.smi], f, series))
-		}
-		for _, s := range metrics.Select("nvidia_read_failed{" + on + `,reason="failed"}`) {
-			results = append(results, result{false, index, s.Labels["metric"], "a reading", "failed"})
-		}
-		for _, p := range after.processes {
-			if first := before.memory(p); p["gpu_uuid"] == gpu["uuid"] && first != "" {
-				series := metrics.Select(fmt.Sprintf("my_gpu_process_memory_used_bytes{gpu=%q,pid=%q}", index, p["pid"]))
-				results = append(results, between(index, "memory of PID "+p["pid"], first, after.memory(p), field{unit: mebibyte, slack: 4}, series))
-			}
-		}
+func failedReads(metrics rig.Metrics) []result {
+	var results []result
+	for _, s := range metrics.Select(`nvidia_read_failed{reason="failed"}`) {
+		gpu := label(metrics.Select(`nvidia_device_up{minor="`+s.Labels["minor"]+`"}`), "index")
+		results = append(results, result{gpu: gpu, what: s.Labels["metric"], want: "a reading", got: "failed"})
 	}
+	slices.SortFunc(results, func(a, b result) int { return strings.Compare(a.gpu+a.what, b.gpu+b.what) })
 	return results
 }
 
-// memory returns what a process holds on all MIG instances of its GPU, or "" if it is not there.
-func (v view) memory(process record) (text string) {
-	var sum float64
-	for _, p := range v.processes {
-		if p["pid"] == process["pid"] && p["gpu_uuid"] == process["gpu_uuid"] {
-			held, known := number(p["used_gpu_memory"])
-			if !known {
-				return p["used_gpu_memory"]
-			}
-			sum += held
-			text = fmt.Sprintf("%.0f MiB", sum)
+// uncoveredReadings returns the names of the GPUs' metrics that have no figure, without those
+// that the collector works out itself, and those that compareEnergy covers.
+func uncoveredReadings(metrics rig.Metrics, figures []figure) []string {
+	noReadings := []string{
+		"nvidia_up", "nvidia_error", "nvidia_unsupported", "nvidia_read_failed", "nvidia_health_", "nvidia_workload_",
+		"nvidia_tenant_", "nvidia_allocation_", "nvidia_energy_", "nvidia_power_usage_average", "nvidia_utilization_gpu_average",
+	}
+	names := map[string]bool{}
+	for _, s := range metrics {
+		isDerived := slices.ContainsFunc(noReadings, func(prefix string) bool { return strings.HasPrefix(s.Name, prefix) })
+		if strings.HasPrefix(s.Name, "nvidia_") && !isDerived {
+			names[s.Name] = true
 		}
 	}
-	return text
-}
-
-// onGPU returns the label that selects a GPU's series.
-func onGPU(metrics rig.Metrics, gpu record) string {
-	return fmt.Sprintf("minor=%q", label(metrics.Select(fmt.Sprintf("nvidia_info{uuid=%q}", gpu["uuid"])), "minor"))
-}
-
-func label(series rig.Metrics, name string) string {
-	if len(series) == 0 {
-		return "absent"
+	for _, f := range figures {
+		delete(names, f.metric)
 	}
-	return series[0].Labels[name]
-}
-
-// between passes a series that lies between two figures, or is absent as they are.
-func between(gpu, what, before, after string, f field, series rig.Metrics) result {
-	r := result{gpu: gpu, what: what, want: strings.Join(slices.Compact([]string{before, after}), " to "), got: "absent"}
-	a, hasBefore := number(before)
-	b, hasAfter := number(after)
-	if r.ok = !hasBefore && !hasAfter; len(series) > 0 {
-		got := series[0].Value / f.unit
-		r.ok, r.got = hasBefore && hasAfter && got >= min(a, b)-f.slack && got <= max(a, b)+f.slack, fmt.Sprintf("%.10g", got)
-	}
-	return r
+	return slices.Sorted(maps.Keys(names))
 }
