@@ -69,9 +69,6 @@ func (h *gpuHost) addFreeH100(n int) {
 	h.scenario[len(h.scenario)-1] = "memory_used 0" // in place of the processes
 }
 
-// dropEnergyCounter lets a test have spans that are too short to compare energy with power.
-func (h *gpuHost) dropEnergyCounter() { h.scenario = append(h.scenario, gpu(0, "energy_mj !3")) }
-
 func (h *gpuHost) needsPython() {
 	_, err := exec.LookPath("python3")
 	needs(h.t, "python3", err)
@@ -81,7 +78,7 @@ func (h *gpuHost) needsPython() {
 func (h *gpuHost) command(args ...string) *exec.Cmd {
 	h.Scenario(h.scenario...)
 	rig.WriteFile(h.Dir+"/smi", strings.Join(h.smi, "\n")+"\n")
-	flags := []string{"-binary=" + plain, "-out=" + h.Dir + "/report", "-span=2s", "-interval=500ms", "-rounds=2"}
+	flags := []string{"-binary=" + plain, "-out=" + h.Dir + "/report", "-span=1s", "-interval=500ms", "-rounds=2"}
 	if !slices.Contains(args, "--") {
 		args = append(args, "--")
 	}
@@ -158,7 +155,7 @@ func TestGPUCheckAgreesWithTheCapturesOfNvidiaSMI(t *testing.T) {
 	h.addCard("h100", 1)
 	h.addCard("h200-mig", 2)
 	h.scenario = append(h.scenario, "[driver]", "call_ms 1", "start_ms_per_gpu 30", "pcie_call_ms 25")
-	report := h.check(0, "-span=3s")
+	report := h.check(0)
 
 	values := reportSection(report, "Values, no load")
 	passed := strings.Join(comparisons("ok", values), "\n") + "\n"
@@ -189,7 +186,7 @@ func TestGPUCheckFindsEachKindOfDisagreement(t *testing.T) {
 	h.scenario = append(h.scenario, "temperature 70", "pcie_replays !999", "energy_watts 100", "fabric 4", "links_down 1")
 	h.addFreeH100(1)
 	h.scenario = append(h.scenario, "fault nvmlDeviceGetTemperature 15")
-	report := h.check(1, "-python=", "-span=1s")
+	report := h.check(1, "-python=")
 	same(t, []string{
 		"0 name", "0 serial", "0 temperature.gpu", "0 fan.speed", "0 compute_mode", "0 pstate", "0 PCIe replays", "0 fabric state",
 		"0 NVLink 0", "0 NVLink 0 Replay Errors", "0 NVLink 0 Recovery Errors", "0 NVLink 0 CRC Errors", "0 NVLink 0 Data Tx", "0 NVLink 0 Data Rx",
@@ -248,7 +245,7 @@ func TestGPUCheckSaysWhatItSkipsWithoutPyTorch(t *testing.T) {
 	h.addFreeH100(0)
 	python := filepath.Join(h.Dir, "python")
 	rig.Must(os.WriteFile(python, []byte("#!/bin/sh\necho \"No module named 'torch'\" >&2\nexit 1\n"), 0o755))
-	h.dropEnergyCounter()
+	h.scenario = append(h.scenario, "energy_mj !3")
 	summary := reportSection(h.check(0, "-python="+python, "-span=100ms"), "Summary")
 	contains(t, summary, "SKIPPED Energy, no load, GPU 0: the collector has no energy counter")
 	contains(t, summary, "No module named 'torch'; -python names another interpreter")
@@ -264,13 +261,13 @@ func TestGPUCheckSavesARecordingOfADriverThatIsDown(t *testing.T) {
 }
 
 func TestGPUCheckOutlastsHangs(t *testing.T) {
+	t.Parallel()
 	t.Run("of one command", func(t *testing.T) {
 		h := newGPUHost(t)
 		h.addCard("h100", 0)
 		h.smi = append(h.smi, "hang=nvlink -e")
-		h.dropEnergyCounter()
 		report := h.check(0, "-timeout=3s", "-span=100ms")
-		contains(t, report, "nvidia-smi nvlink -e: nvidia-smi did not answer within 3s", "NVLink 17 Data Tx", "mean power")
+		contains(t, report, "nvidia-smi nvlink -e: nvidia-smi did not answer within 3s", "NVLink 17 Data Tx", "energy against power")
 	})
 	t.Run("up to the limit", func(t *testing.T) {
 		h := newGPUHost(t)
@@ -282,6 +279,7 @@ func TestGPUCheckOutlastsHangs(t *testing.T) {
 }
 
 func TestGPUCheckEndsItsLoadOnASignal(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			h := newGPUHost(t)

@@ -140,10 +140,12 @@ func (s *energySpan) compare(gpu record, w *workload) (results []result, skipped
 	}
 
 	if samples := s.watts[gpu["uuid"]]; len(samples) > 0 {
-		// The counter is read shortly before the end of a cycle, by about as much each time.
 		seconds := s.rise("gpu_textfile_last_run_timestamp_seconds")
+		// The counter is read at some time within each cycle.
+		const cycleLength = "gpu_textfile_run_duration_seconds"
+		tolerance := powerTolerance + max(s.first.Sum(cycleLength), s.last.Sum(cycleLength))/seconds
 		want := mean(samples)
-		results = append(results, near(l.gpu, "energy against power", "%.1f W", want, joules/seconds, powerTolerance*want))
+		results = append(results, near(l.gpu, "energy against power", "%.1f W", want, joules/seconds, tolerance*want))
 	}
 	credited := s.rise(selector("my_gpu_process_energy_joules", l.byIndex))
 	unattributed := s.rise(selector("nvidia_energy_unattributed_joules_total", l.byMinor))
