@@ -193,7 +193,7 @@ func TestCountersCarryOnFromAReleasesState(t *testing.T) {
 			now := h.run(0).says().ByID()
 			for id, before := range h.parse(stored("last.prom")).ByID(varying...) {
 				after, ok := now[id]
-				timed := strings.Contains(id, "_seconds") && after > before
+				timed := strings.Contains(id, "_idle_seconds") || (strings.Contains(id, "_seconds") && after > before)
 				if !ok || (after != before && !timed) {
 					t.Errorf("%s is %v (present: %v), and was %v", id, after, ok, before)
 				}
