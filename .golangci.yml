@@ -24,11 +24,12 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/internal/observed/**", "**/internal/fold/**", "**/collector/*.go", "**/internal/report/notice/**", "!$test"]
+          files: ["**/internal/model/**", "**/internal/observed/**", "**/internal/cycle/owner/**", "**/internal/fold/**", "**/collector/*.go", "**/internal/report/notice/**", "!$test"]
           list-mode: strict
           allow:
             - gpu-textfile-collector/backend$
             - gpu-textfile-collector/internal/fold
+            - gpu-textfile-collector/internal/model
             - gpu-textfile-collector/internal/observed
             - github.com/prometheus/client_model/go
             - github.com/prometheus/common/version
@@ -57,7 +58,7 @@ linters:
       require-specific: true
   exclusions:
     rules:
-      - {linters: [forbidigo], path-except: ^(internal/(observed|fold|report/notice)|collector)/}
+      - {linters: [forbidigo], path-except: ^(internal/(model|observed|cycle/owner|fold|report/notice)|collector)/}
       - {linters: [forbidigo], path: _test\.go$}
 formatters:
   enable: [gofmt, goimports]

@@ -1,13 +1,12 @@
 package collector
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/fold/allocation"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -33,7 +32,7 @@ func allocationCollector() Collector {
 		collect: func(v *fold.View, s *sink) {
 			counted := !v.Failed(observed.FromSavedState)
 			for _, a := range allocationsByLabels(v) {
-				set := ratio.with(a.minor, a.Device.Instance, a.Kind, a.Workload, a.Namespace, a.User, a.Account, string(a.Source))
+				set := ratio.with(a.minor, a.Device.Instance, a.Kind, a.Name, a.Namespace, a.User, a.Account, string(a.Source))
 				if a.Ratio > 0 {
 					s.put(ratio, min(a.Ratio, 1), set)
 				}
@@ -53,41 +52,36 @@ func allocationCollector() Collector {
 
 // An allocationSeries is one allocation, or several with equal labels, as when a pod is replaced under its name.
 type allocationSeries struct {
-	*allocation.Allocation
+	allocation.Allocation
 	minor string
 }
 
-// compare is 0 for equal labels.
-func (a allocationSeries) compare(b allocationSeries) int {
-	for _, pair := range [...][2]*string{
-		{&a.Account, &b.Account}, {&a.Device.Instance, &b.Device.Instance}, {&a.minor, &b.minor}, {&a.Namespace, &b.Namespace},
-		{&a.User, &b.User}, {&a.Workload, &b.Workload}, {&a.Kind, &b.Kind},
-	} {
-		if *pair[0] != *pair[1] {
-			return strings.Compare(*pair[0], *pair[1])
-		}
-	}
-	return 0
-}
-
+// allocationsByLabels adds up the allocations whose series would be the same.
 func allocationsByLabels(v *fold.View) []allocationSeries {
-	cards := v.GPUsByUUID()
-	all := make([]allocationSeries, 0, len(v.Allocations.Current))
-	for i := range v.Allocations.Current {
-		if a := &v.Allocations.Current[i]; cards[a.Device.GPU] != nil {
-			all = append(all, allocationSeries{a, cards[a.Device.GPU].Minor})
-		}
+	type labels struct {
+		minor, instance string
+		workload        model.Workload
 	}
-	slices.SortFunc(all, allocationSeries.compare)
-	series := all[:0]
-	for _, a := range all {
-		if len(series) == 0 || a.compare(series[len(series)-1]) != 0 {
-			series = append(series, a)
+	cards := v.GPUsByUUID()
+	var series []allocationSeries
+	positions := map[labels]int{}
+	for _, row := range v.Rows {
+		a := row.Allocation
+		card := cards[row.Device.GPU]
+		if a == nil || card == nil {
 			continue
 		}
-		sum := *series[len(series)-1].Allocation
-		sum.Ratio, sum.Idle, sum.IdleKnown = sum.Ratio+a.Ratio, min(sum.Idle, a.Idle), sum.IdleKnown && a.IdleKnown
-		series[len(series)-1].Allocation = &sum
+		key := labels{card.Minor, a.Device.Instance, model.Workload{Kind: a.Kind, Name: a.Name, Tenant: a.Tenant}}
+		at, seen := positions[key]
+		if !seen {
+			positions[key] = len(series)
+			series = append(series, allocationSeries{*a, card.Minor})
+			continue
+		}
+		sum := &series[at]
+		sum.Ratio += a.Ratio
+		sum.Idle = min(sum.Idle, a.Idle)
+		sum.IdleKnown = sum.IdleKnown && a.IdleKnown
 	}
 	return series
 }

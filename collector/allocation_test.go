@@ -8,23 +8,29 @@ import (
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/fold/accounting"
 	"gpu-textfile-collector/internal/fold/allocation"
-	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
+
+func rowsOf(allocations ...allocation.Allocation) (rows []*accounting.Row) {
+	for _, a := range allocations {
+		rows = append(rows, &accounting.Row{Workload: a.Workload, Device: a.Device, Allocation: &a})
+	}
+	return rows
+}
 
 func TestAllocationSeries(t *testing.T) {
 	pod := func(name string, ratio float64, idle time.Duration) allocation.Allocation {
 		return allocation.Allocation{
-			Holder: allocation.Holder{Workload: name}, Device: roster.DeviceID{GPU: "GPU-0"}, Ratio: ratio, Idle: idle, IdleKnown: idle >= 0,
+			Holder: allocation.Holder{Workload: model.Workload{Name: name}}, Device: model.DeviceID{GPU: "GPU-0"}, Ratio: ratio, Idle: idle, IdleKnown: idle >= 0,
 		}
 	}
 	v := &fold.View{Observed: &observed.Observation{}}
 	v.Snapshot.Devices = []backend.Device{{Identity: backend.Identity{UUID: "GPU-0", Minor: "0"}}}
-	v.Allocations.Current = []allocation.Allocation{
-		pod("twice", 0.25, time.Minute), pod("no idle time", 0.125, -1), pod("twice", 0.25, time.Second), pod("no ratio", 0, 0),
-	}
-	v.Allocations.Tenants = []allocation.Tenant{{Allocated: time.Hour}}
+	v.Rows = rowsOf(pod("no idle time", 0.125, -1), pod("no ratio", 0, 0), pod("twice", 0.25, time.Minute), pod("twice", 0.25, time.Second))
+	v.Allocations.Tenants = []allocation.TenantTotals{{Allocated: time.Hour}}
 	check := func(want ...string) {
 		t.Helper()
 		var got []string

@@ -155,7 +155,7 @@ func (f dcgmField) in(unit func(float64) float64) dcgmField {
 func linkRate(name, links string, rate func(*fold.View, *backend.Device) backend.Reading) dcgmField {
 	return dcgmField{
 		countersRow: countersRow{name, "counter", "Payload on " + links + ", both ways, in 1000 KiB per second. Despite its type it is a rate."},
-		scope:       once, need: backend.NeedNVLink, source: observed.FromLinkTraffic,
+		scope:       once, need: backend.NeedNVLink,
 		number: func(v *fold.View, dev *backend.Device, _ *backend.Readings) backend.Reading { return rate(v, dev) },
 	}.in(func(bytes float64) float64 { return math.Floor(bytes / 1024 / 1000) })
 }

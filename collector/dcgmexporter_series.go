@@ -8,8 +8,7 @@ import (
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/fold/allocation"
-	"gpu-textfile-collector/internal/fold/roster"
-	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/model"
 )
 
 // A dcgmSubject is what a series is about: a card or one of its MIG instances, and a holder if it has one.
@@ -29,9 +28,11 @@ func collectDCGM(v *fold.View, s *sink) {
 			metrics[i].kind = f.kind
 		}
 	}
-	holders := map[roster.DeviceID][]allocation.Holder{}
-	for _, a := range v.Allocations.Current {
-		holders[a.Device] = append(holders[a.Device], a.Holder)
+	holders := map[model.DeviceID][]allocation.Holder{}
+	for _, row := range v.Rows {
+		if row.Allocation != nil {
+			holders[row.Device] = append(holders[row.Device], row.Allocation.Holder)
+		}
 	}
 	// A GPU that is down has no readings, or only those of its health. Its Xid is what alerts wait for.
 	for _, d := range v.Devices {
@@ -59,14 +60,14 @@ func collectDCGM(v *fold.View, s *sink) {
 
 // subjects returns the card, which names a holder only if that has it alone, and then each holder
 // of each of its MIG instances, or of the whole card.
-func (l *DCGMList) subjects(v *fold.View, dev *backend.Device, holders map[roster.DeviceID][]allocation.Holder) (card dcgmSubject, all []dcgmSubject) {
+func (l *DCGMList) subjects(v *fold.View, dev *backend.Device, holders map[model.DeviceID][]allocation.Holder) (card dcgmSubject, all []dcgmSubject) {
 	card = dcgmSubject{l.cardLabels(v, dev), &dev.Readings}
-	ofCard := holders[roster.DeviceID{GPU: dev.UUID}]
+	ofCard := holders[model.DeviceID{GPU: dev.UUID}]
 	for i := range dev.Instances {
 		instance := &dev.Instances[i]
 		id := strconv.Itoa(instance.ID)
 		subject := dcgmSubject{card.labels.plus("GPU_I_ID", id, "GPU_I_PROFILE", instance.Profile), &instance.Readings}
-		all = append(all, subject.heldBy(slices.Concat(ofCard, holders[roster.DeviceID{GPU: dev.UUID, Instance: id}]))...)
+		all = append(all, subject.heldBy(slices.Concat(ofCard, holders[model.DeviceID{GPU: dev.UUID, Instance: id}]))...)
 	}
 	whole := card.heldBy(ofCard)
 	if len(whole) == 1 {
@@ -80,10 +81,10 @@ func (l *DCGMList) subjects(v *fold.View, dev *backend.Device, holders map[roste
 
 func (s dcgmSubject) heldBy(holders []allocation.Holder) (each []dcgmSubject) {
 	for _, h := range holders {
-		if h.Kind == observed.KindPod {
-			each = append(each, dcgmSubject{s.labels.plus("pod", h.Workload, "namespace", h.Namespace, "container", h.Container), s.readings})
+		if h.Kind == model.KindPod {
+			each = append(each, dcgmSubject{s.labels.plus("pod", h.Name, "namespace", h.Namespace, "container", h.Container), s.readings})
 		} else {
-			each = append(each, dcgmSubject{s.labels.plus("hpc_job", h.Workload), s.readings})
+			each = append(each, dcgmSubject{s.labels.plus("hpc_job", h.Name), s.readings})
 		}
 	}
 	if each == nil {

@@ -12,6 +12,7 @@ import (
 	"gpu-textfile-collector/internal/fold/allocation"
 	"gpu-textfile-collector/internal/fold/roster"
 	"gpu-textfile-collector/internal/fold/traffic"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -23,7 +24,7 @@ func dcgmSeries(t *testing.T, counters string, dev backend.Device, held ...alloc
 	}
 	dev.UUID = "GPU-a"
 	v := &fold.View{Observed: &observed.Observation{}, Snapshot: backend.Snapshot{Devices: []backend.Device{dev}}}
-	v.Devices, v.Allocations.Current = roster.Devices(v.Snapshot.Devices), held
+	v.Devices, v.Rows = roster.Devices(v.Snapshot.Devices), rowsOf(held...)
 	v.Traffic = traffic.State{"GPU-a": {All: traffic.Meter{Rate: backend.Value(2_048_000_000)}, First: traffic.Meter{Rate: backend.Value(3_000_000)}}}
 	for _, family := range Groups(Render([]Collector{dcgmExporterCollector()}, v, Options{DCGMExporter: DCGMExporterOptions{list}}))[0].Families {
 		for _, m := range family.Metric {
@@ -48,9 +49,9 @@ func TestDCGMSeriesOfSharedAndPartitionedCards(t *testing.T) {
 		{ID: 2, Profile: "2g", Readings: backend.Readings{backend.MemoryUsed: backend.Value(2 << 20)}},
 	}
 	pod := func(instance string) allocation.Allocation {
-		return allocation.Allocation{Device: roster.DeviceID{GPU: "GPU-a", Instance: instance}, Holder: allocation.Holder{Kind: observed.KindPod, Workload: "p", Namespace: "n", Container: "c"}}
+		return allocation.Allocation{Device: model.DeviceID{GPU: "GPU-a", Instance: instance}, Holder: allocation.Holder{Workload: model.Workload{Kind: model.KindPod, Name: "p", Tenant: model.Tenant{Namespace: "n"}}, Container: "c"}}
 	}
-	job := allocation.Allocation{Device: roster.DeviceID{GPU: "GPU-a"}, Holder: allocation.Holder{Kind: observed.KindSlurmJob, Workload: "7"}}
+	job := allocation.Allocation{Device: model.DeviceID{GPU: "GPU-a"}, Holder: allocation.Holder{Workload: model.Workload{Kind: model.KindSlurmJob, Name: "7"}}}
 	const ofPod, one, two = " container=c namespace=n pod=p", " GPU_I_ID=1 GPU_I_PROFILE=1g", " GPU_I_ID=2 GPU_I_PROFILE=2g"
 
 	for name, c := range map[string]struct{ got, want []string }{

@@ -7,6 +7,7 @@ import (
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -85,7 +86,7 @@ func (m *metagpu) collect(v *fold.View, s *sink) {
 
 // requests is 0 for a process outside Kubernetes, and absent for one whose grant is unknown.
 func requests(v *fold.View, dev *backend.Device, p *ledger.Process) backend.Reading {
-	if p.Kind != "" && p.Kind != observed.KindPod {
+	if p.Kind != "" && p.Kind != model.KindPod {
 		return backend.Value(0)
 	}
 	if count, known := v.Shares.Granted(dev.Identity, p.PodUID, p.Container); known {

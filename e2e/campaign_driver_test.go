@@ -169,7 +169,7 @@ func (r route) tryFaults(t *testing.T, function string, healthy *output) {
 }
 
 // moving are the metrics that differ between two healthy runs.
-var moving = append([]string{"nvidia_workload_gpu_seconds", "nvidia_tenant_gpu_seconds"}, varying...)
+var moving = append([]string{"nvidia_workload_gpu_seconds", "nvidia_tenant_gpu_seconds", "nvidia_workload_power_watts"}, varying...)
 
 // answers are return codes that are no failure but a statement, with the metrics that follow from it.
 var answers = map[string]string{

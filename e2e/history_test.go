@@ -84,7 +84,7 @@ func TestNoFailureOfTheDataFolderLosesOrDoublesAnEvent(t *testing.T) {
 					break
 				}
 			}
-			same(t, []string{"events.jsonl", "health.json"}, names(data))
+			same(t, []string{"events.jsonl", "health.json", "usage-retention"}, names(data))
 		})
 	}
 }

@@ -13,8 +13,7 @@ import (
 	"gpu-textfile-collector/e2e/rig"
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/fold/ledger"
-	"gpu-textfile-collector/internal/fold/usage"
-	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/write/records"
 )
 
@@ -56,7 +55,7 @@ func (r *monthRun) cycle(write, mayKill bool) {
 		r.state = loaded
 	}
 	o := r.observe()
-	next, _ := fold.Fold(r.state, o, fold.Options{Ledger: ledger.Options{Retention: time.Minute}, Usage: usage.Options{On: true}})
+	next, _ := fold.Fold(r.state, o, fold.Options{Ledger: ledger.Options{Retention: time.Minute}, Usage: true})
 	if kill == beforeSave {
 		return
 	}
@@ -120,7 +119,7 @@ func BenchmarkMonthOfRecords(b *testing.B) {
 	for b.Loop() {
 		var lanes []*monthLane
 		for gpu := range 8 {
-			lanes = append(lanes, &monthLane{gpu: gpu, ratio: 1, kind: observed.KindSlurmJob, hooked: true})
+			lanes = append(lanes, &monthLane{gpu: gpu, ratio: 1, kind: model.KindSlurmJob, hooked: true})
 		}
 		length := func(random *rand.Rand) time.Duration { return monthBetween(random, 6*time.Second, 8*time.Hour) }
 		r := newMonthRun(b.TempDir(), newMonthHost(1, length, lanes...))
@@ -128,7 +127,7 @@ func BenchmarkMonthOfRecords(b *testing.B) {
 
 		// The kills' repeated lines are left out: a real host is not killed 500 times a month.
 		var bytes, count float64
-		reader := records.Reader{Visit: func(record *usage.Record) error {
+		reader := records.Reader{Visit: func(record *model.Record) error {
 			bytes, count = bytes+float64(len(records.AppendLine(nil, record))), count+1
 			return nil
 		}}

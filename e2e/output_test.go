@@ -132,7 +132,8 @@ func TestReaderNeverSeesPartOfAFile(t *testing.T) {
 func TestSplitOutputAndItsLeftovers(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(2), "process compute 7 100")
-	whole := h.run(0).ByID()
+	h.run(0)
+	whole := h.run(0).ByID() // a mean over an interval takes two cycles
 	h.run(0, "--output.split").has("nvidia_up 1").lacks("nvidia_temperatures")
 	h.parse(rig.ReadFile(h.Out+"/gpu_textfile_pcie.prom")).count("nvidia_pcie_link_width", 2).lacks("nvidia_up")
 	h.checkServed()

@@ -199,7 +199,10 @@ func TestCountersCarryOnFromAReleasesState(t *testing.T) {
 				}
 			}
 			// No energy was drawn since, so every record must be there once, and no event is new.
-			keeps(t, "usage", decodeAll(stored("usage.json")), decodeAll(h.run(0, strings.Fields(pinnedCommands["usage.json"])...).stdout),
+			bills := func(text string) []any { // the GPUs' own rows have gained their capacity
+				return slices.DeleteFunc(decodeAll(text)[0].([]any), func(row any) bool { return row.(map[string]any)["workload_kind"] == "none" })
+			}
+			keeps(t, "usage", bills(stored("usage.json")), bills(h.run(0, strings.Fields(pinnedCommands["usage.json"])...).stdout),
 				"allocated_gpu_seconds", "idle_gpu_seconds", "gpu_seconds", "cost", "utilization_mean_ratio")
 			keeps(t, "events", decodeAll(stored("events.json")), decodeAll(h.run(0, "events", "--format=json").stdout))
 		})

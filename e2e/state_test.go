@@ -28,8 +28,8 @@ func TestCampaignStateThatCannotBeRead(t *testing.T) {
 	whole := rig.ReadFile(path)
 	causes := map[string]string{
 		"": "cut short", "\x00\x00\x00": "broken", "null": "no format version", "[]": "unexpected layout",
-		strings.Replace(whole, `"version":1`, `"version":2`, 1): "a later release",
-		`{"version":2,"ledger":"of another shape"}`:             "a later release",
+		strings.Replace(whole, `"version":2`, `"version":3`, 1): "a later release",
+		`{"version":3,"ledger":"of another shape"}`:             "a later release",
 	}
 	for range 5 {
 		causes[whole[:rng.IntN(len(whole))]] = "cut short"

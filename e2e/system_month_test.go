@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/e2e/rig"
-	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/model"
 )
 
 // It is with the system tests only because the race detector would make it take minutes.
@@ -27,12 +27,12 @@ func TestSystemUsageOfASimulatedMonth(t *testing.T) {
 		}
 	}
 	r := newMonthRun(t.TempDir(), newMonthHost(1, length,
-		&monthLane{gpu: 0, ratio: 1, kind: observed.KindSlurmJob, hooked: true},
-		&monthLane{gpu: 1, ratio: 1, kind: observed.KindPBSJob},
-		&monthLane{gpu: 2, ratio: 1, kind: observed.KindContainer},
-		&monthLane{gpu: 2, ratio: 1, kind: observed.KindContainer},
-		&monthLane{gpu: 3, instance: 1, ratio: 3.0 / 7, kind: observed.KindLSFJob},
-		&monthLane{gpu: 3, instance: 2, ratio: 1.0 / 7, kind: observed.KindContainer},
+		&monthLane{gpu: 0, ratio: 1, kind: model.KindSlurmJob, hooked: true},
+		&monthLane{gpu: 1, ratio: 1, kind: model.KindPBSJob},
+		&monthLane{gpu: 2, ratio: 1, kind: model.KindContainer},
+		&monthLane{gpu: 2, ratio: 1, kind: model.KindContainer},
+		&monthLane{gpu: 3, instance: 1, ratio: 3.0 / 7, kind: model.KindLSFJob},
+		&monthLane{gpu: 3, instance: 2, ratio: 1.0 / 7, kind: model.KindContainer},
 	))
 	for boot := 1; boot <= 6; boot++ {
 		r.runBoot(time.Duration(boot)*5*24*time.Hour + time.Duration(boot)*monthCycle)
@@ -88,7 +88,7 @@ func TestSystemUsageOfASimulatedMonth(t *testing.T) {
 			name := fmt.Sprintf("%s on GPU %d, under 5 minutes: %v", job.lane.kind, job.lane.gpu, length < 5*time.Minute)
 			want := length.Seconds() * job.lane.ratio
 			sums[name] = sum{sums[name].got + got.Seconds, sums[name].want + want}
-			if name += ", allocated"; job.lane.kind != observed.KindContainer {
+			if name += ", allocated"; job.lane.kind != model.KindContainer {
 				sums[name] = sum{sums[name].got + got.Allocated, sums[name].want + want}
 			}
 		}

@@ -36,7 +36,9 @@ func (h *host) billed(want string, args ...string) {
 	h.t.Helper()
 	var got []string
 	for _, row := range h.usageRows(args...) {
-		got = append(got, fmt.Sprintf("%s/%s=%v", row.Kind, row.Workload, row.Energy+row.Held))
+		if onlyCapacity := row.Kind == "none" && row.Energy == 0; !onlyCapacity {
+			got = append(got, fmt.Sprintf("%s/%s=%v", row.Kind, row.Workload, row.Energy+row.Held))
+		}
 	}
 	same(h.t, want, strings.Join(got, " "))
 }
@@ -160,13 +162,13 @@ func TestUsageFlags(t *testing.T) {
 	old, long := h.recordsDir()+"/2020-01.jsonl", time.Date(2020, 2, 1, 0, 0, 0, 0, time.UTC)
 	rig.WriteFile(old, "")
 	rig.Must(os.Chtimes(old, long, long))
-	h.burn(46)
+	h.burn(46, "--usage.retention=400d")
 	if _, err := os.Stat(old); !os.IsNotExist(err) {
 		t.Errorf("a month beyond the retention stays: %v", err)
 	}
 
 	h.Write("etc/default/gpu-textfile-collector", `ARGS="--price.kwh=50000,0"`)
-	contains(t, h.run(0, "usage", "--by=model", "--format=csv", "--since", "-7d").stdout, ",xids,cost\n", ",0,0.5\n")
+	contains(t, h.run(0, "usage", "--by=model", "--format=csv", "--since", "-7d").stdout, ",xids,cost,", ",0,0.5,")
 	h.run(2, "usage", "--since=2026-02-30").says("--since", "day out of range")
 	h.run(2, "usage", "-").says("/dev/stdin")
 	h.run(2, "usage", "--workload=").says("--workload is empty")

@@ -81,7 +81,7 @@ func whereCommand() *command {
 		general: []string{defaultsFlag}, ofService: true,
 		run: func(_ context.Context, o *options, _ *slog.Logger) int {
 			st := o.savedState()
-			dir, err := o.Folder(&st)
+			dir, err := o.OutputDir(&st)
 			if dir != "" {
 				fmt.Println(dir)
 			}
@@ -97,8 +97,8 @@ func cleanCommand() *command {
 		general: []string{"output.directory", defaultsFlag}, ofService: true,
 		run: func(_ context.Context, o *options, _ *slog.Logger) int {
 			st := o.savedState()
-			earlier := []string{st.Folder.Path, st.Publisher.Folder}
-			current, _ := o.Folder(&st) // no folder, no files
+			earlier := []string{st.Folder.Path, st.Owner.Directory}
+			current, _ := o.OutputDir(&st) // no folder, no files
 			var errs []error
 			for _, dir := range append(earlier, current) {
 				if dir != "" {

@@ -31,6 +31,7 @@ type options struct {
 	// What settle turns into Config.
 	rootfs, countersFile, shared, unsupported string
 	stdout, cleanOnExit, disableDefaults      bool
+	priceKWh, priceGPUHour                    string
 	enabled                                   map[string]*bool
 }
 
@@ -57,6 +58,7 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 	app.Flag("output.split", "Write one gpu_textfile_<collector>.prom per collector beside gpu_textfile.prom.").BoolVar(&o.Output.Split)
 	app.Flag("output.clean-on-exit", "Remove the files when the loop is stopped, as in a container that may not come back.").BoolVar(&o.cleanOnExit)
 	app.Flag("output.stdout", "Print the metrics instead of writing them.").BoolVar(&o.stdout)
+	app.Flag("output.none", "Publish no metrics, and only keep health and usage: for a host without node_exporter.").BoolVar(&o.Output.None)
 	choice(&o.unsupported, "unsupported", "zero publishes a placeholder 0 for some metrics that a card lacks; omit leaves them out.", "zero", "omit")
 	o.StateDir = state.DefaultDir()
 	text(&o.StateDir, "state.directory", "FOLDER",

@@ -72,8 +72,9 @@ func (o *options) settle() error {
 		o.Interval = webInterval
 	}
 	named := o.Output.Directory != ""
-	o.Output.Files = named || !o.stdout && !o.serving() && o.Target.Name != "demo"
-	if o.stdout || !o.Output.Files && !o.serving() {
+	elsewhere := o.stdout || o.serving() || o.Output.None
+	o.Output.Files = named || (!elsewhere && o.Target.Name != "demo")
+	if o.stdout || (!o.Output.Files && !elsewhere) {
 		o.Output.Print = os.Stdout
 	}
 	if named {
@@ -81,7 +82,6 @@ func (o *options) settle() error {
 	}
 	o.Fold.Ledger.ExcludeShared, o.Render.OmitUnsupported = o.shared == "exclude", o.unsupported == "omit"
 	o.Service = underSystemd()
-	o.GivenShared, o.GivenRetention = o.given["collector.energy.shared"], o.given["collector.process.retention"]
 	if !o.given["data.directory"] {
 		o.DataDir = state.DataDir(o.StateDir)
 	}
@@ -110,6 +110,7 @@ func (o *options) check() error {
 		{o.StateDir == "", "--state.directory is empty"},
 		{o.DataDir == "", "--data.directory is empty"},
 		{o.stdout && o.Output.Directory != "", "--output.stdout and --output.directory exclude each other"},
+		{o.Output.None && (o.stdout || o.serving() || o.Output.Directory != ""), "--output.none does not go with --output.stdout, --output.directory or a --web flag"},
 		{o.cleanOnExit && o.command.name == collectName && (!o.Output.Files || o.Interval == 0), "--output.clean-on-exit needs an --interval, and files to remove"},
 		{o.Output.Split && !o.Output.Files, "--output.split needs files: pass --output.directory, and not --output.stdout"},
 		{rootErr != nil || !root.IsDir(), "--path.rootfs: " + strconv.Quote(o.rootfs) + " is not a folder"},

@@ -14,6 +14,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	fold "gpu-textfile-collector/internal/fold/usage"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/report/usage"
 	"gpu-textfile-collector/internal/write/records"
@@ -21,24 +22,28 @@ import (
 )
 
 func (o *options) defineUsage(app *kingpin.Application) {
-	app.Flag("usage", "Keep usage records in the data folder (default: on).").Default("true").BoolVar(&o.Fold.Usage.On)
-	app.Flag("usage.retention", "How long usage records stay. 0 keeps them for ever.").Default("400d").DurationVar(&o.Fold.Usage.Retention)
-	// The prices are general flags, so that the defaults file can hold them.
-	app.Flag("price.kwh", "The price of a kWh, for the cost in usage.").PlaceHolder("PRICE").StringVar(&o.Fold.Usage.PriceKWh)
-	app.Flag("price.gpu-hour", "The price of an hour of a whole GPU, for the cost in usage.").PlaceHolder("PRICE").StringVar(&o.Fold.Usage.PriceGPUHour)
+	app.Flag("usage", "Keep usage records in the data directory (default: on).").Default("true").BoolVar(&o.Fold.Usage)
+	app.Flag("usage.retention", "How long usage records stay: at least 1d, or 0 for ever.").Default("400d").DurationVar(&o.UsageRetention)
+	// The prices are general flags, so that the defaults file can hold them. They stay as they
+	// were typed until a report reads them, so a wrong one stops no cycle.
+	app.Flag("price.kwh", "The price of a kWh, for the cost in usage.").PlaceHolder("PRICE").StringVar(&o.priceKWh)
+	app.Flag("price.gpu-hour", "The price of an hour of a whole GPU, for the cost in usage.").PlaceHolder("PRICE").StringVar(&o.priceGPUHour)
 }
 
 func (o *options) settleUsage() error {
-	if o.Fold.Usage.Retention < 0 {
+	const day = 24 * time.Hour
+	o.NamesUsageRetention = o.given["usage.retention"]
+	switch retention := o.UsageRetention; {
+	case retention < 0:
 		return errors.New("--usage.retention must not be negative")
+	case retention == 0 || retention >= day:
+		return nil
+	case retention%time.Minute == 0 && retention%time.Hour != 0:
+		months := int(retention.Minutes())
+		return fmt.Errorf("--usage.retention=%dm is %d minutes, which would delete every past month; for %d months write %dd", months, months, months, months*31)
+	default:
+		return fmt.Errorf("--usage.retention=%v would delete every past month; write at least 1d, such as 400d, or 0 to keep them for ever", retention)
 	}
-	// A run that has not read the service's flags must not delete what they may say to keep.
-	if o.DataDir == state.ServiceDataDir && !o.given[defaultsFlag] && !o.given["usage.retention"] {
-		if _, err := os.Stat(defaultsPath); err == nil {
-			o.Fold.Usage.Retention = 0
-		}
-	}
-	return nil
 }
 
 func usageCommand() *command {
@@ -76,7 +81,9 @@ func usageCommand() *command {
 			if zone := strings.TrimPrefix(os.Getenv("TZ"), ":"); time.Local.String() == "UTC" && !slices.Contains([]string{"", "UTC", "UTC0", "Etc/UTC"}, zone) {
 				return report(fmt.Errorf("TZ: this host has no time zone %q; name one in /usr/share/zoneinfo, such as Europe/Berlin", zone), exitUsage)
 			}
-			flags.By, flags.PriceKWh, flags.PriceGPUHour = strings.Join(keys, ","), o.Fold.Usage.PriceKWh, o.Fold.Usage.PriceGPUHour
+			flags.By = strings.Join(keys, ",")
+			flags.PriceKWh = o.priceKWh
+			flags.PriceGPUHour = o.priceGPUHour
 			query, err := usage.NewQuery(flags, time.Now())
 			if err != nil {
 				return report(err, exitUsage)
@@ -88,7 +95,7 @@ func usageCommand() *command {
 
 func (o *options) printUsage(ctx context.Context, query *usage.Query, paths []string) error {
 	table := usage.NewTable(query)
-	reader := &records.Reader{Visit: func(r *fold.Record) error {
+	reader := &records.Reader{Visit: func(r *model.Record) error {
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
 		}
@@ -127,7 +134,8 @@ func (o *options) readOwnRecords(reader *records.Reader, period records.Period) 
 		o.useServiceData()
 	}
 	st := o.savedState()
-	if own != o.DataDir || !st.Publisher.Keeps(o.DataDir) {
+	ownerWritesElsewhere := st.Owner.DataDir != "" && !host.SameFile(st.Owner.DataDir, o.DataDir)
+	if own != o.DataDir || ownerWritesElsewhere {
 		st.Usage = fold.State{} // its records go to another folder
 	}
 	for r := range st.Usage.Copies(0) {
@@ -143,7 +151,7 @@ func (o *options) readOwnRecords(reader *records.Reader, period records.Period) 
 		return err
 	case st.Usage.Opened > 0:
 		return nil
-	case !o.Fold.Usage.On:
+	case !o.Fold.Usage:
 		return errors.New("this host keeps no usage records, since it runs with --no-usage")
 	default:
 		fmt.Fprintf(os.Stderr, "%s: %s does not exist; the service writes it from its second cycle on, and doctor says whether it runs\n", program, records.Dir(o.DataDir))

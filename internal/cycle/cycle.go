@@ -9,10 +9,13 @@ import (
 	"time"
 
 	"gpu-textfile-collector/collector"
+	"gpu-textfile-collector/internal/cycle/owner"
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read"
+	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/report/notice"
+	"gpu-textfile-collector/internal/write/jobnotes"
 	"gpu-textfile-collector/internal/write/state"
 )
 
@@ -35,8 +38,8 @@ type Runner struct {
 
 	reader  *read.Reader
 	journal *journal
-	// main holds the host's accounts, and side those of runs that must leave them alone.
-	main, side state.Store
+	// main holds the host's counters, and copy those of runs that must leave them alone.
+	main, copy state.Store
 	// looked is the state after the last Look.
 	looked *state.State
 	// saved is the view of the last cycle whose state was saved as the host's own.
@@ -46,7 +49,8 @@ type Runner struct {
 // New returns a Runner. Close it after the last cycle.
 func New(cfg Config, log *slog.Logger) *Runner {
 	r := &Runner{Config: cfg, journal: newJournal(log, cfg.Service || cfg.Interval > 0)}
-	r.main.Dir, r.side.Dir = cfg.StateDir, sideDir(cfg.StateDir)
+	r.main.Dir = cfg.StateDir
+	r.copy.Dir = copyDir(cfg.StateDir)
 	need, sources := cfg.needs()
 	r.reader = read.New(cfg.Config, need, sources, r.journal.log)
 	return r
@@ -82,34 +86,37 @@ func (r *Runner) Run(ctx context.Context) Outcome {
 
 // runLocked returns the metrics as text if they are to be printed or served.
 func (r *Runner) runLocked(ctx context.Context) (Outcome, []byte) {
-	accounts, err := r.openAccounts(ctx)
+	c, err := r.openCounters(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
 			r.journal.add(notice.Error("lock", err))
 		}
 		return Unpublished, nil
 	}
-	defer accounts.store.Unlock()
+	defer c.store.Unlock()
 	defer r.reader.Driver.Reap() // under the lock, so that the next run does not take a live worker for a stuck one
-	st := &accounts.State
 
 	// Read.
-	o := r.read(ctx, st, accounts.loadErr)
+	o := r.read(ctx, &c.State, c.loadErr)
 	if o == nil {
-		_ = accounts.save() // for the worker's record; a later run finds it as a stray otherwise
+		_ = c.save() // for the worker's record; a later run finds it as a stray otherwise
 		return Unpublished, nil
 	}
-	folder := r.findFolder(accounts)
+	if c.Role == owner.Owns && c.loadErr == nil {
+		r.takeOwnership(c)
+	} else if c.outputErr == nil {
+		c.outputErr = r.checkOtherWriter(c, false)
+	}
 
 	// Fold.
 	var view *fold.View
-	st.State, view = fold.Fold(st.State, o, accounts.options)
+	c.State.State, view = fold.Fold(c.State.State, o, c.foldOptions(r.Fold))
 	if r.KeepOpenWhileBusy && !view.DriverMayStayOpen() {
-		st.Workers = r.reader.Driver.Release(st.Workers)
+		c.Workers = r.reader.Driver.Release(c.Workers)
 	}
 
 	// The state is written first: a crash after it delays a joule, but never counts it twice.
-	notices := r.keep(accounts, view)
+	notices := r.save(c, view)
 	outcome := Healthy
 	if view.Failed(observed.FromSavedState) || view.Snapshot.Degraded() {
 		outcome = Degraded
@@ -117,19 +124,23 @@ func (r *Runner) runLocked(ctx context.Context) (Outcome, []byte) {
 
 	// Render and write.
 	var text []byte
-	if r.Output.lasting() || r.Output.Print != nil {
-		text, err = r.publish(collector.Render(r.Collectors, view, r.Render), folder, accounts.store.Dir)
+	if r.Output.hasMetrics() {
+		text, err = r.publish(collector.Render(r.Collectors, view, r.Render), c)
 	}
 	if err != nil {
-		outcome, notices = Unpublished, append(notices, notice.Error("output", err))
+		outcome = Unpublished
+		notices = append(notices, notice.Error("output", err))
 	}
-	r.report(accounts, view, slices.Concat(r.Notices(view), notices))
+	r.report(c, view, slices.Concat(r.Notices(view), notices))
 	return outcome, text
 }
 
 // read takes an observation, and notes its worker in the state. It is nil if the context ends.
 func (r *Runner) read(ctx context.Context, st *state.State, loadErr error) *observed.Observation {
 	failures := r.recallHealth(st)
+	if r.FollowsJobs() && !st.Allocations.Resumed {
+		st.Allocations = st.Allocations.Resume(jobnotes.Running(r.DataDir, st.BootID), host.Uptime()+r.ClockOffset)
+	}
 	if loadErr != nil {
 		failures = append(failures, stateFailure(loadErr))
 	}

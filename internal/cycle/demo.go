@@ -11,27 +11,27 @@ import (
 // clock's offset and how long ago that was, and one cycle is read and folded. All is written
 // once, at the end.
 func (r *Runner) Relive(ctx context.Context, live func(cycle func(offset, ago time.Duration) error) error) error {
-	a, err := r.openAccounts(ctx)
+	c, err := r.openCounters(ctx)
 	if err != nil {
 		return err
 	}
-	defer a.store.Unlock()
+	defer c.store.Unlock()
 
 	var view *fold.View
 	err = live(func(offset, ago time.Duration) error {
 		r.reader.ClockOffset = offset
-		o := r.read(ctx, &a.State, a.loadErr)
+		o := r.read(ctx, &c.State, c.loadErr)
 		if o == nil {
 			return ctx.Err()
 		}
 		o.Date = o.Date.Add(-ago)
-		a.State.State, view = fold.Fold(a.State.State, o, a.options)
+		c.State.State, view = fold.Fold(c.State.State, o, c.foldOptions(r.Fold))
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	a.Workers = nil // ours ends with the Runner
-	r.keep(a, view)
-	return a.save()
+	c.Workers = nil // ours ends with the Runner
+	r.save(c, view)
+	return c.save()
 }

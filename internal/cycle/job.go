@@ -13,11 +13,10 @@ import (
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/backend/worker"
-	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/read/workload"
-	"gpu-textfile-collector/internal/write/jobnotes"
 )
 
 // FollowsJobs reports whether any collector would read a hook's note.
@@ -80,13 +79,10 @@ func (r *Runner) driverStuck() bool {
 // It could open only that job's GPUs, and would take the others for lost.
 func confined(root host.Root) bool {
 	cgroup, _ := host.ReadFile(root.Path("proc/self/cgroup"), host.MiB)
-	return workload.ParseCgroup(string(cgroup)).Job.Kind == observed.KindSlurmJob
+	return workload.ParseCgroup(string(cgroup)).Job.Kind == model.KindSlurmJob
 }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
-
-// clearHooks runs under the lock once the state is saved.
-func (r *Runner) clearHooks(v *fold.View) { jobnotes.Remove(r.StateDir, v.Observed.Slurm.Notes) }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/read/slurm"
@@ -65,7 +66,7 @@ func mayKnow(stateDir, bootID, job string) bool {
 	}
 	st, err := state.Peek(stateDir, bootID)
 	for known := range st.Allocations.Watched {
-		if known.Kind == observed.KindSlurmJob && known.Job == job {
+		if known.Kind == model.KindSlurmJob && known.Job == job {
 			return true
 		}
 	}

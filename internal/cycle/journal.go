@@ -54,7 +54,7 @@ func (j *journal) add(n notice.Notice) {
 }
 
 // report logs a cycle's notices and the end of any others, and notes in the state which last.
-func (r *Runner) report(a *accounts, v *fold.View, notices []notice.Notice) {
+func (r *Runner) report(c *counters, v *fold.View, notices []notice.Notice) {
 	j := r.journal
 	for _, key := range slices.Sorted(maps.Keys(j.logged)) {
 		if !notice.Hidden(key, v) && !slices.ContainsFunc(notices, func(n notice.Notice) bool { return n.Key == key }) {
@@ -71,9 +71,9 @@ func (r *Runner) report(a *accounts, v *fold.View, notices []notice.Notice) {
 		}
 	}
 	// A run by hand leaves the record of what was logged to the timer.
-	if j.changesOnly && !v.Failed(observed.FromSavedState) && !maps.Equal(j.logged, a.Logged) {
-		a.Logged = maps.Clone(j.logged)
-		_ = a.save() // at worst, the notice is logged again
+	if j.changesOnly && !v.Failed(observed.FromSavedState) && !maps.Equal(j.logged, c.Logged) {
+		c.Logged = maps.Clone(j.logged)
+		_ = c.save() // at worst, the notice is logged again
 	}
 }
 

@@ -12,12 +12,12 @@ import (
 )
 
 // publish writes the files, and returns the metrics as one text unless only split files need them.
-func (r *Runner) publish(sections []collector.Section, folder outputFolder, stateDir string) (text []byte, err error) {
+func (r *Runner) publish(sections []collector.Section, c *counters) (text []byte, err error) {
 	if !r.Output.Split || r.Output.Serve != nil {
 		text = collector.Text(sections...)
 	}
-	if folder.err != nil || !r.Output.Files {
-		return text, folder.err
+	if c.outputErr != nil || !r.Output.Files {
+		return text, c.outputErr
 	}
 	files := []atomicfile.File{{Name: textfile.FileName(""), Data: text}}
 	if r.Output.Split {
@@ -27,8 +27,8 @@ func (r *Runner) publish(sections []collector.Section, folder outputFolder, stat
 			files = append(files, atomicfile.File{Name: textfile.FileName(s.Name), Data: collector.Text(s)})
 		}
 	}
-	if err = textfile.Write(folder.path, files, stateDir); err == nil {
-		r.Wrote = filepath.Join(folder.path, textfile.FileName(""))
+	if err = textfile.Write(c.outputDir, files, c.store.Dir); err == nil {
+		r.Wrote = filepath.Join(c.outputDir, textfile.FileName(""))
 	}
 	return text, err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"gpu-textfile-collector/internal/fold/accounting"
 	"gpu-textfile-collector/internal/fold/allocation"
 	"gpu-textfile-collector/internal/fold/health"
 	"gpu-textfile-collector/internal/fold/ledger"
@@ -27,6 +28,8 @@ type State struct {
 	// Uptime and Date are those of the last observation.
 	Uptime time.Duration `json:"uptime,omitzero"`
 	Date   time.Time     `json:"date,omitzero"`
+	// Suspended is the part of Uptime for which the host was suspended.
+	Suspended time.Duration `json:"suspended,omitzero"`
 	// BootTime is in seconds since 1970, as first seen: the kernel's own moves when the date is set.
 	BootTime int64 `json:"boot_time,omitzero"`
 	// DriverTook is how long the driver last took to start, or 0 if it or a GPU was down.
@@ -39,6 +42,7 @@ type State struct {
 	Pods        pods.State       `json:"pods,omitzero"`
 	Xid         xid.Log          `json:"xid"`
 	Allocations allocation.State `json:"allocations,omitzero"`
+	Accounting  accounting.State `json:"accounting,omitzero"`
 	Health      health.State     `json:"health,omitzero"`
 	Usage       usage.State      `json:"usage,omitzero"`
 }
@@ -48,7 +52,8 @@ type Options struct {
 	Ledger ledger.Options
 	Shares shares.Options
 	Health health.Options
-	Usage  usage.Options
+	// Usage keeps usage records.
+	Usage bool
 }
 
 // Fold returns the state after an observation, and the view of it. It changes neither the old
@@ -57,14 +62,22 @@ func Fold(old State, o *observed.Observation, opt Options) (State, *View) {
 	s := old
 	v := &View{Observed: o, Snapshot: o.Snapshot, Failures: slices.Clone(o.Failures)}
 	v.DateStepped = old.Uptime > 0 && (o.Date.Sub(old.Date)-(o.Uptime-old.Uptime)).Abs() > dateStep
-	s.Uptime, s.Date, s.BootTime = o.Uptime, o.Date, cmp.Or(old.BootTime, o.BootTime)
+	s.Uptime = o.Uptime
+	s.Suspended = o.Suspended
+	s.Date = o.Date
+	s.BootTime = cmp.Or(old.BootTime, o.BootTime)
 	v.BootTime = s.BootTime
+	var suspended time.Duration // since the last cycle
+	if old.Uptime > 0 {
+		suspended = max(o.Suspended-old.Suspended, 0)
+	}
 
 	s.foldGPUs(v)
 	s.foldKubelet(v, opt)
 	s.foldKernelLog(v)
-	s.foldLedger(v, opt)
-	s.foldAllocations(v, opt)
+	s.foldLedger(v, opt, suspended)
+	s.foldAllocations(v, suspended)
+	s.foldRows(v, min(old.Uptime+suspended, o.Uptime))
 	s.foldHealth(v, opt)
 	s.foldUsage(v, opt)
 	return s, v
@@ -74,12 +87,11 @@ func (s *State) foldGPUs(v *View) {
 	v.Snapshot.Devices = slices.Clone(v.Snapshot.Devices)
 	s.GPUs = roster.Reconcile(s.GPUs, &v.Snapshot)
 	s.GPUs = roster.AveragePower(s.GPUs, v.Snapshot.Devices)
-	if s.DriverTook = v.Snapshot.Startup; v.Snapshot.Degraded() {
+	s.DriverTook = v.Snapshot.Startup
+	if v.Snapshot.Degraded() {
 		s.DriverTook = 0
 	}
 	v.Devices = roster.Devices(v.Snapshot.Devices)
-	if v.Observed.Consulted.Has(observed.FromLinkTraffic) {
-		s.Traffic = traffic.Fold(s.Traffic, v.Snapshot.Devices)
-		v.Traffic = s.Traffic
-	}
+	s.Traffic = traffic.Fold(s.Traffic, v.Snapshot.Devices)
+	v.Traffic = s.Traffic
 }

@@ -2,7 +2,6 @@ package fold
 
 import (
 	"slices"
-	"time"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/health"
@@ -54,18 +53,21 @@ func (s *State) foldHealth(v *View, opt Options) {
 	}, opt.Health)
 }
 
-// usersOf includes the processes that have just ended, since a fault often ends them, and the
-// holders that have none.
+// usersOf lists the processes on a GPU, and the holders that have none.
 func (v *View) usersOf(uuid string) (users []health.User) {
-	const justEnded = 15 * time.Second
-	for i := range v.Ledger.Processes {
-		if p := &v.Ledger.Processes[i]; p.GPU == uuid && (p.Live() || v.Observed.Uptime-p.EndedAt < justEnded) {
-			users = append(users, health.User{PID: p.PID, Program: p.Name, User: p.User, Kind: p.Kind, Workload: p.Workload, Namespace: p.Namespace})
+	for _, row := range v.Rows {
+		if row.Device.GPU != uuid {
+			continue
 		}
-	}
-	for _, a := range v.Allocations.Current {
-		if a.Device.GPU == uuid && !slices.ContainsFunc(users, func(u health.User) bool { return u.Workload == a.Workload && u.Namespace == a.Namespace }) {
-			users = append(users, health.User{User: a.User, Kind: a.Kind, Workload: a.Workload, Namespace: a.Namespace})
+		for _, p := range row.Processes {
+			user := health.User{PID: p.PID, Program: p.Name, Workload: row.Workload}
+			user.User = p.User
+			if !slices.Contains(users, user) {
+				users = append(users, user)
+			}
+		}
+		if len(row.Processes) == 0 && row.Allocation != nil {
+			users = append(users, health.User{Workload: row.Workload})
 		}
 	}
 	return users

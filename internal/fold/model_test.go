@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -29,7 +30,7 @@ type visit struct {
 	// present is set if it was listed at the last good reading or since, and steady if all along.
 	present, steady, inLastList bool
 	least, most                 float64 // millijoules
-	spans                       []ledger.Span
+	spans                       []model.Interval
 }
 
 type gpuModel struct {
@@ -64,11 +65,11 @@ func (m *gpuModel) list(w *world, gpu int, l look) {
 	for _, v := range m.visits {
 		switch live := v.endedAt == 0; {
 		case live && v.inLastList:
-			v.spans = append(v.spans, ledger.Span{From: from, To: w.now})
+			v.spans = append(v.spans, model.Interval{From: from, To: w.now})
 		case live && w.now-from <= long:
-			v.spans = append(v.spans, ledger.Span{From: max(from, v.started()), To: w.now})
+			v.spans = append(v.spans, model.Interval{From: max(from, v.started()), To: w.now})
 		case v.inLastList && v.endedAt-from <= long:
-			v.spans = append(v.spans, ledger.Span{From: from, To: (from + v.endedAt) / 2})
+			v.spans = append(v.spans, model.Interval{From: from, To: (from + v.endedAt) / 2})
 		}
 		v.inLastList = v.endedAt == 0
 	}
@@ -146,7 +147,7 @@ func limited(v *visit, share float64, rise ledger.Rise, l look) float64 {
 // seconds is the GPU time of visits with one owner: once on each device, times its size.
 func seconds(visits []*visit) (total float64) {
 	type device struct{ gpu, instance int }
-	spans := map[device][]ledger.Span{}
+	spans := map[device][]model.Interval{}
 	for _, v := range visits {
 		on := device{v.gpu, -1}
 		if v.gpu == migGPU {
@@ -159,7 +160,7 @@ func seconds(visits []*visit) (total float64) {
 		if on.instance >= 0 {
 			size = float64(slicesOf[on.instance]) / 7
 		}
-		slices.SortFunc(spans, func(a, b ledger.Span) int { return cmp.Compare(a.From, b.From) })
+		slices.SortFunc(spans, func(a, b model.Interval) int { return cmp.Compare(a.From, b.From) })
 		var end time.Duration
 		for _, s := range spans {
 			if s.To > end {

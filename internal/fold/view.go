@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/fold/accounting"
 	"gpu-textfile-collector/internal/fold/allocation"
 	"gpu-textfile-collector/internal/fold/health"
 	"gpu-textfile-collector/internal/fold/ledger"
@@ -37,7 +38,9 @@ type View struct {
 	Pods          pods.View
 	Xid           xid.Log
 	Allocations   allocation.View
-	Health        health.Verdict
+	// Rows joins the ledger and the allocations: one for each workload and device.
+	Rows   []*accounting.Row
+	Health health.Verdict
 }
 
 // Failed reports whether any of the sources failed.

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -65,9 +66,9 @@ func (w *world) start(t *rapid.T) {
 	p.Identity = observed.Identity{Visible: true, Start: uint64(w.now / observed.Tick), StartTime: w.now.Seconds(), Name: "python", User: "root"}
 	switch owner := rapid.SampledFrom([]string{"a1", "a2", "b1", "job"}).Draw(t, "owner"); owner {
 	case "job":
-		p.User, p.Owner = "user", observed.Owner{Kind: observed.KindSlurmJob, Workload: "42"}
+		p.User, p.Owner = "user", observed.Owner{Kind: model.KindSlurmJob, Workload: "42"}
 	default:
-		p.Owner = observed.Owner{Kind: observed.KindPod, Workload: owner, Pod: owner, Namespace: owner[:1], PodUID: "uid-" + owner, ContainerID: fmt.Sprint(w.started)}
+		p.Owner = observed.Owner{Kind: model.KindPod, Workload: owner, Pod: owner, Namespace: owner[:1], PodUID: "uid-" + owner, ContainerID: fmt.Sprint(w.started)}
 		p.namedAt = w.now + rapid.SampledFrom([]time.Duration{0, 0, 12 * time.Second, 30 * time.Second}).Draw(t, "late")
 	}
 	w.running[pid] = p

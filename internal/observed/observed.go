@@ -20,6 +20,8 @@ type Observation struct {
 	Uptime time.Duration `json:"uptime_ns"`
 	Date   time.Time     `json:"date"`
 	Took   time.Duration `json:"took_ns"`
+	// Suspended is how much of Uptime the host has spent suspended.
+	Suspended time.Duration `json:"suspended_ns,omitzero"`
 	// BootTime is in seconds since 1970. It is only read until the state has it.
 	BootTime int64 `json:"boot_time,omitzero"`
 
@@ -47,8 +49,6 @@ const (
 	FromOwners Source = "owners"
 	// FromAccounts is the ledger's division of energy and time.
 	FromAccounts Source = "accounts"
-	// FromLinkTraffic is the rise of the NVLinks' byte counters since the last cycle.
-	FromLinkTraffic Source = "link_traffic"
 	// FromSavedState is the state file. What counts on it is not published unless it was saved.
 	FromSavedState Source = "saved_state"
 )

@@ -1,23 +1,13 @@
 package observed
 
-import "time"
+import (
+	"time"
+
+	"gpu-textfile-collector/internal/model"
+)
 
 // Tick is the unit of process start times. Linux fixes it at 100 a second for user space.
 const Tick = 10 * time.Millisecond
-
-// The kinds of workload, in the order in which they are tried.
-const (
-	KindPod       = "pod"
-	KindSlurmJob  = "slurm_job"
-	KindPBSJob    = "pbs_job"
-	KindLSFJob    = "lsf_job"
-	KindSGEJob    = "sge_job"
-	KindCondorJob = "condor_job"
-	KindNomadTask = "nomad_task"
-	KindContainer = "container"
-	KindUnit      = "unit"
-	KindUser      = "user"
-)
 
 // An Identity is who a process is. That of a process which /proc never showed is empty.
 type Identity struct {
@@ -38,7 +28,7 @@ type Identity struct {
 	UserMisses int `json:"user_misses,omitempty"`
 }
 
-// An Owner is the workload that a process belongs to.
+// An Owner is what the host's files say of a process's workload.
 type Owner struct {
 	Kind        string `json:"kind,omitempty" anonymize:"no"`
 	Workload    string `json:"workload,omitempty"`
@@ -51,13 +41,13 @@ type Owner struct {
 	Cgroup string `json:"cgroup,omitempty"`
 }
 
-// Job reports whether the owner is a batch job, of any scheduler.
-func (o Owner) Job() bool {
-	switch o.Kind {
-	case KindSlurmJob, KindPBSJob, KindLSFJob, KindSGEJob, KindCondorJob, KindNomadTask:
-		return true
-	default:
-		return false
+// AsWorkload returns the workload that the process is billed to.
+func (id *Identity) AsWorkload() model.Workload {
+	return model.Workload{
+		Kind:   id.Kind,
+		Name:   id.Workload,
+		Tenant: model.Tenant{Namespace: id.Namespace, User: id.User},
+		PodUID: id.PodUID,
 	}
 }
 

@@ -28,6 +28,9 @@ type JobNote struct {
 	SLUID   string `json:"sluid,omitzero"`
 	User    string `json:"user,omitzero"`
 	Account string `json:"account,omitzero"`
+	// Cluster and Partition are Slurm's.
+	Cluster   string `json:"cluster,omitzero"`
+	Partition string `json:"partition,omitzero"`
 
 	// Indexes are Slurm's numbers for the job's devices on this node, which Gres explains.
 	Indexes []int `json:"indexes,omitzero"`

@@ -111,7 +111,10 @@ func (r *Reader) Read(ctx context.Context, bootID string, st *fold.State, memory
 	r.readKubelet(o)
 	r.readSlurm(o, st)
 
-	o.Uptime, o.Date, o.Took = host.Uptime()+r.ClockOffset, time.Now().Round(0), time.Since(begin)
+	o.Uptime = host.Uptime() + r.ClockOffset
+	o.Suspended = host.Suspended()
+	o.Date = time.Now().Round(0)
+	o.Took = time.Since(begin)
 	return o
 }
 

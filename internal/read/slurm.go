@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/slurm"
 )
@@ -43,7 +44,7 @@ func (r *Reader) readSlurm(o *observed.Observation, st *fold.State) {
 	}
 	for _, note := range o.Slurm.Notes {
 		if note.Job != "" && !note.End {
-			look(observed.JobCgroup{Kind: observed.KindSlurmJob, Job: note.Job}, note.SLUID)
+			look(observed.JobCgroup{Kind: model.KindSlurmJob, Job: note.Job}, note.SLUID)
 		}
 	}
 	noteFailure(o, observed.FromJobs, "cgroups of batch jobs", firstErr, "let it read /sys/fs/cgroup")

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/internal/fold/ledger"
-	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/model"
 )
 
 // longGap is a time between two looks beyond which nothing is assumed about what lay between.
@@ -12,7 +12,7 @@ const longGap = 15 * time.Minute
 
 // A hold is one holder's claim on one device.
 type hold struct {
-	roster.DeviceID
+	model.DeviceID
 	Ratio float64       `json:"ratio"`
 	Since time.Duration `json:"since"`
 	// Counted is the end of the last span.
@@ -21,20 +21,13 @@ type hold struct {
 	Worked time.Duration `json:"worked"`
 }
 
-func newHold(device roster.DeviceID, ratio float64, since time.Duration) hold {
+func newHold(device model.DeviceID, ratio float64, since time.Duration) hold {
 	return hold{DeviceID: device, Ratio: ratio, Since: since, Counted: since, Worked: since}
 }
 
-// A TenantKey names whoever is billed.
-type TenantKey struct {
-	Namespace string `json:"namespace,omitzero"`
-	User      string `json:"user,omitzero"`
-	Account   string `json:"account,omitzero"`
-}
-
-// A Tenant has the time of its allocations, each times its ratio. It stays until reboot.
-type Tenant struct {
-	TenantKey
+// TenantTotals has the time of a tenant's allocations, each times its ratio. It stays until reboot.
+type TenantTotals struct {
+	model.Tenant
 	Allocated time.Duration `json:"allocated,omitzero"`
 	Idle      time.Duration `json:"idle,omitzero"`
 }
@@ -49,51 +42,48 @@ func (c *cycle) between(last, otherwise time.Duration) time.Duration {
 }
 
 // keep counts a hold up to now, and shows it.
-func (c *cycle) keep(who Holder, h *hold, did activity) {
+func (c *cycle) keep(who Holder, h *hold, did model.Activity) {
 	c.count(who, h, did, c.At, false)
 	c.show(who, h, did)
 }
 
 // count adds the span up to a time.
-func (c *cycle) count(who Holder, h *hold, did activity, to time.Duration, ended bool) {
-	span := Span{Holder: who, Device: h.DeviceID, Ratio: h.Ratio, Since: h.Since, From: h.Counted, To: max(to, h.Counted), Ended: ended}
-	if did == idle {
+func (c *cycle) count(who Holder, h *hold, did model.Activity, to time.Duration, ended bool) {
+	span := Span{Holder: who, Device: h.DeviceID, Ratio: h.Ratio, Since: h.Since, Ended: ended}
+	span.Interval = model.Interval{From: h.Counted, To: max(to, h.Counted)}
+	if did == model.Idle {
 		span.Idle = max(span.To-max(span.From, h.Worked), 0)
 	}
 	h.Counted = span.To
 	c.view.Spans = append(c.view.Spans, span)
 
-	t := c.tenant(TenantKey{who.Namespace, who.User, who.Account})
+	t := c.tenant(who.Tenant)
 	t.Allocated += time.Duration(float64(span.To-span.From) * h.Ratio)
 	t.Idle += time.Duration(float64(span.Idle) * h.Ratio)
 }
 
 // show lists a hold as current, and notes whether its holder worked.
-func (c *cycle) show(who Holder, h *hold, did activity) {
-	if did != idle {
+func (c *cycle) show(who Holder, h *hold, did model.Activity) {
+	if did != model.Idle {
 		h.Worked = max(h.Worked, c.At)
 	}
 	c.view.Current = append(c.view.Current, Allocation{
 		Holder: who, Device: h.DeviceID, Ratio: h.Ratio, Since: h.Since,
-		Idle: max(c.At-h.Worked, 0), IdleKnown: did != cannotTell,
+		Idle: max(c.At-h.Worked, 0), IdleKnown: did != model.CannotTell,
 	})
 }
 
-func (c *cycle) tenant(key TenantKey) *Tenant {
+func (c *cycle) tenant(tenant model.Tenant) *TenantTotals {
 	if c.tenants == nil {
-		c.tenants = make(map[TenantKey]int, len(c.Tenants))
+		c.tenants = map[model.Tenant]int{}
 		for i, t := range c.Tenants {
-			c.tenants[t.TenantKey] = i
+			c.tenants[t.Tenant] = i
 		}
 	}
-	at, ok := c.tenants[key]
-	if !ok && len(c.Tenants) >= ledger.MaxTenants-1 {
-		key = TenantKey{User: ledger.OtherTenants}
-		at, ok = c.tenants[key]
+	tenant = ledger.LimitTenants(tenant, c.tenants)
+	if _, ok := c.tenants[tenant]; !ok {
+		c.tenants[tenant] = len(c.Tenants)
+		c.Tenants = append(c.Tenants, TenantTotals{Tenant: tenant})
 	}
-	if !ok {
-		at, c.tenants[key] = len(c.Tenants), len(c.Tenants)
-		c.Tenants = append(c.Tenants, Tenant{TenantKey: key})
-	}
-	return &c.Tenants[at]
+	return &c.Tenants[c.tenants[tenant]]
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -43,13 +44,14 @@ func (c *cycle) endJob(note observed.JobNote) {
 }
 
 func (j *job) named(note observed.JobNote) bool {
-	return j.is(observed.KindSlurmJob, note.Job) || note.SLUID != "" && j.is(observed.KindSlurmJob, note.SLUID)
+	return j.is(model.KindSlurmJob, note.Job) || note.SLUID != "" && j.is(model.KindSlurmJob, note.SLUID)
 }
 
 func (c *cycle) startJob(note observed.JobNote) {
 	c.Hooked = true
 	next := job{
-		Kind: observed.KindSlurmJob, ID: note.Job, SLUID: note.SLUID, User: note.User, Account: note.Account,
+		Kind: model.KindSlurmJob, ID: note.Job, SLUID: note.SLUID, User: note.User, Account: note.Account,
+		Cluster: note.Cluster, Partition: note.Partition,
 		Hooked: true, Indexes: note.Indexes, Problem: problemOf(note),
 	}
 	if len(note.Indexes) > 0 || len(note.UUIDs) > 0 {

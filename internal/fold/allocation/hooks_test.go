@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -226,8 +227,8 @@ func TestWorkBesideTheJob(t *testing.T) {
 		user  string
 		want  string
 	}{
-		"its user, logged in": {observed.Owner{Kind: observed.KindUser, Workload: "user1"}, "user1", "0s"},
-		"another user":        {observed.Owner{Kind: observed.KindUser, Workload: "user1"}, "user2", "10s"},
+		"its user, logged in": {observed.Owner{Kind: model.KindUser, Workload: "user1"}, "user1", "0s"},
+		"another user":        {observed.Owner{Kind: model.KindUser, Workload: "user1"}, "user2", "10s"},
 		"an unknown process":  {observed.Owner{}, "user1", "?"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"gpu-textfile-collector/internal/fold/ledger"
 	"gpu-textfile-collector/internal/fold/pods"
 	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -39,7 +40,7 @@ type host struct {
 
 func at(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
-func gpu(n int) roster.DeviceID { return roster.DeviceID{GPU: fmt.Sprint("GPU-", n)} }
+func gpu(n int) model.DeviceID { return model.DeviceID{GPU: fmt.Sprint("GPU-", n)} }
 
 // newHost has had one cycle, at 100 s.
 func newHost(t *testing.T, gpus int) *host {
@@ -87,7 +88,7 @@ func jobOwner(kind, id string) observed.Owner {
 	return observed.Owner{Kind: kind, Workload: id, Cgroup: "jobs/" + id}
 }
 
-func slurmJob(id string) observed.Owner { return jobOwner(observed.KindSlurmJob, id) }
+func slurmJob(id string) observed.Owner { return jobOwner(model.KindSlurmJob, id) }
 
 // run puts a process of user1 on a GPU, or on an instance of it.
 func (h *host) run(pid, n int, owner observed.Owner, start, sm float64, instance ...int) {
@@ -162,7 +163,7 @@ func (h *host) lookForCgroups() (found []observed.JobCgroup) {
 		add(p.Kind, p.Workload)
 	}
 	for _, note := range h.notes {
-		add(observed.KindSlurmJob, note.Job)
+		add(model.KindSlurmJob, note.Job)
 	}
 	return found
 }
@@ -176,7 +177,7 @@ func (h *host) shows(want ...string) *host {
 		if a.IdleKnown {
 			idle = a.Idle.String()
 		}
-		got = append(got, fmt.Sprintf("%s %s %s %.3g %s", a.Workload, strings.TrimSuffix(a.Device.GPU+"/"+a.Device.Instance, "/"), a.Source, a.Ratio, idle))
+		got = append(got, fmt.Sprintf("%s %s %s %.3g %s", a.Name, strings.TrimSuffix(a.Device.GPU+"/"+a.Device.Instance, "/"), a.Source, a.Ratio, idle))
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
 		h.t.Errorf("current allocations:\n got %q\nwant %q", got, want)

@@ -7,6 +7,7 @@ import (
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -21,12 +22,14 @@ const (
 
 // A job is one run of a batch job.
 type job struct {
-	Kind    string    `json:"kind"`
-	ID      string    `json:"id"`
-	SLUID   string    `json:"sluid,omitzero"`
-	User    string    `json:"user,omitzero"`
-	Account string    `json:"account,omitzero"`
-	Holds   []jobHold `json:"holds,omitzero"`
+	Kind      string    `json:"kind"`
+	ID        string    `json:"id"`
+	SLUID     string    `json:"sluid,omitzero"`
+	User      string    `json:"user,omitzero"`
+	Account   string    `json:"account,omitzero"`
+	Cluster   string    `json:"cluster,omitzero"`
+	Partition string    `json:"partition,omitzero"`
+	Holds     []jobHold `json:"holds,omitzero"`
 
 	// Hooked is set if a hook announced it, with Slurm's Indexes.
 	Hooked  bool  `json:"hooked,omitzero"`
@@ -69,7 +72,10 @@ func (j *job) is(kind, id string) bool {
 }
 
 func (j *job) holder(h *jobHold) Holder {
-	who := Holder{Kind: j.Kind, Workload: j.ID, User: j.User, Account: j.Account, Source: FromProcess}
+	w := model.Workload{
+		Kind: j.Kind, Name: j.ID, Tenant: model.Tenant{User: j.User, Account: j.Account}, Cluster: j.Cluster, Partition: j.Partition,
+	}
+	who := Holder{Workload: w, Source: FromProcess, SLUID: j.SLUID}
 	if h.Named {
 		who.Source = FromHook
 	}
@@ -77,21 +83,24 @@ func (j *job) holder(h *jobHold) Holder {
 }
 
 // holding returns the job's hold on a device, or on the whole card that it is part of.
-func (j *job) holding(device roster.DeviceID) *jobHold {
-	covers := func(h jobHold) bool {
-		return h.GPU == device.GPU && (h.Instance == "" || h.Instance == device.Instance)
-	}
+func (j *job) holding(device model.DeviceID) *jobHold {
+	covers := func(h jobHold) bool { return h.Contains(device) }
 	if at := slices.IndexFunc(j.Holds, covers); at >= 0 {
 		return &j.Holds[at]
 	}
 	return nil
 }
 
-func (c *cycle) foldJobs() {
-	c.Jobs = slices.Clone(c.Jobs)
-	for i := range c.Jobs {
-		c.Jobs[i].Holds, c.Jobs[i].running = slices.Clone(c.Jobs[i].Holds), false
+func cloneJobs(jobs []job) []job {
+	jobs = slices.Clone(jobs)
+	for i := range jobs {
+		jobs[i].Holds = slices.Clone(jobs[i].Holds)
+		jobs[i].running = false
 	}
+	return jobs
+}
+
+func (c *cycle) foldJobs() {
 	running := c.runningJobs()
 	c.readNotes()
 	c.followCgroups(running)
@@ -107,7 +116,7 @@ func (c *cycle) foldJobs() {
 // divide sets each hold's ratio. Jobs whose share nobody knows get equal parts of a device,
 // so that they do not add up to more than there is.
 func (c *cycle) divide() {
-	sharers := map[roster.DeviceID]int{}
+	sharers := map[model.DeviceID]int{}
 	for i := range c.Jobs {
 		if j := &c.Jobs[i]; j.Share == 0 && j.End == 0 && j.Gone == 0 {
 			for _, h := range j.Holds {
@@ -134,14 +143,14 @@ func (c *cycle) countJob(j *job) {
 			// Its processes are gone by now. They may have worked unseen if there are no samples,
 			// or if no cycle but its prolog's fell into the job.
 			if card := c.card(h.GPU); card == nil || card.SampleStatus != backend.OK || h.Counted-h.Since < prologTime {
-				did = max(did, cannotTell)
+				did = max(did, model.CannotTell)
 			}
 			c.count(j.holder(h), &h.hold, did, j.End, true)
 		case j.Gone == c.At:
 			c.count(j.holder(h), &h.hold, did, c.between(h.Counted, h.Counted), true)
 		case j.Gone == 0:
 			c.keep(j.holder(h), &h.hold, did)
-		case did != idle:
+		case did != model.Idle:
 			h.Worked = c.At
 		}
 	}
@@ -154,10 +163,10 @@ func (c *cycle) countJob(j *job) {
 }
 
 // jobDid counts the work of the job's user too, who may have logged in beside the job.
-func (c *cycle) jobDid(j *job, h *jobHold) activity {
+func (c *cycle) jobDid(j *job, h *jobHold) model.Activity {
 	did := max(c.did(h.DeviceID, j.Kind, j.ID), c.did(h.DeviceID, j.Kind, j.SLUID))
 	if j.User != "" {
-		did = max(did, c.did(h.DeviceID, observed.KindUser, j.User))
+		did = max(did, c.did(h.DeviceID, model.KindUser, j.User))
 	}
 	return did
 }
@@ -179,7 +188,7 @@ func (c *cycle) forgetJobs() {
 	c.Jobs = kept
 }
 
-func (c *cycle) device(id roster.DeviceID) *roster.Device {
+func (c *cycle) device(id model.DeviceID) *roster.Device {
 	if at := slices.IndexFunc(c.in.Devices, func(d roster.Device) bool { return d.DeviceID == id }); at >= 0 {
 		return &c.in.Devices[at]
 	}

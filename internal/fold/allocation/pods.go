@@ -2,12 +2,10 @@ package allocation
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
-	"gpu-textfile-collector/internal/fold/roster"
-	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/model"
 )
 
 // nameWait is how long the time of a pod is put off for its name, so that it has one tenant.
@@ -15,27 +13,37 @@ const nameWait = time.Minute
 
 // A pod is one pod's hold on one device.
 type pod struct {
-	UID, Name, Namespace, Container string
+	// UID is NAMESPACE/NAME for a pod that kubelet gave none, as with a DRA claim.
+	UID       string `json:"uid"`
+	Name      string `json:"name,omitzero"`
+	Namespace string `json:"namespace,omitzero"`
+	Container string `json:"container,omitzero"`
 	hold
 }
 
 func (p *pod) holder() Holder {
-	return Holder{Kind: observed.KindPod, Workload: p.Name, Namespace: p.Namespace, Source: FromKubelet, PodUID: p.UID, Container: p.Container}
+	w := model.Workload{Kind: model.KindPod, Name: p.Name, Tenant: model.Tenant{Namespace: p.Namespace}}
+	if p.hasUID() {
+		w.PodUID = p.UID
+	}
+	return Holder{Workload: w, Source: FromKubelet, Container: p.Container}
 }
+
+func (p *pod) hasUID() bool { return !strings.Contains(p.UID, "/") }
 
 // foldPods follows kubelet's grants.
 func (c *cycle) foldPods() {
 	type key struct {
 		uid    string
-		device roster.DeviceID
+		device model.DeviceID
 	}
-	grants, before := c.in.Pods.Grants, c.Pods.unpack(c.last)
+	grants := c.in.Pods.Grants
+	before := c.Pods
 	absent := make(map[key]*pod, len(before))
 	for i := range before {
 		absent[key{before[i].UID, before[i].DeviceID}] = &before[i]
 	}
-	next := make([]pod, 0, len(grants))
-	c.view.Current, c.view.Spans = slices.Grow(c.view.Current, len(grants)), slices.Grow(c.view.Spans, len(grants))
+	var next []pod
 
 	for _, g := range grants {
 		p := pod{UID: g.UID, Name: g.Pod, Namespace: g.Namespace, Container: g.Container}
@@ -72,26 +80,27 @@ func (c *cycle) foldPods() {
 		}
 		next = append(next, p)
 	}
-	if c.Pods = packPods(next, c.At); c.in.Pods.Complete {
+	c.Pods = next
+	if c.in.Pods.Complete {
 		c.KubeletAt = c.At
 	}
 }
 
 // podDid goes by name for a pod that kubelet gave no UID, as with a DRA claim.
-func (c *cycle) podDid(p *pod) activity {
-	did := c.did(p.DeviceID, observed.KindPod, p.UID)
-	if !strings.Contains(p.UID, "/") {
+func (c *cycle) podDid(p *pod) model.Activity {
+	did := c.did(p.DeviceID, model.KindPod, p.UID)
+	if p.hasUID() {
 		return did
 	}
 	for i := range c.in.Ledger.Charges {
 		charge := &c.in.Ledger.Charges[i]
-		if charge.Kind != observed.KindPod || charge.GPU != p.GPU {
+		if charge.Kind != model.KindPod || charge.Device.GPU != p.GPU {
 			continue
 		}
 		if charge.Namespace == p.Namespace && charge.Name == p.Name {
-			did = max(did, c.did(p.DeviceID, observed.KindPod, charge.PodUID))
+			did = max(did, c.did(p.DeviceID, model.KindPod, charge.PodUID))
 		} else if charge.Namespace == "" {
-			did = max(did, min(c.did(p.DeviceID, observed.KindPod, charge.PodUID), cannotTell))
+			did = max(did, min(c.did(p.DeviceID, model.KindPod, charge.PodUID), model.CannotTell))
 		}
 	}
 	return did

@@ -6,6 +6,7 @@ import (
 
 	"gpu-textfile-collector/internal/fold/ledger"
 	"gpu-textfile-collector/internal/fold/pods"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -16,7 +17,7 @@ func grant(name string, n int, ratio float64) pods.Grant {
 func TestPods(t *testing.T) {
 	h := newHost(t, 1)
 	h.pods.Grants = []pods.Grant{grant("busy", 0, 0.5), grant("lazy", 0, 0.25)}
-	h.run(1, 0, observed.Owner{Kind: observed.KindPod, Workload: "busy", Pod: "busy", Namespace: "ml", PodUID: "uid-busy"}, 106, 50)
+	h.run(1, 0, observed.Owner{Kind: model.KindPod, Workload: "busy", Pod: "busy", Namespace: "ml", PodUID: "uid-busy"}, 106, 50)
 	h.cycle(110).shows("busy GPU-0 kubelet 0.5 0s", "lazy GPU-0 kubelet 0.25 5s").bills("ml", 3.75, 1.25)
 	h.pods.Grants = h.pods.Grants[:1]
 	h.cycle(120).shows("busy GPU-0 kubelet 0.5 0s").bills("ml", 10, 2.5)
@@ -68,7 +69,7 @@ func TestPodWithoutUID(t *testing.T) {
 	} {
 		h := newHost(t, 1)
 		h.pods.Grants = []pods.Grant{{Namespace: "ml", Pod: "a", UID: "ml/a", Device: gpu(0), Ratio: 1}}
-		owner.Kind, owner.PodUID = observed.KindPod, "uid-a"
+		owner.Kind, owner.PodUID = model.KindPod, "uid-a"
 		h.run(1, 0, owner, 106, 50)
 		h.cycle(110).shows("a GPU-0 kubelet 1 " + want)
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -17,7 +17,7 @@ type runner struct {
 	// starts holds when its first process on each GPU started, by UUID.
 	starts  map[string]time.Duration
 	latest  time.Duration
-	devices []roster.DeviceID
+	devices []model.DeviceID
 }
 
 func (c *cycle) runningJobs() []*runner {
@@ -25,7 +25,7 @@ func (c *cycle) runningJobs() []*runner {
 	byName := map[[2]string]*runner{}
 	for i := range c.in.Ledger.Processes {
 		p := &c.in.Ledger.Processes[i]
-		if !p.Live() || !p.Job() {
+		if !p.Live() || !model.IsJob(p.Kind) {
 			continue
 		}
 		r := byName[[2]string{p.Kind, p.Workload}]
@@ -41,9 +41,9 @@ func (c *cycle) runningJobs() []*runner {
 	}
 	for i := range c.in.Ledger.Charges {
 		charge := &c.in.Ledger.Charges[i]
-		device := roster.DeviceID{GPU: charge.GPU, Instance: charge.Instance}
-		card := c.card(charge.GPU)
-		placed := card != nil && (charge.Instance != "" || !card.MIG())
+		device := charge.Device
+		card := c.card(charge.Device.GPU)
+		placed := card != nil && (charge.Device.Instance != "" || !card.MIG())
 		if r := byName[[2]string{charge.Kind, charge.Name}]; r != nil && charge.Live && placed && !slices.Contains(r.devices, device) {
 			r.devices = append(r.devices, device)
 		}
@@ -53,7 +53,7 @@ func (c *cycle) runningJobs() []*runner {
 
 // runs reports whether the processes are the job's. Those of a job that is known by its SLUID get its id late.
 func (r *runner) runs(j *job) bool {
-	return j.is(r.kind, r.id) || !j.Hooked && j.Kind == observed.KindSlurmJob && r.cgroup != "" && r.cgroup == j.Cgroup
+	return j.is(r.kind, r.id) || !j.Hooked && j.Kind == model.KindSlurmJob && r.cgroup != "" && r.cgroup == j.Cgroup
 }
 
 func (j *job) runsIn(running []*runner) bool {
@@ -68,7 +68,8 @@ func (c *cycle) followProcesses(running []*runner) {
 			continue
 		}
 		if !j.Hooked {
-			j.ID, j.User = r.id, r.user
+			j.ID = r.id
+			j.User = r.user
 		}
 		j.User, j.Cgroup = cmp.Or(j.User, r.user), cmp.Or(j.Cgroup, r.cgroup)
 		for _, device := range r.devices {
@@ -103,7 +104,7 @@ func (c *cycle) jobOf(r *runner) *job {
 
 // believe gives a job a device that it has a process on. It takes the place of one that the
 // hook named and the job never used, so that a wrong order of GPUs does not double the bill.
-func (c *cycle) believe(j *job, device roster.DeviceID, start time.Duration) {
+func (c *cycle) believe(j *job, device model.DeviceID, start time.Duration) {
 	since := c.At
 	if c.last > 0 && c.At-c.last <= longGap {
 		since = min(max(start, c.last), c.At)
@@ -118,7 +119,7 @@ func (c *cycle) believe(j *job, device roster.DeviceID, start time.Duration) {
 	for i, h := range slices.Backward(j.Holds) {
 		if h.Named && !h.Used {
 			next.Since, next.Counted, next.Worked = h.Since, h.Counted, h.Counted
-			c.count(j.holder(&h), &h.hold, cannotTell, h.Counted, true)
+			c.count(j.holder(&h), &h.hold, model.CannotTell, h.Counted, true)
 			j.Holds = slices.Delete(j.Holds, i, i+1)
 			break
 		}

@@ -3,16 +3,17 @@ package allocation
 import (
 	"testing"
 
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
 func TestJobWithoutHook(t *testing.T) {
-	for _, kind := range []string{observed.KindSlurmJob, observed.KindPBSJob, observed.KindLSFJob, observed.KindSGEJob, observed.KindCondorJob, observed.KindNomadTask} {
+	for _, kind := range []string{model.KindSlurmJob, model.KindPBSJob, model.KindLSFJob, model.KindSGEJob, model.KindCondorJob, model.KindNomadTask} {
 		t.Run(kind, func(t *testing.T) {
 			h := newHost(t, 2)
 			h.cgroups["7"] = 1
 			h.run(1, 1, jobOwner(kind, "7"), 104, 50)
-			h.run(2, 0, observed.Owner{Kind: observed.KindUnit, Workload: "a.service"}, 104, 50)
+			h.run(2, 0, observed.Owner{Kind: model.KindUnit, Workload: "a.service"}, 104, 50)
 			h.cycle(110).shows("7 GPU-1 process 1 0s").bills("", 6, 0)
 			h.exit(1)
 			h.cycle(120).cycle(130)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/internal/fold/xid"
+	"gpu-textfile-collector/internal/model"
 )
 
 // Limits of the events in a state.
@@ -53,12 +54,9 @@ type Event struct {
 
 // A User is a process that was on a GPU or, without a PID, a workload that held it.
 type User struct {
-	PID       int    `json:"pid,omitzero"`
-	Program   string `json:"program,omitzero"`
-	User      string `json:"user,omitzero"`
-	Kind      string `json:"workload_kind,omitzero"`
-	Workload  string `json:"workload,omitzero"`
-	Namespace string `json:"namespace,omitzero"`
+	PID     int    `json:"pid,omitzero"`
+	Program string `json:"program,omitzero"`
+	model.Workload
 }
 
 // Grave reports whether the event is one that a storm of lesser ones must not push out.

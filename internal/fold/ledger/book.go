@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 )
 
 // A place is an owner, by its position in Workloads or Tenants, on one device.
@@ -16,7 +17,7 @@ type place struct {
 
 // A booking turns one cycle's claims into charges and totals.
 type booking struct {
-	accounts
+	totalsIndex
 	// charges holds positions in Charges. The same position in stays has the charge's time.
 	charges     map[place]int
 	stays       []stay
@@ -26,13 +27,16 @@ type booking struct {
 }
 
 func (l *Ledger) book(claims []claim, gpus map[string]*gpu, now time.Duration) {
-	b := booking{accounts: l.accounts(), charges: make(map[place]int, len(l.Workloads)), tenantStays: map[place]*stay{}}
+	b := booking{totalsIndex: l.indexTotals(), charges: make(map[place]int, len(l.Workloads)), tenantStays: map[place]*stay{}}
 	l.Charges, b.stays = make([]Charge, 0, len(l.Workloads)), make([]stay, 0, len(l.Workloads))
 	b.live = make([]bool, len(l.Workloads)+len(claims))
+	for i := range l.Workloads {
+		l.Workloads[i].Watts = backend.Reading{}
+	}
 	for i := range claims {
 		b.add(&claims[i], now)
 	}
-	if slices.ContainsFunc(claims, func(c claim) bool { return !c.late.empty() }) {
+	if slices.ContainsFunc(claims, func(c claim) bool { return !c.late.Empty() }) {
 		b.noteCounted(claims, gpus)
 	}
 
@@ -43,7 +47,11 @@ func (l *Ledger) book(claims []claim, gpus map[string]*gpu, now time.Duration) {
 		if !charge.Live {
 			charge.Utilization = backend.Reading{} // its samples are a mean over more than its time
 		}
-		l.Workloads[at.owner].Time += charge.Time
+		w := &l.Workloads[at.owner]
+		w.Time += charge.Time
+		if charge.Watts.OK() {
+			w.Watts = backend.Value(w.Watts.Value + charge.Watts.Value)
+		}
 	}
 	for at, stay := range b.tenantStays {
 		l.Tenants[at.owner].Time += stay.time()
@@ -52,13 +60,16 @@ func (l *Ledger) book(claims []claim, gpus map[string]*gpu, now time.Duration) {
 		if w := &l.Workloads[i]; !b.live[i] {
 			w.EndedAt = max(min(cmp.Or(w.EndedAt, now), now), 1)
 			w.Memory, w.SM = backend.Value(0), backend.Value(0)
+			if w.Metered && !w.Watts.OK() {
+				w.Watts = backend.Value(0)
+			}
 		}
 	}
 }
 
 // add books one claim.
 func (b *booking) add(c *claim, now time.Duration) {
-	if !c.Live() && c.energy == 0 && c.span.empty() && c.late.Since == 0 && c.EndedAt < now {
+	if !c.Live() && c.energy == 0 && c.span.Empty() && c.late.Since == 0 && c.EndedAt < now {
 		return
 	}
 	at := b.workload(c.workloadKey())
@@ -82,20 +93,18 @@ func (b *booking) add(c *claim, now time.Duration) {
 		apportioned += c.energy
 	}
 	if c.Waiting() {
-		c.Backlog = Backlog{c.Backlog.Since, c.Backlog.join(c.span), c.Backlog.Energy + energy, c.Backlog.Apportioned + apportioned}
+		c.Backlog = Backlog{c.Backlog.Since, c.Backlog.Join(c.span), c.Backlog.Energy + energy, c.Backlog.Apportioned + apportioned}
 		return
 	}
-	tenant := b.tenant(w.TenantKey)
+	tenant := b.tenant(w.Tenant)
 	totals := Totals{Energy: energy, Metered: energy > 0 || b.Metered(c.Process)}
 	w.add(totals)
 	b.Tenants[tenant].add(totals)
 	c.Energy, c.Apportioned = c.Energy+energy, c.Apportioned+apportioned
 	charge.Energy, charge.Apportioned, charge.Waiting = charge.Energy+energy, charge.Apportioned+apportioned, false
 
-	span := c.span.join(c.late.Span)
-	if both := (Span{charge.From, charge.To}).join(span); !both.empty() {
-		charge.From, charge.To = both.From, both.To
-	}
+	span := c.span.Join(c.late.Interval)
+	charge.Interval = charge.Join(span)
 	key := place{tenant, c.GPU, c.on.ID}
 	if b.tenantStays[key] == nil {
 		b.tenantStays[key] = &stay{}
@@ -114,8 +123,8 @@ func (b *booking) charge(workload int, c *claim, now time.Duration) int {
 		}
 		at, b.charges[key], b.stays = len(b.Charges), len(b.Charges), append(b.stays, stay{})
 		b.Charges = append(b.Charges, Charge{
-			WorkloadKey: b.Workloads[workload].WorkloadKey, Instance: c.on.ID, PodUID: c.PodUID, Waiting: true,
-			From: now, To: now, Utilization: backend.Value(0), Memory: backend.Value(0),
+			Workload: c.AsWorkload(), Device: model.DeviceID{GPU: c.GPU, Instance: c.on.ID}, Waiting: true,
+			Interval: model.Interval{From: now, To: now}, Utilization: backend.Value(0), Memory: backend.Value(0),
 		})
 	}
 	return at
@@ -147,7 +156,7 @@ func (b *booking) noteCounted(claims []claim, gpus map[string]*gpu) {
 		if p.Waiting() || uncounted[p] {
 			continue
 		}
-		span := Span{p.started(), b.Meters[p.GPU].ListedAt}
+		span := model.Interval{From: p.started(), To: b.Meters[p.GPU].ListedAt}
 		if g := gpus[p.GPU]; g != nil {
 			span.To = g.countedTo
 		}
@@ -155,7 +164,7 @@ func (b *booking) noteCounted(claims []claim, gpus map[string]*gpu) {
 			span.To = min(span.To, p.EndedAt)
 		}
 		workload, hasWorkload := b.workloads[p.workloadKey()]
-		tenant, hasTenant := b.tenants[p.workloadKey().TenantKey]
+		tenant, hasTenant := b.tenants[p.workloadKey().Tenant]
 		for _, on := range p.devices(gpus[p.GPU]) {
 			if at, ok := b.charges[place{workload, p.GPU, on.ID}]; ok && hasWorkload {
 				b.stays[at].counted = append(b.stays[at].counted, span)

@@ -98,7 +98,7 @@ func reading(r backend.Reading, scale float64) string {
 
 func charges(l Ledger) (s string) {
 	for _, c := range l.Charges {
-		s += fmt.Sprintf("[%s/%s %v-%v %dJ %v %sW %s%% %sMiB %s", c.Name, c.Instance, c.From, c.To, c.Energy/1000, c.Time.Round(time.Second),
+		s += fmt.Sprintf("[%s/%s %v-%v %dJ %v %sW %s%% %sMiB %s", c.Name, c.Device.Instance, c.From, c.To, c.Energy/1000, c.Time.Round(time.Second),
 			reading(c.Watts, 1), reading(c.Utilization, 100), reading(c.Memory, 1.0/(1<<20)), []string{"idle", "unknown", "worked"}[c.Activity])
 		if c.Waiting {
 			s += " waiting"

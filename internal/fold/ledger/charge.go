@@ -4,35 +4,22 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
-)
-
-// Activity says whether a workload worked. Of two answers, the greater holds for both together.
-type Activity uint8
-
-// The answers.
-const (
-	Idle Activity = iota
-	// CannotTell is the answer without samples, as under MPS, or under MIG without profiling.
-	CannotTell
-	Worked
+	"gpu-textfile-collector/internal/model"
 )
 
 // A Charge is what one workload took of one device in one cycle. Every workload with a live
 // process has one, and so has one that ended in the cycle. It is never saved.
 type Charge struct {
-	WorkloadKey
-	// Instance is the id of the MIG instance, or "" for a whole GPU.
-	Instance string
-	// PodUID is that of a pod, which may still lack its name.
-	PodUID string
+	model.Workload
+	Device model.DeviceID
 	// Live is set if the workload still has a process on the device.
 	Live bool
 	// Waiting is set while its name may yet come. It is charged nothing until then, and
 	// afterwards all at once, with an earlier From.
 	Waiting bool
 
-	// From and To bound the time that it covers. They may be equal.
-	From, To time.Duration
+	// Interval bounds the time that it covers. It may be empty.
+	model.Interval
 	// Energy is in millijoules, and Apportioned is the part of it that was not measured.
 	Energy, Apportioned uint64
 	// Time is how long it had a process there, times the device's part of the GPU.
@@ -44,7 +31,7 @@ type Charge struct {
 	Utilization backend.Reading
 	// Memory is the bytes that it holds now.
 	Memory   backend.Reading
-	Activity Activity
+	Activity model.Activity
 }
 
 // note adds what the driver says of a claim now.
@@ -56,16 +43,16 @@ func (charge *Charge) note(c *claim) {
 	sum(&charge.Utilization, c.utilization.Times(0.01))
 	switch {
 	case c.utilization.Value > 0:
-		charge.Activity = Worked
+		charge.Activity = model.Worked
 	case !c.utilization.OK() || !c.complete():
-		charge.Activity = max(charge.Activity, CannotTell)
+		charge.Activity = max(charge.Activity, model.CannotTell)
 	}
 }
 
 // A Rise is what one GPU's counter gained between two good readings. The cycle's charges and
 // Unattributed add up to Energy, but for what Waiting charges put off to a later cycle.
 type Rise struct {
-	GPU                  string
-	From, To             time.Duration
+	GPU string
+	model.Interval
 	Energy, Unattributed uint64 // millijoules
 }

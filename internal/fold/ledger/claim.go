@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 )
 
 // A claim is what one process did on one device in this cycle, before it is booked.
@@ -20,7 +21,7 @@ type claim struct {
 	share              float64 // millijoules, before the limits
 	energy             uint64
 	credited, measured bool
-	span               Span
+	span               model.Interval
 	// fresh is set if none of its time was counted before.
 	fresh bool
 
@@ -59,7 +60,7 @@ func (l *Ledger) account(in *Input) {
 			m := l.Meters[g.UUID]
 			g.findWork()
 			l.settle(&m, g)
-			g.countTime(&m, in.JobNotes)
+			g.countTime(&m, in)
 			l.Meters[g.UUID] = m
 		}
 	}

@@ -14,12 +14,12 @@ func (g *gpu) divide(rise uint64, gaps, excludeShared bool) (unattributed uint64
 	}
 	present := g.present(func(c *claim) bool { return !c.server })
 	alone := len(present) == 1 && present[0].AtBaseline && present[0].Now.Listed && !gaps && !g.strangers
-	measured := alone && g.length <= longInterval && !present[0].Unsampled && !slices.ContainsFunc(g.claims, isServer)
+	measured := alone && g.length <= LongInterval && !present[0].Unsampled && !slices.ContainsFunc(g.claims, isServer)
 	switch energy := float64(rise); {
 	case excludeShared && !measured:
 	case alone && (g.mig || !present[0].MPSClient || g.totalWork <= present[0].work.Value):
 		present[0].take(energy)
-	case g.length > longInterval:
+	case g.length > LongInterval:
 	case g.mig:
 		g.bySlices(energy)
 	case g.totalWork > 0:

@@ -94,7 +94,7 @@ func (l *Ledger) noteEvicted(endedAt time.Duration) {
 // expireWorkloads drops the ended workloads that are past the retention or the bound. Those
 // that make one series go together.
 func (l *Ledger) expireWorkloads(in *Input, retention time.Duration) {
-	var ended []*Workload
+	var ended []*WorkloadTotals
 	for i := range l.Workloads {
 		if w := &l.Workloads[i]; w.EndedAt != 0 {
 			ended = append(ended, w)
@@ -111,11 +111,11 @@ func (l *Ledger) expireWorkloads(in *Input, retention time.Duration) {
 			ends[minors.labels(w)] = max(ends[minors.labels(w)], cmp.Or(w.EndedAt, never))
 		}
 	}
-	slices.SortStableFunc(ended, func(a, b *Workload) int { return cmp.Compare(b.EndedAt, a.EndedAt) })
+	slices.SortStableFunc(ended, func(a, b *WorkloadTotals) int { return cmp.Compare(b.EndedAt, a.EndedAt) })
 	for i, w := range ended {
 		if w.Waiting || i >= MaxEndedWorkloads || in.Now-max(w.EndedAt, ends[minors.labels(w)]) >= retention {
 			w.GPU = ""
 		}
 	}
-	l.Workloads = slices.DeleteFunc(l.Workloads, func(w Workload) bool { return w.GPU == "" })
+	l.Workloads = slices.DeleteFunc(l.Workloads, func(w WorkloadTotals) bool { return w.GPU == "" })
 }

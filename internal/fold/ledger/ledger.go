@@ -29,15 +29,15 @@ const (
 // OtherTenants is the user that stands for every tenant beyond MaxTenants.
 const OtherTenants = "(other)"
 
-// longInterval is where two looks at a GPU stop saying anything about the time between them.
-const longInterval = 2 * time.Minute
+// LongInterval is where two looks at a GPU stop saying anything about the time between them.
+const LongInterval = 2 * time.Minute
 
 // A Ledger is saved between cycles. Times are on the boot clock, and energy is in millijoules.
 type Ledger struct {
 	Meters    map[string]Meter `json:"meters,omitempty"`    // by UUID
 	Processes []Process        `json:"processes,omitempty"` // in order of first sight
-	Workloads []Workload       `json:"workloads,omitempty"`
-	Tenants   []Tenant         `json:"tenants,omitempty"`
+	Workloads []WorkloadTotals `json:"workloads,omitempty"`
+	Tenants   []TenantTotals   `json:"tenants,omitempty"`
 	Evicted   []Eviction       `json:"evicted,omitempty"`
 
 	// Untracked counts this cycle's processes beyond MaxTracked.
@@ -58,6 +58,8 @@ type Input struct {
 	// DateStepped is set if the date moved against the boot clock since the last cycle. The
 	// driver dates its samples, so they may then be of another time.
 	DateStepped bool
+	// Suspended is how long the host was suspended since the last cycle.
+	Suspended time.Duration
 	// JobNotes are what Slurm's prologs and epilogs have said since the last cycle.
 	JobNotes []observed.JobNote
 }

@@ -48,7 +48,7 @@ func TestBoundsHoldAndLoseNoJoule(t *testing.T) {
 	for _, tenant := range l.Tenants {
 		total += tenant.Energy
 	}
-	other := slices.IndexFunc(l.Tenants, func(t Tenant) bool { return t.User == OtherTenants })
+	other := slices.IndexFunc(l.Tenants, func(t TenantTotals) bool { return t.User == OtherTenants })
 	if total != 50000_000*(cycles-1) || other < 0 || l.Tenants[other].Energy == 0 {
 		t.Errorf("the tenants and the rest have %d mJ; the overflow tenant is at %d", total, other)
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 )
 
 // A Meter follows one GPU.
@@ -35,7 +36,7 @@ func (m *Meter) advance(dev *backend.Device) (rise Rise, moved bool) {
 	counter := uint64(reading.Value)
 	since := func(earlier uint64, at time.Duration) (Rise, bool) {
 		most := backend.MaxWatts * 1000 * (dev.ReadAt - at + time.Second).Seconds()
-		return Rise{GPU: dev.UUID, From: at, To: dev.ReadAt, Energy: counter - earlier},
+		return Rise{GPU: dev.UUID, Interval: model.Interval{From: at, To: dev.ReadAt}, Energy: counter - earlier},
 			at > 0 && at <= dev.ReadAt && counter >= earlier && float64(counter-earlier) <= most
 	}
 	rise, moved = since(m.Counter, m.CounterAt)

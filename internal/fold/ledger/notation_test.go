@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -75,7 +76,7 @@ func process(parts []string) (backend.Process, observed.Identity) {
 	}
 	id := observed.Identity{Visible: true, Start: uint64(seconds(start) / observed.Tick), User: "u"}
 	if pod != "" {
-		id.Owner = observed.Owner{Kind: observed.KindPod, Workload: pod, Pod: pod, Namespace: "ns", PodUID: "uid-" + pod}
+		id.Owner = observed.Owner{Kind: model.KindPod, Workload: pod, Pod: pod, Namespace: "ns", PodUID: "uid-" + pod}
 	}
 	switch trait {
 	case "client":
@@ -89,7 +90,7 @@ func process(parts []string) (backend.Process, observed.Identity) {
 	case "uid":
 		id.Missing, id.User = observed.PartUser, "1000"
 	case "job":
-		id.Kind, id.Workload = observed.KindSlurmJob, "42"
+		id.Kind, id.Workload = model.KindSlurmJob, "42"
 	}
 	return listed, id
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -54,7 +55,7 @@ type Instance struct {
 type Backlog struct {
 	// Since is when the wait began, or 0 if there is none.
 	Since time.Duration `json:"since"`
-	Span
+	model.Interval
 	Energy      uint64 `json:"energy,omitempty"`
 	Apportioned uint64 `json:"apportioned,omitempty"`
 }
@@ -76,7 +77,7 @@ func (p *Process) Waiting() bool { return p.Backlog.Since != 0 }
 // lacksName reports whether a name that its counters will bear may still come. A container
 // has its name before it starts, or keeps its id for good.
 func (p *Process) lacksName() bool {
-	return p.Missing&observed.PartUser != 0 || (p.Missing&observed.PartOwner != 0 && p.Kind != observed.KindContainer)
+	return p.Missing&observed.PartUser != 0 || (p.Missing&observed.PartOwner != 0 && p.Kind != model.KindContainer)
 }
 
 // is reports whether a PID with this identity is still the process. One that /proc does
@@ -101,5 +102,11 @@ func sameNames(a, b *observed.Identity) bool {
 func (p *Process) started() time.Duration { return time.Duration(p.Start) * observed.Tick }
 
 func (p *Process) workloadKey() WorkloadKey {
-	return WorkloadKey{GPU: p.GPU, Kind: p.Kind, Name: p.Workload, TenantKey: TenantKey{p.Namespace, p.User}}
+	return KeyOf(p.GPU, p.AsWorkload())
+}
+
+// KeyOf returns the key of a workload's totals. Pods that follow each other under one name share them.
+func KeyOf(gpu string, w model.Workload) WorkloadKey {
+	w.PodUID = ""
+	return WorkloadKey{GPU: gpu, Workload: w}
 }

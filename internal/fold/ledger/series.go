@@ -96,7 +96,7 @@ func byPID(processes []*Process) iter.Seq[[]*Process] {
 
 // A WorkloadSeries is what is published under one minor number and set of names.
 type WorkloadSeries struct {
-	*Workload
+	*WorkloadTotals
 	Minor string
 }
 
@@ -113,13 +113,13 @@ func (l *Ledger) WorkloadSeries(devices []backend.Device) (series []WorkloadSeri
 				continue
 			}
 			if at, ok := seen[minors.labels(w)]; ok {
-				both, other := *series[at].Workload, w
+				both, other := *series[at].WorkloadTotals, w
 				if dev.Up() {
-					both, other = *w, series[at].Workload
+					both, other = *w, series[at].WorkloadTotals
 				}
 				both.add(other.Totals)
 				both.Waiting = both.Waiting && other.Waiting
-				series[at].Workload = &both
+				series[at].WorkloadTotals = &both
 			} else if len(series) == MaxWorkloadSeries {
 				dropped++
 			} else {
@@ -149,7 +149,7 @@ func minorsOf(devices []backend.Device) minors {
 }
 
 // labels returns a workload's key with the minor number for the GPU.
-func (m minors) labels(w *Workload) WorkloadKey {
+func (m minors) labels(w *WorkloadTotals) WorkloadKey {
 	key := w.WorkloadKey
 	if dev := m.devices[w.GPU]; dev != nil {
 		key.GPU = dev.Minor

@@ -6,32 +6,16 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
-// A Span is a stretch of the boot clock.
-type Span struct {
-	From time.Duration `json:"from,omitempty"`
-	To   time.Duration `json:"to,omitempty"`
-}
-
-func (s Span) empty() bool { return s.To <= s.From }
-
-// join returns the shortest span that holds both.
-func (s Span) join(other Span) Span {
-	switch {
-	case other.empty():
-		return s
-	case s.empty():
-		return other
-	default:
-		return Span{min(s.From, other.From), max(s.To, other.To)}
-	}
-}
-
 // countTime gives each claim its span since the last complete list. A new process counts from
 // its start.
-func (g *gpu) countTime(m *Meter, notes []observed.JobNote) {
+func (g *gpu) countTime(m *Meter, in *Input) {
+	if m.ListedAt > 0 {
+		m.ListedAt += in.Suspended // nobody pays for that time
+	}
 	g.countedTo = m.ListedAt
 	if g.ProcessStatus != backend.OK {
 		return
@@ -40,13 +24,13 @@ func (g *gpu) countTime(m *Meter, notes []observed.JobNote) {
 	for _, c := range g.claims {
 		switch end := min(c.EndedAt, now); {
 		case c.Now.Listed && c.InLastList:
-			c.span = Span{from, now}
-		case c.Now.Listed && c.Visible && now-from <= longInterval:
-			c.span = Span{max(c.started(), from), now}
-		case c.Now.Listed || !c.InLastList || end-from > longInterval:
+			c.span = model.Interval{From: from, To: now}
+		case c.Now.Listed && c.Visible && now-from <= LongInterval:
+			c.span = model.Interval{From: max(c.started(), from), To: now}
+		case c.Now.Listed || !c.InLastList || end-from > LongInterval:
 			// It may have come or gone at any time.
 		default:
-			c.span = Span{from, c.likelyEnd(from, end, notes)}
+			c.span = model.Interval{From: from, To: c.likelyEnd(from, end, in.JobNotes)}
 		}
 	}
 	for _, c := range g.claims {
@@ -59,7 +43,7 @@ func (g *gpu) countTime(m *Meter, notes []observed.JobNote) {
 // job if an epilog ran between them, else in the middle, which is right on average.
 func (p *Process) likelyEnd(there, gone time.Duration, notes []observed.JobNote) time.Duration {
 	for i := range notes {
-		if n := &notes[i]; n.End && n.At > there && p.Kind == observed.KindSlurmJob && (n.Job == p.Workload || n.SLUID == p.Workload) {
+		if n := &notes[i]; n.End && n.At > there && p.Kind == model.KindSlurmJob && (n.Job == p.Workload || n.SLUID == p.Workload) {
 			return min(n.At, gone)
 		}
 	}
@@ -70,14 +54,14 @@ func (p *Process) likelyEnd(there, gone time.Duration, notes []observed.JobNote)
 // processes the owner had there.
 type stay struct {
 	ratio float64
-	spans []Span
+	spans []model.Interval
 	// counted is what earlier cycles have booked, as far as a backlog may reach into it.
-	counted []Span
+	counted []model.Interval
 }
 
-func (s *stay) add(span Span, ratio float64) {
+func (s *stay) add(span model.Interval, ratio float64) {
 	s.ratio = max(s.ratio, ratio)
-	if !span.empty() && (len(s.spans) == 0 || s.spans[len(s.spans)-1] != span) {
+	if !span.Empty() && (len(s.spans) == 0 || s.spans[len(s.spans)-1] != span) {
 		s.spans = append(s.spans, span)
 	}
 }
@@ -88,8 +72,8 @@ func (s *stay) time() time.Duration {
 }
 
 // covered sorts the spans, and returns the time that is in any of them.
-func covered(spans []Span) (total time.Duration) {
-	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
+func covered(spans []model.Interval) (total time.Duration) {
+	slices.SortFunc(spans, func(a, b model.Interval) int { return cmp.Compare(a.From, b.From) })
 	var end time.Duration
 	for _, s := range spans {
 		total += max(s.To-max(s.From, end), 0)

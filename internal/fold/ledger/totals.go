@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 )
 
 // Totals are the counters of a workload or a tenant.
@@ -17,82 +18,81 @@ type Totals struct {
 }
 
 func (t *Totals) add(other Totals) {
-	t.Energy, t.Metered, t.Time = t.Energy+other.Energy, t.Metered || other.Metered, t.Time+other.Time
+	t.Energy += other.Energy
+	t.Metered = t.Metered || other.Metered
+	t.Time += other.Time
 }
 
-// A TenantKey names whoever is billed.
-type TenantKey struct {
-	Namespace string `json:"namespace,omitempty"`
-	User      string `json:"user,omitempty"`
-}
-
-// A Tenant has totals that stay until reboot.
-type Tenant struct {
-	TenantKey
+// TenantTotals stay until reboot.
+type TenantTotals struct {
+	model.Tenant
 	Totals
 }
 
-// A WorkloadKey names a workload on one GPU.
+// A WorkloadKey names a workload on one GPU, by what its series show.
 type WorkloadKey struct {
-	GPU  string `json:"gpu"`
-	Kind string `json:"kind,omitempty"`
-	Name string `json:"name,omitempty"`
-	TenantKey
+	GPU string `json:"gpu"`
+	model.Workload
 }
 
-// A Workload has totals that stay for the retention after its last process.
-type Workload struct {
+// WorkloadTotals stay for the retention after the workload's last process.
+type WorkloadTotals struct {
 	WorkloadKey
 	Totals
 	EndedAt time.Duration `json:"ended_at,omitempty"`
 	// Waiting is set while it only stands in for processes that lack a name. It has no totals
-	// then, and goes without a trace.
+	// then, and is not retained.
 	Waiting bool `json:"waiting,omitempty"`
 
 	// Memory and SM are this cycle's sums over its processes. They are absent if any part is.
 	Memory, SM backend.Reading `json:"-"`
+	// Watts is the mean power that it was credited with in this cycle, if any.
+	Watts backend.Reading `json:"-"`
 }
 
-// accounts finds the totals of a process, and opens them if need be.
-type accounts struct {
+// A totalsIndex finds the totals of a workload or tenant, and adds them if they are new.
+type totalsIndex struct {
 	*Ledger
 	workloads map[WorkloadKey]int
-	tenants   map[TenantKey]int
+	tenants   map[model.Tenant]int
 }
 
-func (l *Ledger) accounts() accounts {
-	a := accounts{l, make(map[WorkloadKey]int, len(l.Workloads)), make(map[TenantKey]int, len(l.Tenants))}
+func (l *Ledger) indexTotals() totalsIndex {
+	index := totalsIndex{Ledger: l, workloads: map[WorkloadKey]int{}, tenants: map[model.Tenant]int{}}
 	for i := range l.Workloads {
-		a.workloads[l.Workloads[i].WorkloadKey] = i
+		index.workloads[l.Workloads[i].WorkloadKey] = i
 	}
 	for i := range l.Tenants {
-		a.tenants[l.Tenants[i].TenantKey] = i
+		index.tenants[l.Tenants[i].Tenant] = i
 	}
-	return a
+	return index
 }
 
 // workload returns a position in Workloads.
-func (a accounts) workload(key WorkloadKey) int {
-	at, ok := a.workloads[key]
-	if !ok {
-		at, a.workloads[key] = len(a.Workloads), len(a.Workloads)
-		a.Workloads = append(a.Workloads, Workload{WorkloadKey: key, Waiting: true})
+func (x totalsIndex) workload(key WorkloadKey) int {
+	if _, ok := x.workloads[key]; !ok {
+		x.workloads[key] = len(x.Workloads)
+		x.Workloads = append(x.Workloads, WorkloadTotals{WorkloadKey: key, Waiting: true})
 	}
-	return at
+	return x.workloads[key]
 }
 
 // tenant returns a position in Tenants.
-func (a accounts) tenant(key TenantKey) int {
-	at, ok := a.tenants[key]
-	if !ok && len(a.Tenants) >= MaxTenants-1 {
-		key = TenantKey{User: OtherTenants}
-		at, ok = a.tenants[key]
+func (x totalsIndex) tenant(tenant model.Tenant) int {
+	tenant = LimitTenants(tenant, x.tenants)
+	if _, ok := x.tenants[tenant]; !ok {
+		x.tenants[tenant] = len(x.Tenants)
+		x.Tenants = append(x.Tenants, TenantTotals{Tenant: tenant})
 	}
-	if !ok {
-		at, a.tenants[key] = len(a.Tenants), len(a.Tenants)
-		a.Tenants = append(a.Tenants, Tenant{TenantKey: key})
+	return x.tenants[tenant]
+}
+
+// LimitTenants returns the tenant, or the one that stands for all others if there is no room for it.
+func LimitTenants(tenant model.Tenant, known map[model.Tenant]int) model.Tenant {
+	if _, ok := known[tenant]; !ok && len(known) >= MaxTenants-1 {
+		return model.Tenant{User: OtherTenants}
 	}
-	return at
+	return tenant
 }
 
 // sum adds a part to a sum, which is absent if any part is.

@@ -7,13 +7,14 @@ import (
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
 // A Placement is the device that a plugin's name stands for.
 type Placement struct {
 	Name   observed.DeviceName `json:"name"`
-	Device roster.DeviceID     `json:"device"`
+	Device model.DeviceID      `json:"device"`
 	// Ratio is the part of the GPU that all its ids make up, and Shares their number. Either is
 	// 0 if unknown.
 	Ratio  float64 `json:"ratio"`
@@ -80,7 +81,7 @@ func reads(r backend.Reading, number string) bool {
 }
 
 // hides reports whether a MIG instance may still be there, though the driver does not show all of it now.
-func hides(d roster.Device, instance roster.DeviceID) bool {
+func hides(d roster.Device, instance model.DeviceID) bool {
 	switch {
 	case d.GPU != instance.GPU:
 		return false

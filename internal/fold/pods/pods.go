@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -30,7 +31,7 @@ type View struct {
 
 // A Grant is a pod's hold on a device.
 type Grant struct {
-	Device roster.DeviceID
+	Device model.DeviceID
 	// Pod is the UID until the name is known. Container is the one that holds the most.
 	Namespace, Pod, UID, Container string
 	// Ratio is the part of the whole GPU, or 0 if unknown.
@@ -60,7 +61,7 @@ func Fold(old State, k *observed.Kubelet, devices []roster.Device) (State, View)
 	s, v := State{Kubelet: *k}, View{Complete: true}
 	type holding struct {
 		uid    string
-		device roster.DeviceID
+		device model.DeviceID
 	}
 	positions := make(map[holding]int, len(k.Checkpoint.Grants)+len(k.Claims.Grants))
 	for _, t := range []*observed.GrantTable{&k.Checkpoint, &k.Claims} {

@@ -4,23 +4,25 @@ import (
 	"strconv"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 )
-
-// A DeviceID names a whole GPU, or one MIG instance of it.
-type DeviceID struct {
-	GPU string `json:"gpu"` // its UUID
-	// Instance is the GPU instance's id, or empty for the whole GPU.
-	Instance string `json:"instance,omitempty"`
-}
 
 // A Device is what can be held and worked on: a GPU, or a MIG instance.
 type Device struct {
-	DeviceID
+	model.DeviceID
 	Card *backend.Device
 	// MIG is nil for a whole GPU.
 	MIG *backend.Instance
 	// Ratio is its part of the card, by compute slices. It is 0 if that is unknown.
 	Ratio float64
+}
+
+// Readings returns those of the instance, or else of the card.
+func (d *Device) Readings() *backend.Readings {
+	if d.MIG != nil {
+		return &d.MIG.Readings
+	}
+	return &d.Card.Readings
 }
 
 // Devices lists each GPU that has a name, up or down, followed by its MIG instances.
@@ -31,9 +33,9 @@ func Devices(gpus []backend.Device) []Device {
 		if card.UUID == "" {
 			continue
 		}
-		devices = append(devices, Device{DeviceID: DeviceID{GPU: card.UUID}, Card: card, Ratio: 1})
+		devices = append(devices, Device{DeviceID: model.DeviceID{GPU: card.UUID}, Card: card, Ratio: 1})
 		for j := range card.Instances {
-			d := Device{DeviceID: DeviceID{card.UUID, strconv.Itoa(card.Instances[j].ID)}, Card: card, MIG: &card.Instances[j]}
+			d := Device{DeviceID: model.DeviceID{GPU: card.UUID, Instance: strconv.Itoa(card.Instances[j].ID)}, Card: card, MIG: &card.Instances[j]}
 			if card.Slices > 0 {
 				d.Ratio = min(float64(d.MIG.Slices)/float64(card.Slices), 1)
 			}

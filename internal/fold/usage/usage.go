@@ -1,14 +1,105 @@
-// Package usage turns each cycle's charges and allocations into the records that a bill is made
-// of. Fold is a pure function.
+// Package usage gathers the entries of each cycle's rows into hourly records. Fold is a pure function.
 package usage
 
-import "time"
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"time"
 
-// Options are the operator's choices.
-type Options struct {
-	On bool
-	// Retention is how long the writer keeps records, or 0 for ever.
-	Retention time.Duration
-	// The prices are as they were typed. Only a report reads them, so a wrong one stops no cycle.
-	PriceKWh, PriceGPUHour string
+	"gpu-textfile-collector/internal/fold/accounting"
+	"gpu-textfile-collector/internal/fold/roster"
+	"gpu-textfile-collector/internal/model"
+)
+
+// Bounds of the state.
+const (
+	// MaxQuiet is how many records stay open in case their workload comes back within the hour.
+	MaxQuiet = 256
+	// MaxClosed is how many records wait for a directory that cannot be written.
+	MaxClosed = 50_000
+)
+
+// Input is what the other steps made of one cycle.
+type Input struct {
+	// Now is on the boot clock, and Date is the same moment.
+	Now          time.Duration
+	Date         time.Time
+	Host, BootID string
+	Devices      []roster.Device
+	Rows         []*accounting.Row
+}
+
+// Fold returns the state after a cycle, and leaves the old one as it is.
+func Fold(old State, in *Input) State {
+	b := newBuilder(old, in)
+	if b.Stream == "" {
+		// Not the boot's id alone: a state can be lost within a boot, and its numbers start again.
+		sum := fnv.New64a()
+		fmt.Fprintln(sum, in.BootID, in.Host, in.Now, in.Date.UnixNano())
+		b.Stream = fmt.Sprintf("%016x", sum.Sum64())
+	}
+	for _, row := range in.Rows {
+		for _, entry := range row.Entries {
+			draft := b.add(row.Workload, b.device(row.Device), entry)
+			// A last charge that comes after the end does not undo it.
+			draft.Ended = row.Ended || (draft.Ended && !row.Present())
+		}
+	}
+	b.closeFinished()
+	return b.State
+}
+
+// closeFinished moves on the records that got nothing in this cycle, and can expect no more.
+func (b *builder) closeFinished() {
+	var quiet []int
+	finished := make([]bool, len(b.Open))
+	thisHour := floor(b.date(b.in.Now), hour)
+	for i := range b.Open {
+		d := &b.Open[i]
+		hourIsOver := floor(d.Start, hour) != thisHour
+		givenBack := d.Ended && b.in.Now-d.ChangedAt >= accounting.LastChargeWait
+		switch {
+		case d.ChangedAt == b.in.Now:
+		case hourIsOver || givenBack:
+			finished[i] = true
+		default:
+			quiet = append(quiet, i)
+		}
+	}
+	if len(quiet) > MaxQuiet {
+		slices.SortStableFunc(quiet, func(i, j int) int { return cmp.Compare(b.Open[j].ChangedAt, b.Open[i].ChangedAt) })
+		for _, i := range quiet[MaxQuiet:] {
+			finished[i] = true
+		}
+	}
+
+	var open, dropped []Draft
+	for i, d := range b.Open {
+		switch {
+		case !finished[i]:
+			open = append(open, d)
+		case len(b.Closed) < MaxClosed:
+			b.Closed = append(b.Closed, d)
+		default:
+			dropped = append(dropped, d)
+		}
+	}
+	b.Open = open
+	b.noteDropped(dropped)
+}
+
+// noteDropped counts lost records in one that is still open, so that a bill can say what it lacks.
+func (b *builder) noteDropped(dropped []Draft) {
+	if len(dropped) == 0 {
+		return
+	}
+	b.Dropped += len(dropped)
+	b.index()
+	for _, d := range dropped {
+		entry := accounting.Entry{Interval: model.Interval{From: b.in.Now - time.Millisecond, To: b.in.Now}}
+		entry.Set(model.DroppedRecords, 1+d.Amounts.Get(model.DroppedRecords))
+		b.add(model.Workload{Kind: model.KindNone}, d.Device, entry)
+	}
 }

@@ -116,6 +116,14 @@ func Uptime() time.Duration {
 	return time.Duration(ts.Nano())
 }
 
+// Suspended returns how long the host has been suspended since boot. The monotonic clock stands
+// still in that time, and the boot clock does not.
+func Suspended() time.Duration {
+	var awake unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &awake) // as in Uptime
+	return (Uptime() - time.Duration(awake.Nano())).Round(time.Second)
+}
+
 // BootID returns the kernel's id of this boot. A root without one gets the running kernel's.
 func (r Root) BootID() (string, error) {
 	const path = "/proc/sys/kernel/random/boot_id"

@@ -30,6 +30,8 @@ func ReadHook(getenv func(string) string) (note observed.JobNote, err error) {
 	if account := getenv("SLURM_JOB_ACCOUNT"); account != "(null)" {
 		note.Account = workload.Clean(account)
 	}
+	note.Cluster = workload.Clean(getenv("SLURM_CLUSTER_NAME"))
+	note.Partition = workload.Clean(getenv("SLURM_JOB_PARTITION"))
 	if sluid := getenv("SLURM_JOB_SLUID"); len(sluid) == 14 && sluid[0] == 's' && plain(sluid) {
 		note.SLUID = sluid
 	}

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"gpu-textfile-collector/internal/model"
 
-	"gpu-textfile-collector/internal/observed"
+	"github.com/google/go-cmp/cmp"
 )
 
 type ids struct {
@@ -97,7 +97,7 @@ func FuzzParseCgroup(f *testing.F) {
 	job := regexp.MustCompile(`^([0-9]*|s[0-9A-Z]{13})$`)
 	f.Fuzz(func(t *testing.T, text string) {
 		c := ParseCgroup(text)
-		if !podUID.MatchString(c.PodUID) || !podUID.MatchString(c.HostPodUID) || c.Job.Kind == observed.KindSlurmJob && !job.MatchString(c.Job.ID+c.Job.SLUID) ||
+		if !podUID.MatchString(c.PodUID) || !podUID.MatchString(c.HostPodUID) || c.Job.Kind == model.KindSlurmJob && !job.MatchString(c.Job.ID+c.Job.SLUID) ||
 			!containerID.MatchString(c.ContainerID) || !containerID.MatchString(c.HostContainerID) {
 			t.Errorf("malformed id in %+v", c)
 		}

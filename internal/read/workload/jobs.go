@@ -3,7 +3,7 @@ package workload
 import (
 	"strings"
 
-	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/model"
 )
 
 // A Job is a batch job, as its cgroup names it.
@@ -32,18 +32,18 @@ func findJob(parts []string, i int) Job {
 	}
 	p := place{at(i - 2), at(i - 1), at(i), at(i + 1)}
 	if isSlurmScope(p.parent) && isSLUID(p.name) {
-		return Job{Kind: observed.KindSlurmJob, SLUID: p.name}
+		return Job{Kind: model.KindSlurmJob, SLUID: p.name}
 	}
 	for _, scheduler := range [...]struct {
 		kind string
 		id   func(place) string
 	}{
-		{observed.KindSlurmJob, slurmID},
-		{observed.KindPBSJob, pbsID},
-		{observed.KindLSFJob, lsfID},
-		{observed.KindSGEJob, gridEngineID},
-		{observed.KindCondorJob, condorSlot},
-		{observed.KindNomadTask, nomadTask},
+		{model.KindSlurmJob, slurmID},
+		{model.KindPBSJob, pbsID},
+		{model.KindLSFJob, lsfID},
+		{model.KindSGEJob, gridEngineID},
+		{model.KindCondorJob, condorSlot},
+		{model.KindNomadTask, nomadTask},
 	} {
 		if id := scheduler.id(p); id != "" {
 			return Job{Kind: scheduler.kind, ID: id}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
@@ -26,7 +27,7 @@ func (p *pass) updateOwner(c Cgroup, id *observed.Identity) {
 func (p *pass) owner(c Cgroup) (o observed.Owner, complete bool) {
 	if pod, ok := p.findPod(c.HostPodUID, c.HostContainerID); ok || c.HostPodUID != "" {
 		o = observed.Owner{
-			Kind: observed.KindPod, Workload: cmp.Or(pod.name, c.HostPodUID),
+			Kind: model.KindPod, Workload: cmp.Or(pod.name, c.HostPodUID),
 			Pod: pod.name, Namespace: pod.namespace, Container: pod.container,
 			PodUID: cmp.Or(pod.uid, c.HostPodUID), ContainerID: c.HostContainerID,
 		}
@@ -56,15 +57,15 @@ func (p *pass) owner(c Cgroup) (o observed.Owner, complete bool) {
 			o.Cgroup = strings.Clone(c.Job.Folder)
 		}
 	case c.LXC != "":
-		o.Kind, o.Workload, o.Container = observed.KindContainer, c.LXC, c.LXC
+		o.Kind, o.Workload, o.Container = model.KindContainer, c.LXC, c.LXC
 	case c.ContainerID != "":
-		o.Kind, o.Workload = observed.KindContainer, cmp.Or(o.Container, c.HostContainerID, c.ContainerID)
+		o.Kind, o.Workload = model.KindContainer, cmp.Or(o.Container, c.HostContainerID, c.ContainerID)
 	case c.Apptainer != "":
-		o.Kind, o.Workload, o.Container = observed.KindContainer, c.Apptainer, c.Apptainer
+		o.Kind, o.Workload, o.Container = model.KindContainer, c.Apptainer, c.Apptainer
 	case c.Service != "":
-		o.Kind, o.Workload = observed.KindUnit, c.Service
+		o.Kind, o.Workload = model.KindUnit, c.Service
 	default:
-		o.Kind = observed.KindUser // named with the user
+		o.Kind = model.KindUser // named with the user
 	}
 	return o, complete
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
@@ -49,7 +50,7 @@ func (r *Resolver) Resolve(pids []int, known map[int]observed.Identity) (visible
 		id, ok := known[pid]
 		if ok = ok && id.Visible && id.Missing == 0 && proc.stillRuns(pid, id.Start); !ok {
 			id, ok = p.identify(pid, id)
-			if ok && (id.Missing&observed.PartUser != 0 || id.Kind == observed.KindUser) {
+			if ok && (id.Missing&observed.PartUser != 0 || id.Kind == model.KindUser) {
 				nameless = append(nameless, pid)
 			}
 		}

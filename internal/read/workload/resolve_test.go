@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
 
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
@@ -88,7 +89,7 @@ func TestPodInsideAContainerHasItsUID(t *testing.T) {
 		"/user.slice/user@1001.service":      "",
 	} {
 		o := newMachine(t, outer+"/kubepods/pod"+uid+"/"+strings.Repeat("1", 64)).owner()
-		if o.Kind != observed.KindContainer || o.PodUID != want {
+		if o.Kind != model.KindContainer || o.PodUID != want {
 			t.Errorf("%s: got %+v", outer, o)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
@@ -54,7 +55,7 @@ func (p *pass) nameUsers(pids []int, visible, known map[int]observed.Identity) {
 				id.Missing, id.UserMisses = id.Missing&^observed.PartUser, 0
 			}
 		}
-		if id.Kind == observed.KindUser {
+		if id.Kind == model.KindUser {
 			id.Workload = id.User
 		}
 		visible[pid] = id

@@ -3,6 +3,7 @@ package doctor
 import (
 	"slices"
 
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/read/workload"
@@ -44,7 +45,7 @@ func (c *checkup) checkGrants(k *observed.Kubelet) {
 	// A pod that has a process has a cgroup.
 	for _, id := range c.view.Observed.Processes {
 		missed := func(g observed.Grant) bool { return g.Gone && g.UID == id.PodUID }
-		if k.Cgroups == 0 && id.Kind == observed.KindPod && slices.ContainsFunc(slices.Concat(k.Checkpoint.Grants, k.Claims.Grants), missed) {
+		if k.Cgroups == 0 && id.Kind == model.KindPod && slices.ContainsFunc(slices.Concat(k.Checkpoint.Grants, k.Claims.Grants), missed) {
 			c.problem("pods are running, but their cgroups are not in "+c.Root.Path("sys/fs/cgroup")+", so they have no allocations",
 				"mount the host's /sys/fs/cgroup under --path.rootfs, and leave kubelet's cgroupsPerQOS on")
 			return

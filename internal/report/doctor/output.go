@@ -32,11 +32,15 @@ const (
 
 func (c *checkup) checkOutput(ctx context.Context) {
 	c.section("\nOutput")
+	if c.Output.None {
+		c.ok("no metrics are published: --output.none")
+		return
+	}
 	if !c.Output.Files {
 		c.note("these flags write no file")
 		return
 	}
-	dir, err := c.Folder(c.state)
+	dir, err := c.OutputDir(c.state)
 	if err != nil {
 		c.problem(err.Error(), setFolder)
 		return

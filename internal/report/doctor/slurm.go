@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/internal/fold/allocation"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/slurm"
 	"gpu-textfile-collector/internal/report/notice"
@@ -19,7 +20,7 @@ func (c *checkup) checkSlurm() {
 		return
 	}
 	node := slurm.FindNode(c.Root, os.Getenv)
-	jobs := slices.DeleteFunc(slices.Clone(c.view.Allocations.Current), func(a allocation.Allocation) bool { return a.Kind == observed.KindPod })
+	jobs := slices.DeleteFunc(slices.Clone(c.view.Allocations.Current), func(a allocation.Allocation) bool { return a.Kind == model.KindPod })
 	noticed := slices.ContainsFunc(c.notices, func(n notice.Notice) bool { return n.Source == observed.FromJobs })
 	if node.Conf == "" && len(jobs) == 0 && !noticed && !c.view.Allocations.Hooked {
 		return
@@ -94,7 +95,7 @@ func (c *checkup) listJobs(jobs []allocation.Allocation) {
 		if card == nil {
 			continue
 		}
-		text := fmt.Sprintf("%s %q of user %q", a.Kind, a.Workload, a.User)
+		text := fmt.Sprintf("%s %q of user %q", a.Kind, a.Name, a.User)
 		if a.Account != "" {
 			text += fmt.Sprintf(", account %q,", a.Account)
 		}

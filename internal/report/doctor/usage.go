@@ -15,7 +15,7 @@ import (
 
 func (c *checkup) checkUsage() {
 	c.section("\nUsage records")
-	if !c.Fold.Usage.On {
+	if !c.Fold.Usage {
 		c.note("none are kept: --no-usage")
 		return
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/internal/fold/health"
-	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/report/text"
 	"gpu-textfile-collector/internal/write/history"
 )
@@ -70,10 +70,10 @@ func users(list []health.User) string {
 		if u.PID != 0 {
 			process = fmt.Sprintf("%s[%d]", cmp.Or(u.Program, "PID"), u.PID)
 		}
-		if u.Kind == observed.KindUser {
-			u.Workload = "" // it is the user again
+		if u.Kind == model.KindUser {
+			u.Name = "" // it is the user again
 		}
-		parts = append(parts, join(", ", process, labelled("user ", u.User), labelled(u.Kind+" ", join("/", u.Namespace, u.Workload))))
+		parts = append(parts, join(", ", process, labelled("user ", u.User), labelled(u.Kind+" ", join("/", u.Namespace, u.Name))))
 	}
 	return strings.Join(parts, "; ")
 }

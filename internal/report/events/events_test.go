@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gpu-textfile-collector/internal/fold/health"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/write/history"
 )
 
@@ -17,7 +18,10 @@ func TestText(t *testing.T) {
 	err := WriteText(&out, []history.Line{
 		{Event: health.Event{
 			Time: at, Kind: health.LoggedXid, Xid: 31, Count: 3, Class: "application", Detail: "a bad address", Address: "00000000:3B:00.0", Serial: "165", Line: "NVRM: Xid",
-			Users: []health.User{{PID: 7, Program: "a\x1b[2J\n", User: "user1", Kind: "user", Workload: "user1"}, {Kind: "pod", Namespace: "ml", Workload: "train-0"}},
+			Users: []health.User{
+				{PID: 7, Program: "a\x1b[2J\n", Workload: model.Workload{Kind: "user", Name: "user1", Tenant: model.Tenant{User: "user1"}}},
+				{Workload: model.Workload{Kind: "pod", Name: "train-0", Tenant: model.Tenant{Namespace: "ml"}}},
+			},
 		}},
 		{Event: health.Event{Time: at, Kind: health.Ended, Problem: "too_few", Detail: "acknowledged"}},
 	}, time.FixedZone("CET", 3600))

@@ -51,6 +51,9 @@ func energy(joules *float64) string {
 	}
 }
 
+// stalled is empty unless the workload is.
+func stalled(seconds *float64) cell { return cell{idle(seconds).text, red} }
+
 // idle is empty for a workload that works, or of which that is not known.
 func idle(seconds *float64) cell {
 	if seconds == nil || *seconds < 1 {

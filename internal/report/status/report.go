@@ -85,6 +85,7 @@ type Workload struct {
 	// Allocated is the part of the GPU that a scheduler granted it.
 	Allocated   *float64  `json:"allocation_ratio"`
 	Idle        *float64  `json:"idle_seconds"`
+	Stalled     *float64  `json:"stalled_seconds"`
 	Utilization *float64  `json:"utilization_ratio"`
 	Memory      *float64  `json:"memory_used_bytes"`
 	Power       *float64  `json:"power_watts"`

@@ -70,13 +70,13 @@ func (r *Report) workloadTable(p *page) {
 		}
 		rows = append(rows, []cell{
 			{text: place(w.Index, w.Instance)}, {text: w.title()}, {text: user}, w.processes(), {text: figure("%.0f%%", w.Utilization, 100)},
-			{text: memory(w.Memory)}, {text: figure("%.0f W", w.Power, 1)}, {text: energy(w.Energy)}, idle(w.Idle),
+			{text: memory(w.Memory)}, {text: figure("%.0f W", w.Power, 1)}, {text: energy(w.Energy)}, idle(w.Idle), stalled(w.Stalled),
 		})
 	}
 	p.table([]column{
 		{title: "GPU"}, {title: "WORKLOAD", least: 18}, {title: "USER", least: 8, spare: 4}, {title: "PROCESS", least: 14, spare: 5},
 		{title: "UTIL", right: true, spare: 2}, {title: "MEMORY", right: true, spare: 3}, {title: "POWER", right: true},
-		{title: "ENERGY", right: true, spare: 1}, {title: "IDLE", right: true},
+		{title: "ENERGY", right: true, spare: 1}, {title: "IDLE", right: true}, {title: "STALLED", right: true},
 	}, rows)
 }
 

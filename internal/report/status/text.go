@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/model"
 )
 
 const (
@@ -104,4 +104,4 @@ func (w *Workload) shortTitle() string {
 	}
 }
 
-func (w *Workload) job() bool { return observed.Owner{Kind: w.Kind}.Job() }
+func (w *Workload) job() bool { return model.IsJob(w.Kind) }

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/fold/ledger"
+	"gpu-textfile-collector/internal/fold/accounting"
 	"gpu-textfile-collector/internal/fold/usage"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/write/records"
 )
 
@@ -28,10 +28,14 @@ func fleet(tb testing.TB, count int) (dir string) {
 		}
 		w, r := bufio.NewWriter(f), site()[1]
 		r.Stream, r.Device.Host, r.Device.Model = "5f0c2a9e7b13d846", fmt.Sprint("node", host), "NVIDIA H100 80GB HBM3"
-		r.Idle, r.Held = 12345*time.Millisecond, 1234567
+		for c := range model.NumColumns {
+			if !r.Known(c) {
+				r.Set(c, 12.345)
+			}
+		}
 		for i := range count / 10 {
-			r.Number, r.Start, r.End, r.Energy = uint64(i+1), r.Start+120_000, r.End+120_000, r.Energy+1
-			r.Workload, r.User, r.Device.GPU = fmt.Sprint(1_000_000+i/4), fmt.Sprint("user", i/4%50), fmt.Sprintf("GPU-%036d", i%8)
+			r.Number, r.Start, r.End = uint64(i+1), r.Start+120_000, r.End+120_000
+			r.Name, r.User, r.Device.GPU = fmt.Sprint(1_000_000+i/4), fmt.Sprint("user", i/4%50), fmt.Sprintf("GPU-%036d", i%8)
 			_, _ = w.Write(records.AppendLine(w.AvailableBuffer(), &r))
 		}
 		if err := w.Flush(); err != nil {
@@ -53,7 +57,7 @@ func byUser(tb testing.TB, dir string, count int) (held int64) {
 	before, read := heap(), 0
 	q, _ := NewQuery(Flags{By: "user"}, time.Now())
 	table := NewTable(q)
-	reader := &records.Reader{Visit: func(r *usage.Record) error { read++; return table.Add(r) }}
+	reader := &records.Reader{Visit: func(r *model.Record) error { read++; return table.Add(r) }}
 	if _, err := reader.Read(dir, q.Period); err != nil || table.Print(io.Discard) != nil || read != count {
 		tb.Fatalf("%d records, %v", read, err)
 	}
@@ -80,17 +84,22 @@ func cpuTime() time.Duration {
 func BenchmarkRecordsInACycle(b *testing.B) {
 	for _, count := range []int{8, 1000} {
 		b.Run(fmt.Sprint(count, " pods"), func(b *testing.B) {
-			in := usage.Input{Date: time.Now(), Host: "node1", Charges: make([]ledger.Charge, count)}
-			for i := range in.Charges {
-				c := &in.Charges[i]
-				c.GPU, c.Kind, c.Name, c.Namespace = fmt.Sprintf("GPU-%036d", i%8), "pod", fmt.Sprint("inference-7d9c5b6f4-", i), "research"
-				c.Time, c.Energy, c.Apportioned, c.Utilization, c.Memory = 10_000_123_456, 3_000_123, 3_000_123, backend.Value(0.37), backend.Value(1<<33)
+			in := usage.Input{Date: time.Now(), Host: "node1"}
+			for i := range count {
+				in.Rows = append(in.Rows, &accounting.Row{
+					Workload: model.Workload{Kind: "pod", Name: fmt.Sprint("inference-7d9c5b6f4-", i), Tenant: model.Tenant{Namespace: "research"}},
+					Device:   model.DeviceID{GPU: fmt.Sprintf("GPU-%036d", i%8)},
+					Entries: []accounting.Entry{{Amounts: amounts(figures{
+						model.GPUSeconds: 10.000123456, model.BilledSeconds: 0.08, model.EnergyJoules: 3000.123, model.ApportionedJoules: 3000.123,
+						model.SampledSeconds: 10.000123456, model.Utilization: 3.7, model.MemoryPeak: 1 << 33,
+					})}},
+				})
 			}
 			data, saved, begin := b.TempDir(), []byte("{}"), cpuTime()
 			for b.Loop() {
 				in.Now, in.Date = in.Now+10*time.Second, in.Date.Add(10*time.Second)
-				for i := range in.Charges {
-					in.Charges[i].From, in.Charges[i].To = in.Now-10*time.Second, in.Now
+				for _, row := range in.Rows {
+					row.Entries[0].Interval = model.Interval{From: in.Now - 10*time.Second, To: in.Now}
 				}
 				var st usage.State
 				loadErr := json.Unmarshal(saved, &st)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/report/text"
 	"gpu-textfile-collector/internal/write/records"
 )
@@ -37,26 +38,22 @@ func (t *Table) Print(to io.Writer) error {
 // A figure is a number of a row, whose value is "" if it is unknown.
 type figure struct{ name, value string }
 
-func (q *Query) figures(s *sums) []figure {
-	number := func(value, precision float64, known bool) string {
-		if !known {
-			return ""
+func (q *Query) figures(s *sums) (figures []figure) {
+	add := func(name string, value float64, known bool) {
+		f := figure{name: name}
+		if known {
+			f.value = strconv.FormatFloat(value, 'f', -1, 64)
 		}
-		return strconv.FormatFloat(math.Round(value*precision)/precision, 'f', -1, 64)
+		figures = append(figures, f)
 	}
-	figures := []figure{
-		{"allocated_gpu_seconds", number(s.allocated, 1e3, true)},
-		{"idle_gpu_seconds", number(s.idle, 1e3, true)},
-		{"gpu_seconds", number(s.seconds, 1e3, true)},
-		{"energy_joules", number(s.energy/1000, 1e3, s.metered)},
-		{"apportioned_joules", number(s.apportioned/1000, 1e3, s.metered)},
-		{"held_joules", number(s.held/1000, 1e3, s.metered)},
-		{"utilization_mean_ratio", number(s.busy/s.sampled, 1e4, s.sampled > 0)},
-		{"memory_peak_bytes", number(float64(s.memory), 1, s.memory > 0)},
-		{"xids", number(float64(s.xids), 1, true)},
-	}
-	if q.priced {
-		figures = append(figures, figure{"cost", number(q.cost(s), 1e6, q.knowsCost(s))})
+	for c := range model.NumColumns {
+		if spec := &model.Columns[c]; !spec.RecordOnly {
+			value, known := s.Figure(c)
+			add(spec.Key, value, known)
+		}
+		if c == model.Xids && q.priced { // its place in the released CSV
+			add("cost", math.Round(q.cost(s)*1e6)/1e6, q.knowsCost(s))
+		}
 	}
 	return figures
 }

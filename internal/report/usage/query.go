@@ -63,7 +63,7 @@ func NewQuery(f Flags, now time.Time) (*Query, error) {
 			q.Until.Format(dateLayout), q.Since.Format(dateLayout))
 	}
 	if q.summary {
-		q.columns = []column{kind, namespace, workload, user, account, host, minor, gpu, instance, model}
+		q.columns = []column{kind, namespace, workload, user, account, host, minor, gpu, instance, cardModel}
 	} else if q.columns == nil {
 		q.columns = []column{kind, namespace, workload}
 	}
@@ -74,7 +74,7 @@ func parseBy(typed string) (columns []column, err error) {
 	for _, name := range strings.FieldsFunc(strings.ToLower(typed), func(c rune) bool { return c == ',' || unicode.IsSpace(c) }) {
 		more, ok := map[string][]column{
 			"workload": {kind, namespace, workload}, "user": {user}, "account": {account}, "namespace": {namespace},
-			"host": {host}, "gpu": {gpu}, "model": {model}, "day": {day},
+			"host": {host}, "gpu": {gpu}, "model": {cardModel}, "day": {day},
 		}[strings.TrimSuffix(name, "s")]
 		if !ok {
 			return nil, fmt.Errorf("there is no %.60q; choose from workload, user, account, namespace, host, gpu, model and day", name)

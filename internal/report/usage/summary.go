@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/report/text"
 )
 
@@ -45,12 +46,13 @@ func (t *Table) printSummary(w io.Writer, rows []*row) {
 
 	lines := [][]string{{"HOST", "GPU", "MODEL", "GPU TIME", "IDLE", "UTIL", "PEAK MEMORY", "KWH", "XIDS"}}
 	line := func(s *sums, names ...string) {
-		billed := time.Duration(s.billed * float64(time.Second)).Round(time.Second)
-		lines = append(lines, append(names, billed.String(), percent(s.idle, s.allocated), s.utilization(), s.memoryText(), s.energyText(), fmt.Sprint(s.xids)))
+		billed := time.Duration(s.Get(model.BilledSeconds) * float64(time.Second)).Round(time.Second)
+		lines = append(lines, append(names, billed.String(), s.idlePercent(),
+			s.text(model.Utilization), s.text(model.MemoryPeak), s.text(model.EnergyJoules), s.text(model.Xids)))
 	}
 	var remarks []string
 	for _, r := range rows {
-		line(&r.sums, t.shownName(r, host), t.deviceName(r), t.shownName(r, model))
+		line(&r.sums, t.shownName(r, host), t.deviceName(r), t.shownName(r, cardModel))
 		if remark := r.remark(); remark != "" {
 			remarks = append(remarks, fmt.Sprintf("GPU %s of %s %s.", t.deviceName(r), t.shownName(r, host), remark))
 		}
@@ -60,7 +62,7 @@ func (t *Table) printSummary(w io.Writer, rows []*row) {
 	}
 	align(w, lines, 3)
 
-	if all.xids > 0 {
+	if all.Get(model.Xids) > 0 {
 		remarks = append(remarks, "An Xid is an error that the driver logged. If the job failed, tell the site's administrators.")
 	}
 	if t.priced {
@@ -88,13 +90,13 @@ func (s *sums) length() time.Duration { return time.Duration(s.end-s.start) * ti
 // its work between two cycles.
 func (s *sums) remark() string {
 	switch {
-	case s.allocated == 0 || s.busy > 0:
+	case s.Get(model.AllocatedSeconds) == 0 || s.Get(model.Utilization) > 0:
 		return ""
-	case s.length() < longEnough && s.seconds == 0:
+	case s.length() < longEnough && s.Get(model.GPUSeconds) == 0:
 		return "was held too briefly to tell whether it was used"
-	case s.length() < longEnough || s.idle < 0.9*s.allocated:
+	case s.length() < longEnough || s.Get(model.IdleSeconds) < 0.9*s.Get(model.AllocatedSeconds):
 		return ""
-	case s.seconds == 0:
+	case s.Get(model.GPUSeconds) == 0:
 		return "was never used: no process was seen on it. Ask for fewer GPUs, or check that the program finds it"
 	default:
 		return "was never used: a process opened it, but was never seen working on it"

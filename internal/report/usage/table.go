@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"gpu-textfile-collector/internal/fold/usage"
+	"gpu-textfile-collector/internal/model"
 )
 
 // MaxRows bounds the memory of a report.
@@ -29,7 +29,7 @@ const (
 	minor
 	gpu
 	instance
-	model
+	cardModel
 	day
 	columnCount
 )
@@ -38,20 +38,16 @@ func (c column) String() string {
 	return [...]string{"workload_kind", "namespace", "workload", "user", "account", "host", "minor", "gpu", "gpu_instance", "model", "day"}[c]
 }
 
-// A row has the sums of the records with the same names. Times are in seconds, and energy is in
-// millijoules, which add up without rounding.
+// A row has the sums of the records with the same names.
 type row struct {
 	names []string
 	sums
 }
 
 type sums struct {
-	start, end                int64
-	allocated, idle, seconds  float64
-	billed, sampled, busy     float64
-	energy, apportioned, held float64
-	memory, xids              uint64
-	metered                   bool
+	// start and end are in milliseconds since 1970.
+	start, end int64
+	model.Amounts
 }
 
 // A Table collects the rows of a query.
@@ -69,7 +65,7 @@ type Table struct {
 func NewTable(q *Query) *Table { return &Table{Query: q, rows: map[string]*row{}} }
 
 // Add adds the part of a record that is within the period, day by day if the rows are days.
-func (t *Table) Add(r *usage.Record) error {
+func (t *Table) Add(r *model.Record) error {
 	if !t.matches(r) {
 		return nil
 	}
@@ -89,10 +85,11 @@ func (t *Table) Add(r *usage.Record) error {
 		if err != nil {
 			return err
 		}
-		part := sumsOf(r, float64(to-from)/float64(end-r.Start))
-		if part.start, part.end = from, to; to == end { // an Xid cannot be divided
-			part.xids = r.Xids
+		part := sums{start: from, end: to, Amounts: r.Part(float64(to-from) / float64(end-r.Start))}
+		if to == end {
+			part.KeepCounts(&r.Amounts)
 		}
+		part.BillAsBefore()
 		row.add(&part)
 		from = to
 	}
@@ -100,12 +97,12 @@ func (t *Table) Add(r *usage.Record) error {
 }
 
 // matches takes a workload's name alone, or after its namespace or kind and a slash.
-func (t *Table) matches(r *usage.Record) bool {
-	if t.workload == "" || t.workload == r.Workload {
+func (t *Table) matches(r *model.Record) bool {
+	if t.workload == "" || t.workload == r.Name {
 		return true
 	}
 	prefix, name, ok := strings.Cut(t.workload, "/")
-	return ok && name == r.Workload && (prefix == r.Namespace || prefix == r.Kind)
+	return ok && name == r.Name && (prefix == r.Namespace || prefix == r.Kind)
 }
 
 func (t *Table) findDay(date int64) {
@@ -117,9 +114,9 @@ func (t *Table) findDay(date int64) {
 	}
 }
 
-func (t *Table) row(r *usage.Record) (*row, error) {
+func (t *Table) row(r *model.Record) (*row, error) {
 	d := &r.Device
-	all := [columnCount]string{r.Kind, r.Namespace, r.Workload, r.User, r.Account, d.Host, d.Minor, d.GPU, d.Instance, d.Model, t.dayName}
+	all := [columnCount]string{r.Kind, r.Namespace, r.Name, r.User, r.Account, d.Host, d.Minor, d.GPU, d.Instance, d.Model, t.dayName}
 	t.key = t.key[:0]
 	for _, c := range t.columns {
 		t.key = append(append(t.key, byte(len(all[c])), byte(len(all[c])>>8)), all[c]...)
@@ -138,40 +135,22 @@ func (t *Table) row(r *usage.Record) (*row, error) {
 	return fresh, nil
 }
 
-func sumsOf(r *usage.Record, part float64) sums {
-	return sums{
-		allocated: r.Allocated.Seconds() * part, idle: r.Idle.Seconds() * part, seconds: r.Time.Seconds() * part,
-		billed: cmp.Or(r.Allocated, r.Time).Seconds() * part, sampled: r.Sampled.Seconds() * part, busy: r.Busy.Seconds() * part,
-		energy: float64(r.Energy) * part, apportioned: float64(r.Apportioned) * part, held: float64(r.Held) * part,
-		memory: r.Memory, metered: r.Metered,
-	}
-}
-
 func (s *sums) add(more *sums) {
 	if s.end == 0 {
-		s.start, s.end = math.MaxInt64, math.MinInt64
+		s.start = more.start
+		s.end = more.end
 	}
-	s.start, s.end = min(s.start, more.start), max(s.end, more.end)
-	s.allocated += more.allocated
-	s.idle += more.idle
-	s.seconds += more.seconds
-	s.billed += more.billed
-	s.sampled += more.sampled
-	s.busy += more.busy
-	s.energy += more.energy
-	s.apportioned += more.apportioned
-	s.held += more.held
-	s.memory = max(s.memory, more.memory)
-	s.xids += more.xids
-	s.metered = s.metered || more.metered
+	s.start = min(s.start, more.start)
+	s.end = max(s.end, more.end)
+	s.Add(&more.Amounts)
 }
 
-func (s *sums) kWh() float64 { return (s.energy + s.held) / 3.6e9 }
-
-func (q *Query) cost(s *sums) float64 { return s.kWh()*q.priceKWh + s.billed/3600*q.priceGPUHour }
+func (q *Query) cost(s *sums) float64 {
+	return s.KWh()*q.priceKWh + s.Get(model.BilledSeconds)/3600*q.priceGPUHour
+}
 
 // knowsCost is false where only energy has a price, and the GPU has no counter.
-func (q *Query) knowsCost(s *sums) bool { return s.metered || q.priceGPUHour > 0 }
+func (q *Query) knowsCost(s *sums) bool { return s.Known(model.EnergyJoules) || q.priceGPUHour > 0 }
 
 // sorted returns the rows in the order of their names, with job 99 before job 100.
 func (t *Table) sorted() []*row {

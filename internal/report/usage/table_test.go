@@ -3,44 +3,60 @@ package usage
 import (
 	"encoding/csv"
 	"encoding/json"
+	"maps"
 	"strings"
 	"testing"
 	"time"
 	"unicode"
 
-	"github.com/google/go-cmp/cmp"
+	"gpu-textfile-collector/internal/model"
 
-	"gpu-textfile-collector/internal/fold/usage"
+	"github.com/google/go-cmp/cmp"
 )
 
-const kWh = 3_600_000_000
+const kWh = 3_600_000
 
-func hourOf(start, host, minor string, owner usage.Owner, amounts usage.Amounts) usage.Record {
+type figures = map[model.Column]float64
+
+func amounts(figures figures) (a model.Amounts) {
+	for column, value := range figures {
+		a.Set(column, value)
+	}
+	return a
+}
+
+func hourOf(start, host, minor string, w model.Workload, f figures) model.Record {
 	at := in("UTC", start).UnixMilli()
-	return usage.Record{
-		Device: usage.Device{Host: host, GPU: "GPU-" + host + minor, Minor: minor, Model: "H100"},
-		Entry:  usage.Entry{Owner: owner, Start: at, End: at + 3_600_000, Amounts: amounts},
+	return model.Record{
+		Device:   model.Device{Host: host, DeviceID: model.DeviceID{GPU: "GPU-" + host + minor}, Minor: minor, Model: "H100"},
+		Workload: w, Start: at, End: at + 3_600_000, Amounts: amounts(f),
 	}
 }
 
 // site has a job on two hosts that leaves one GPU idle, a pod, and a card without a counter.
-func site() []usage.Record {
-	job := usage.Owner{Kind: "slurm_job", Workload: "100", User: "alice", Account: "physics"}
-	busy := usage.Amounts{Allocated: time.Hour, Time: time.Hour, Energy: kWh / 2, Metered: true, Sampled: time.Hour, Busy: 54 * time.Minute, Memory: 8 << 30}
-	slower := busy
-	slower.Busy, slower.Memory, slower.Apportioned, slower.Xids = 30*time.Minute, 4<<30, 1500, 1
-	return []usage.Record{
+// The records have only the keys of release 0.2.
+func site() []model.Record {
+	job := model.Workload{Kind: "slurm_job", Name: "100", Tenant: model.Tenant{User: "alice", Account: "physics"}}
+	busy := figures{
+		model.AllocatedSeconds: 3600, model.GPUSeconds: 3600, model.EnergyJoules: kWh / 2,
+		model.SampledSeconds: 3600, model.Utilization: 0.9 * 3600, model.MemoryPeak: 8 << 30,
+	}
+	slower := maps.Clone(busy)
+	maps.Copy(slower, figures{model.Utilization: 0.5 * 3600, model.MemoryPeak: 4 << 30, model.ApportionedJoules: 1.5, model.Xids: 1})
+	unused := figures{model.AllocatedSeconds: 3600, model.IdleSeconds: 3600, model.EnergyJoules: 0, model.HeldJoules: kWh / 10}
+	otherJob := model.Workload{Kind: "slurm_job", Name: "99", Tenant: model.Tenant{User: "bob"}}
+	pod := model.Workload{Kind: "pod", Name: "web", Tenant: model.Tenant{Namespace: "shop"}}
+	return []model.Record{
 		hourOf("2026-11-01T08:00:00Z", "a", "0", job, busy),
 		hourOf("2026-11-01T09:00:00Z", "a", "0", job, slower),
-		hourOf("2026-11-01T08:00:00Z", "b", "1", job, usage.Amounts{Allocated: time.Hour, Idle: time.Hour, Held: kWh / 10, Metered: true}),
-		hourOf("2026-11-01T08:00:00Z", "c", "0", usage.Owner{Kind: "slurm_job", Workload: "99", User: "bob"}, usage.Amounts{Time: 30 * time.Minute}),
-		hourOf("2026-11-01T08:00:00Z", "b", "0", usage.Owner{Kind: "pod", Workload: "web", Namespace: "shop"},
-			usage.Amounts{Allocated: 15 * time.Minute, Time: time.Hour, Energy: kWh / 5, Metered: true}),
-		hourOf("2026-11-01T09:00:00Z", "b", "1", usage.Owner{Kind: usage.KindNone}, usage.Amounts{Energy: kWh / 10, Metered: true}),
+		hourOf("2026-11-01T08:00:00Z", "b", "1", job, unused),
+		hourOf("2026-11-01T08:00:00Z", "c", "0", otherJob, figures{model.GPUSeconds: 1800}),
+		hourOf("2026-11-01T08:00:00Z", "b", "0", pod, figures{model.AllocatedSeconds: 900, model.GPUSeconds: 3600, model.EnergyJoules: kWh / 5}),
+		hourOf("2026-11-01T09:00:00Z", "b", "1", model.Workload{Kind: model.KindNone}, figures{model.EnergyJoules: kWh / 10}),
 	}
 }
 
-func show(t *testing.T, zone string, flags Flags, all ...usage.Record) string {
+func show(t *testing.T, zone string, flags Flags, all ...model.Record) string {
 	t.Helper()
 	q, err := NewQuery(flags, in(zone, "2026-12-01T00:00:00Z"))
 	if err != nil {
@@ -60,7 +76,9 @@ func show(t *testing.T, zone string, flags Flags, all ...usage.Record) string {
 }
 
 func TestFormats(t *testing.T) {
-	const figures = "allocated_gpu_seconds,idle_gpu_seconds,gpu_seconds,energy_joules,apportioned_joules,held_joules,utilization_mean_ratio,memory_peak_bytes,xids"
+	const keys = "allocated_gpu_seconds,idle_gpu_seconds,gpu_seconds,energy_joules,apportioned_joules,held_joules,utilization_mean_ratio,memory_peak_bytes,xids"
+	const laterKeys = ",billed_gpu_seconds,throttled_gpu_seconds,stalled_gpu_seconds,temperature_peak_celsius,power_peak_watts,memory_total_bytes," +
+		"capacity_gpu_seconds,unfit_gpu_seconds,busy_gpu_seconds,occupied_gpu_seconds,unmetered_gpu_seconds"
 	for _, c := range []struct {
 		flags Flags
 		want  string
@@ -70,7 +88,7 @@ GPU usage from 2026-11-01 08:00:00 UTC until 2026-11-01 10:00:00 UTC
 
 KIND       WORKLOAD  GPU HOURS  IDLE HOURS    KWH  UTIL  PEAK MEMORY  XIDS  COST
 none       (nobody)       0.00           -  0.100     -            -     0  0.03
-pod        shop/web       0.25        0.00  0.200     -            -     0  0.55
+pod        shop/web       0.25           -  0.200     -            -     0  0.55
 slurm_job  99             0.50           -      -     -            -     0  1.00
 slurm_job  100            3.00        1.00  1.100   70%      8.0 GiB     1  6.28
 total                     3.75        1.00  1.400   70%      8.0 GiB     1  7.85
@@ -89,19 +107,19 @@ An Xid is an error that the driver logged. If the job failed, tell the site's ad
 Cost: 6.00
 `},
 		{Flags{By: "user, account", Format: "csv", PriceKWh: "0.25"}, `
-user,account,` + figures + `,cost
-,,900,0,3600,1080000,0,0,,,0,0.075
-alice,physics,10800,3600,7200,3600000,1.5,360000,0.7,8589934592,1,0.275
-bob,,0,0,1800,,,,,,0,
+user,account,` + keys + `,cost` + laterKeys + `
+,,900,0,3600,1080000,0,0,,,0,0.075,900,,,,,,,,,,0
+alice,physics,10800,3600,7200,3600000,1.5,360000,0.7,8589934592,1,0.275,10800,,,,,,,,,,0
+bob,,0,0,1800,,,,,,0,,1800,,,,,,,,,,0
 `},
 		{Flags{By: "host", Format: "csv", Workload: "slurm_job/100", Since: "2026-11-01 08:45", Until: "2026-11-01 09:30"}, `
-host,` + figures + `
-a,2700,0,2700,1350000,0.75,0,0.6333,8589934592,0
-b,900,900,0,0,0,90000,,,0
+host,` + keys + laterKeys + `
+a,2700,0,2700,1350000,0.75,0,0.6333,8589934592,0,2700,,,,,,,,,,0
+b,900,900,0,0,0,90000,,,0,900,,,,,,,,,,0
 `},
 		{Flags{By: "model,gpu", Format: "json", Workload: "shop/web"}, `
 [
-{"model":"H100","gpu":"GPU-b0","allocated_gpu_seconds":900,"idle_gpu_seconds":0,"gpu_seconds":3600,"energy_joules":720000,"apportioned_joules":0,"held_joules":0,"utilization_mean_ratio":null,"memory_peak_bytes":null,"xids":0}
+{"model":"H100","gpu":"GPU-b0","allocated_gpu_seconds":900,"idle_gpu_seconds":0,"gpu_seconds":3600,"energy_joules":720000,"apportioned_joules":0,"held_joules":0,"utilization_mean_ratio":null,"memory_peak_bytes":null,"xids":0,"billed_gpu_seconds":900,"throttled_gpu_seconds":null,"stalled_gpu_seconds":null,"temperature_peak_celsius":null,"power_peak_watts":null,"memory_total_bytes":null,"capacity_gpu_seconds":null,"unfit_gpu_seconds":null,"busy_gpu_seconds":null,"occupied_gpu_seconds":null,"unmetered_gpu_seconds":0}
 ]
 `},
 		{Flags{Format: "json", Month: "2026-10"}, "\n[]\n"},
@@ -115,9 +133,9 @@ b,900,900,0,0,0,90000,,,0
 }
 
 func TestDaysOfAMonthInWhichTheClocksChange(t *testing.T) {
-	var all []usage.Record
+	var all []model.Record
 	for at := in("UTC", "2026-09-29T00:00:00Z"); at.Month() < 11 || at.Day() < 3; at = at.Add(time.Hour) {
-		all = append(all, hourOf(at.Format(time.RFC3339), "a", "0", usage.Owner{}, usage.Amounts{Time: time.Hour, Xids: 1}))
+		all = append(all, hourOf(at.Format(time.RFC3339), "a", "0", model.Workload{}, figures{model.GPUSeconds: 3600, model.Xids: 1}))
 	}
 	// Adelaide's midnight is in the middle of a record.
 	for zone, odd := range map[string]struct {
@@ -150,8 +168,8 @@ func TestNamesStayText(t *testing.T) {
 		"a;=1": "a;'=1", "a,=1": "a,=1", "\t=1": `\t=1`, "\r=1": `\r=1`, "a\n=1": `a\n=1`, "job-1": "job-1",
 		"\x1b[2J\u009b\u202e": `\x1b[2J\u009b\u202e`,
 	} {
-		r := hourOf("2026-11-01T08:00:00Z", name, name, usage.Owner{Kind: name, Workload: "w", Namespace: name, User: name, Account: name},
-			usage.Amounts{Allocated: time.Hour, Idle: time.Hour})
+		w := model.Workload{Kind: name, Name: "w", Tenant: model.Tenant{Namespace: name, User: name, Account: name}}
+		r := hourOf("2026-11-01T08:00:00Z", name, name, w, figures{model.AllocatedSeconds: 3600, model.IdleSeconds: 3600})
 		rows, err := csv.NewReader(strings.NewReader(show(t, "UTC", Flags{By: "user", Format: "csv"}, r))).ReadAll()
 		if err != nil || len(rows) != 2 || rows[1][0] != cell {
 			t.Errorf("%q in CSV: %q, %v", name, rows, err)
@@ -169,22 +187,23 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func TestNeverUsedIsSaidOnlyWhenItWasSeen(t *testing.T) {
-	for want, s := range map[string]sums{
-		"no process was seen": {end: 600_000, allocated: 600, idle: 595},
-		"never seen working":  {end: 600_000, allocated: 600, idle: 595, seconds: 590, sampled: 590},
-		"too briefly":         {end: 6000, allocated: 6, idle: 6},
+	for _, c := range []struct {
+		allocated, idle, seconds, sampled, busy float64
+		want                                    string
+	}{
+		{600, 595, 0, 0, 0, "no process was seen"},
+		{600, 595, 590, 590, 0, "never seen working"},
+		{6, 6, 0, 0, 0, "too briefly"},
+		{600, 590, 10, 10, 1, ""},
+		{600, 0, 600, 0, 0, ""}, // under MIG the driver cannot tell
+		{0, 0, 600, 600, 0, ""},
 	} {
-		if !strings.Contains(s.remark(), want) {
-			t.Errorf("%+v: %q, want %s", s, s.remark(), want)
-		}
-	}
-	for _, s := range []sums{
-		{end: 600_000, allocated: 600, idle: 590, seconds: 10, sampled: 10, busy: 1},
-		{end: 600_000, allocated: 600, seconds: 600}, // under MIG the driver cannot tell
-		{end: 600_000, seconds: 600, sampled: 600},
-	} {
-		if s.remark() != "" {
-			t.Errorf("%+v: %q", s, s.remark())
+		s := sums{end: int64(1000 * max(c.allocated, c.seconds)), Amounts: amounts(figures{
+			model.AllocatedSeconds: c.allocated, model.IdleSeconds: c.idle, model.GPUSeconds: c.seconds,
+			model.SampledSeconds: c.sampled, model.Utilization: c.busy,
+		})}
+		if got := s.remark(); !strings.Contains(got, c.want) || (c.want == "") != (got == "") {
+			t.Errorf("%+v: %q", c, got)
 		}
 	}
 }

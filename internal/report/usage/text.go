@@ -9,14 +9,11 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"gpu-textfile-collector/internal/fold/usage"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/report/text"
 )
 
-const (
-	dateLayout = "2006-01-02 15:04:05 MST"
-	unknown    = "-"
-)
+const dateLayout = "2006-01-02 15:04:05 MST"
 
 // period names the bounds that were given, after a space.
 func (q *Query) period() (words string) {
@@ -51,13 +48,18 @@ func (t *Table) printText(w io.Writer, rows []*row) {
 	for _, c := range shown {
 		titles = append(titles, strings.ToUpper(strings.TrimPrefix(c.String(), "workload_")))
 	}
-	titles = append(titles, "GPU HOURS", "IDLE HOURS", "KWH", "UTIL", "PEAK MEMORY", "XIDS")
+	figures := textColumns()
+	for _, spec := range figures {
+		titles = append(titles, spec.Title)
+	}
 	if t.priced {
 		titles = append(titles, "COST")
 	}
 	lines := [][]string{titles}
 	line := func(names []string, s *sums) {
-		names = append(names, decimals(s.billed/3600, 2), s.idleHours(), s.energyText(), s.utilization(), s.memoryText(), fmt.Sprint(s.xids))
+		for _, spec := range figures {
+			names = append(names, spec.Text(&s.Amounts))
+		}
 		if t.priced {
 			names = append(names, t.costText(s))
 		}
@@ -81,12 +83,12 @@ func (t *Table) name(r *row, c column) string { return r.names[slices.Index(t.co
 func (t *Table) shownName(r *row, c column) string {
 	name := t.name(r, c)
 	switch {
-	case c == workload && t.name(r, kind) == usage.KindNone:
+	case c == workload && t.name(r, kind) == model.KindNone:
 		name = "(nobody)"
 	case c == workload && t.name(r, namespace) != "":
 		name = t.name(r, namespace) + "/" + name
 	}
-	return cmp.Or(text.Safe(name), unknown)
+	return cmp.Or(text.Safe(name), model.Unknown)
 }
 
 // align prints the first columns, which are names, to the left, and the others to the right.
@@ -109,32 +111,25 @@ func align(w io.Writer, lines [][]string, names int) {
 	}
 }
 
-// decimals never shows something as nothing.
-func decimals(value float64, places int) string {
-	shown := fmt.Sprintf("%.*f", places, value)
-	if value > 0 && strings.Trim(shown, "0.") == "" {
-		return "<" + shown[:len(shown)-1] + "1"
+// textColumns returns the columns of the table, in their order there.
+func textColumns() []model.ColumnSpec {
+	specs := slices.DeleteFunc(slices.Clone(model.Columns[:]), func(spec model.ColumnSpec) bool { return spec.Text == nil })
+	slices.SortFunc(specs, func(a, b model.ColumnSpec) int { return a.Position - b.Position })
+	return specs
+}
+
+func (s *sums) text(c model.Column) string { return model.Columns[c].Text(&s.Amounts) }
+
+func (s *sums) idlePercent() string {
+	if !s.IdleKnown() {
+		return model.Unknown
 	}
-	return shown
+	return fmt.Sprintf("%.0f%%", 100*s.Get(model.IdleSeconds)/s.Get(model.AllocatedSeconds))
 }
 
-func orUnknown(known bool, value string) string {
-	if !known {
-		return unknown
+func (q *Query) costText(s *sums) string {
+	if !q.knowsCost(s) {
+		return model.Unknown
 	}
-	return value
+	return model.Decimals(q.cost(s), 2)
 }
-
-func percent(part, whole float64) string {
-	return orUnknown(whole > 0, fmt.Sprintf("%.0f%%", 100*part/whole))
-}
-
-func (s *sums) idleHours() string   { return orUnknown(s.allocated > 0, decimals(s.idle/3600, 2)) }
-func (s *sums) energyText() string  { return orUnknown(s.metered, decimals(s.kWh(), 3)) }
-func (s *sums) utilization() string { return percent(s.busy, s.sampled) }
-
-func (s *sums) memoryText() string {
-	return orUnknown(s.memory > 0, decimals(float64(s.memory)/(1<<30), 1)+" GiB")
-}
-
-func (q *Query) costText(s *sums) string { return orUnknown(q.knowsCost(s), decimals(q.cost(s), 2)) }

@@ -3,6 +3,7 @@ package atomicfile
 
 import (
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -63,4 +64,15 @@ func replace(dir string, mode fs.FileMode, files []File, rename func(p *renameio
 func Target(temporary string) (name string, ok bool) {
 	name, hidden := strings.CutPrefix(strings.TrimRight(temporary, "0123456789"), ".")
 	return name, hidden && len(name)+1 < len(temporary)
+}
+
+// Sweep removes the temporary files that killed runs have left for a file. Only that file's one
+// writer may call it. What it cannot remove, the next call does.
+func Sweep(dir, name string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if target, ok := Target(entry.Name()); ok && target == name {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }

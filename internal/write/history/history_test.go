@@ -1,6 +1,8 @@
 package history
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -103,10 +105,20 @@ func TestFormat1(t *testing.T) {
 		want, err := os.ReadFile(fixture + "/" + name)
 		must(t, err)
 		got, _ := os.ReadFile(dir + "/" + name)
-		if diff := cmp.Diff(string(want), string(got)); diff != "" {
+		if diff := cmp.Diff(jsonValues(t, want), jsonValues(t, got)); diff != "" {
 			t.Errorf("%s: -want +got:\n%s", name, diff)
 		}
 	}
+}
+
+func jsonValues(t *testing.T, text []byte) (values []any) {
+	t.Helper()
+	for decoder := json.NewDecoder(bytes.NewReader(text)); decoder.More(); {
+		var value any
+		must(t, decoder.Decode(&value))
+		values = append(values, value)
+	}
+	return values
 }
 
 func FuzzTrim(f *testing.F) {

@@ -65,12 +65,7 @@ func replace(dir, name string, mode fs.FileMode, data []byte) error {
 	if err := makeFolder(dir); err != nil {
 		return err
 	}
-	names, _ := host.Names(dir) // what a killed run left is removed next time, if not now
-	for _, leftover := range names {
-		if target, ok := atomicfile.Target(leftover); ok && target == name {
-			_ = os.Remove(filepath.Join(dir, leftover))
-		}
-	}
+	atomicfile.Sweep(dir, name)
 	return atomicfile.Replace(dir, mode, atomicfile.File{Name: name, Data: data})
 }
 

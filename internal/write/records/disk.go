@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"gpu-textfile-collector/internal/write/atomicfile"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -82,22 +84,10 @@ func appendLines(f *os.File, size int64, lines []byte, durable bool) error {
 	return syncDir(filepath.Dir(f.Name()))
 }
 
-// replace puts a new file in place for good. There is one writer, so the temporary file has a
-// fixed name, and kills leave no pile of them.
+// replace puts a new file in place, and returns once that is on the disk.
 func replace(dir, name string, data []byte) error {
-	temporary := filepath.Join(dir, "."+name+".new")
-	f, _, err := create(temporary, os.O_TRUNC)
-	if err != nil {
-		return err
-	}
-	if _, err = f.Write(data); err == nil {
-		err = f.Sync()
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(temporary, filepath.Join(dir, name))
-	}
-	if err != nil {
-		_ = os.Remove(temporary) // the next try overwrites it anyway
+	atomicfile.Sweep(dir, name)
+	if err := atomicfile.Replace(dir, fileMode, atomicfile.File{Name: name, Data: data}); err != nil {
 		return err
 	}
 	return syncDir(dir)

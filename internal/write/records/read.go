@@ -14,15 +14,15 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"gpu-textfile-collector/internal/model"
 
-	"gpu-textfile-collector/internal/fold/usage"
+	"golang.org/x/sys/unix"
 )
 
 // Limits of the reader.
 const (
 	// MaxLine is the length in bytes beyond which a line counts as damaged.
-	MaxLine = 64 << 10
+	MaxLine = 128 << 10
 	// MaxOpen is how many unfinished records are held at once.
 	MaxOpen = 1_000_000
 )
@@ -30,17 +30,17 @@ const (
 // A Reader passes on each record once, however often and in whatever order its id comes.
 type Reader struct {
 	// Visit must not keep the record.
-	Visit func(*usage.Record) error
+	Visit func(*model.Record) error
 
 	// Damaged counts the lines that are no record, and Later those of a later format.
 	Damaged, Later int
 	// FirstDamaged is the place of one of them.
 	FirstDamaged string
 
-	parser parser
+	parser *parser
 	buffer *bufio.Reader
 	seen   map[stream]*numbers
-	open   map[id]usage.Record
+	open   map[id]model.Record
 }
 
 type stream struct{ host, name string }
@@ -51,9 +51,9 @@ type id struct {
 }
 
 // Add takes one record. An interim copy is held back for Finish, in case its successor comes.
-func (r *Reader) Add(record *usage.Record) error {
+func (r *Reader) Add(record *model.Record) error {
 	if r.seen == nil {
-		r.seen, r.open = map[stream]*numbers{}, map[id]usage.Record{}
+		r.seen, r.open = map[stream]*numbers{}, map[id]model.Record{}
 	}
 	key := id{stream{record.Device.Host, record.Stream}, record.Number}
 	if record.Open {
@@ -89,8 +89,8 @@ func (r *Reader) Finish() error {
 	return nil
 }
 
-func (r *Reader) stillOpen() []usage.Record {
-	return slices.SortedFunc(maps.Values(r.open), func(a, b usage.Record) int {
+func (r *Reader) stillOpen() []model.Record {
+	return slices.SortedFunc(maps.Values(r.open), func(a, b model.Record) int {
 		return cmp.Or(strings.Compare(a.Stream, b.Stream), cmp.Compare(a.Number, b.Number))
 	})
 }
@@ -119,6 +119,7 @@ func (r *Reader) readFile(path string, named bool) error {
 func (r *Reader) read(from io.Reader, path string) error {
 	if r.buffer == nil {
 		r.buffer = bufio.NewReaderSize(nil, MaxLine)
+		r.parser = newParser()
 	}
 	lines := r.buffer
 	lines.Reset(from)
@@ -130,7 +131,7 @@ func (r *Reader) read(from io.Reader, path string) error {
 		}
 	}
 
-	var record usage.Record
+	var record model.Record
 	number := 0
 	for err == nil {
 		var line []byte

@@ -10,19 +10,30 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"gpu-textfile-collector/internal/model"
 
-	"gpu-textfile-collector/internal/fold/usage"
+	"golang.org/x/sys/unix"
 )
 
-func record(number uint64, start string, joules uint64) usage.Record {
-	return usage.Record{Stream: "s", Device: usage.Device{Host: "a", GPU: "GPU-1"}, Entry: usage.Entry{
-		Number: number, Owner: usage.Owner{Kind: "user", Workload: "alice"}, Start: ms(start), End: ms(start) + 60_000,
-		Amounts: usage.Amounts{Energy: joules * 1000, Metered: true},
-	}}
+type figures = map[model.Column]float64
+
+func amounts(figures figures) (a model.Amounts) {
+	for column, value := range figures {
+		a.Set(column, value)
+	}
+	return a
 }
 
-func lines(records ...usage.Record) string {
+func record(number uint64, start string, joules uint64) model.Record {
+	return model.Record{
+		Stream: "s", Number: number, Start: ms(start), End: ms(start) + 60_000,
+		Device:   model.Device{Host: "a", DeviceID: model.DeviceID{GPU: "GPU-1"}},
+		Workload: model.Workload{Kind: "user", Name: "alice"},
+		Amounts:  amounts(figures{model.EnergyJoules: float64(joules)}),
+	}
+}
+
+func lines(records ...model.Record) string {
 	var b []byte
 	for i := range records {
 		b = AppendLine(b, &records[i])
@@ -53,18 +64,18 @@ func zipped(text string) string {
 	return b.String()
 }
 
-func readPath(t *testing.T, path string) (got []usage.Record, reader *Reader) {
+func readPath(t *testing.T, path string) (got []model.Record, reader *Reader) {
 	t.Helper()
-	reader = &Reader{Visit: func(r *usage.Record) error { got = append(got, *r); return nil }}
+	reader = &Reader{Visit: func(r *model.Record) error { got = append(got, *r); return nil }}
 	_, err := reader.Read(path, Period{})
 	must(t, err)
 	must(t, reader.Finish())
 	return got, reader
 }
 
-func joules(records []usage.Record) (sum uint64) {
+func joules(records []model.Record) (sum uint64) {
 	for _, r := range records {
-		sum += r.Energy / 1000
+		sum += uint64(r.Get(model.EnergyJoules))
 	}
 	return sum
 }
@@ -113,14 +124,14 @@ func TestADamagedLineCostsOnlyItself(t *testing.T) {
 }
 
 func TestEachRecordCountsOnce(t *testing.T) {
-	interim := func(number, joules uint64) usage.Record {
+	interim := func(number, joules uint64) model.Record {
 		r := record(number, nov, joules)
 		r.Open = true
 		return r
 	}
 	otherHost, otherBoot := record(1, nov, 1000), record(1, nov, 10_000)
 	otherHost.Device.Host, otherBoot.Stream = "b", "t"
-	all := []usage.Record{
+	all := []model.Record{
 		record(1, nov, 1), record(1, nov, 1),
 		interim(2, 10), record(2, nov, 20),
 		interim(3, 100), interim(3, 300), interim(3, 200),
@@ -162,7 +173,7 @@ func TestFolders(t *testing.T) {
 	// Local November begins in UTC's October, east of Greenwich.
 	for since, want := range map[string]int{"2026-11-01T00:00:00Z": 3, "2026-11-01T00:00:00+01:00": 4} {
 		read := 0
-		reader := Reader{Visit: func(*usage.Record) error { read++; return nil }}
+		reader := Reader{Visit: func(*model.Record) error { read++; return nil }}
 		if found, err := reader.Read(dir, Period{Since: time.UnixMilli(ms(since))}); found != 4 || read != want || err != nil {
 			t.Errorf("since %s: %d files, %d records, %v", since, found, read, err)
 		}

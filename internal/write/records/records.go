@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/internal/fold/usage"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/read/host"
 )
 
@@ -60,7 +61,7 @@ func sync(dataDir string, st *usage.State) error {
 	if err := makeDir(dataDir); err != nil {
 		return err
 	}
-	var left []usage.Record
+	var left []model.Record
 	if st.SyncedAt == 0 {
 		var err error
 		if left, err = leftOpen(dir, st.Stream); err != nil {
@@ -86,7 +87,7 @@ func sync(dataDir string, st *usage.State) error {
 }
 
 func copies(st *usage.State, since time.Duration) []byte {
-	lines := make([]byte, 0, 512*(len(st.Open)+len(st.Closed))) // a usual line
+	var lines []byte
 	for r := range st.Copies(since) {
 		lines = AppendLine(lines, &r)
 	}
@@ -94,7 +95,7 @@ func copies(st *usage.State, since time.Duration) []byte {
 }
 
 // leftOpen returns the records that an earlier boot, or a state that was lost, left unfinished.
-func leftOpen(dir, stream string) ([]usage.Record, error) {
+func leftOpen(dir, stream string) ([]model.Record, error) {
 	var reader Reader
 	path := filepath.Join(dir, openName)
 	if err := reader.readFile(path, false); errors.Is(err, fs.ErrNotExist) {
@@ -105,7 +106,7 @@ func leftOpen(dir, stream string) ([]usage.Record, error) {
 	if reader.Later > 0 { // after a downgrade: the release that wrote them can still read them there
 		return nil, os.Rename(path, filepath.Join(dir, "before-"+stream+"-"+openName))
 	}
-	left := slices.DeleteFunc(reader.stillOpen(), func(r usage.Record) bool { return r.Stream == stream })
+	left := slices.DeleteFunc(reader.stillOpen(), func(r model.Record) bool { return r.Stream == stream })
 	for i := range left {
 		left[i].Open = false
 	}
@@ -113,7 +114,7 @@ func leftOpen(dir, stream string) ([]usage.Record, error) {
 }
 
 // File appends finished records to the files of their months, and syncs those.
-func File(dataDir string, finished []usage.Record) error {
+func File(dataDir string, finished []model.Record) error {
 	if len(finished) == 0 {
 		return nil
 	}

@@ -11,19 +11,21 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gpu-textfile-collector/internal/fold/usage"
+	"gpu-textfile-collector/internal/model"
 )
 
 // running returns a state with an open record of some joules, and a closed one of 1,000.
 func running(stream string, joules uint64) usage.State {
 	draft := func(number, joules uint64) []usage.Draft {
-		return []usage.Draft{{Entry: record(number, nov, joules).Entry}}
+		r := record(number, nov, joules)
+		return []usage.Draft{{Number: number, Workload: r.Workload, Start: r.Start, End: r.End, Amounts: r.Amounts}}
 	}
-	return usage.State{Stream: stream, Opened: 2, Devices: []usage.Device{{Host: "a", GPU: "GPU-1"}}, Closed: draft(1, 1000), Open: draft(2, joules)}
+	return usage.State{Stream: stream, Opened: 2, Devices: []model.Device{record(1, nov, 0).Device}, Closed: draft(1, 1000), Open: draft(2, joules)}
 }
 
 func grow(st *usage.State, uptime time.Duration) {
-	st.Open[0].Energy += 1000
-	st.Open[0].ChangedAt = int64(uptime / time.Second)
+	st.Open[0].Amounts.Add(new(amounts(figures{model.EnergyJoules: 1})))
+	st.Open[0].ChangedAt = uptime
 }
 
 func wantJoules(t *testing.T, path string, want uint64) {
@@ -78,25 +80,23 @@ func TestATornLineDoesNotTakeTheNext(t *testing.T) {
 	}
 }
 
-func TestAFileThatCannotBeWrittenIsCaughtUpOn(t *testing.T) {
-	for _, name := range []string{"2026-11.jsonl", ".open.jsonl.new"} {
-		data, earlier := t.TempDir(), running("s", 5)
-		earlier.Closed = nil
-		_, err := Write(data, &earlier, time.Second)
-		must(t, err)
+func TestAMonthThatCannotBeWrittenIsCaughtUpOn(t *testing.T) {
+	data, earlier := t.TempDir(), running("s", 5)
+	earlier.Closed = nil
+	_, err := Write(data, &earlier, time.Second)
+	must(t, err)
 
-		obstacle, st := put(t, Dir(data), name+"/x", ""), running("t", 20)
-		for range 2 {
-			if _, err := Write(data, &st, time.Second); err == nil || !strings.Contains(err.Error(), Dir(data)+": is a directory") {
-				t.Errorf("%s: %v", name, err)
-			}
+	obstacle, st := put(t, Dir(data), "2026-11.jsonl/x", ""), running("t", 20)
+	for range 2 {
+		if _, err := Write(data, &st, time.Second); err == nil || !strings.Contains(err.Error(), Dir(data)+": is a directory") {
+			t.Error(err)
 		}
-		must(t, os.RemoveAll(filepath.Dir(obstacle)))
-		_, err = Write(data, &st, time.Minute)
-		must(t, err)
-		wantJoules(t, filepath.Join(Dir(data), "2026-11.jsonl"), 1005)
-		wantJoules(t, data, 1025)
 	}
+	must(t, os.RemoveAll(filepath.Dir(obstacle)))
+	_, err = Write(data, &st, time.Minute)
+	must(t, err)
+	wantJoules(t, filepath.Join(Dir(data), "2026-11.jsonl"), 1005)
+	wantJoules(t, data, 1025)
 }
 
 func TestADowngradeKeepsTheLaterRecords(t *testing.T) {

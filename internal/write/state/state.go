@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"gpu-textfile-collector/internal/cycle/owner"
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/read"
 	"gpu-textfile-collector/internal/read/host"
@@ -18,7 +19,7 @@ import (
 const (
 	program = "gpu-textfile-collector"
 	// version changes only with a migration from every earlier one.
-	version   = 1
+	version   = 2
 	fileName  = "state.json"
 	sizeLimit = 256 * host.MiB
 	// itemLimit is above the sum of the bounds of all the state's lists. A small file may have
@@ -33,13 +34,13 @@ type State struct {
 
 	fold.State
 	read.Memory
-	Folder    textfile.Folder `json:"folder"`
-	Publisher Publisher       `json:"publisher,omitzero"`
+	Folder textfile.Folder `json:"folder"`
+	Owner  owner.Owner     `json:"publisher,omitzero"`
 	// Logged holds the lasting notices whose start is in the log, by key.
 	Logged map[string]string `json:"logged,omitempty"`
 }
 
-// DefaultDir returns the state folder of the current user.
+// DefaultDir returns the state directory of the current user.
 func DefaultDir() string {
 	if os.Geteuid() != 0 {
 		if dir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
@@ -52,13 +53,13 @@ func DefaultDir() string {
 	return ServiceDir
 }
 
-// The folders of root, and so of the packaged units.
+// The directories of root, and so of the packaged units.
 const (
 	ServiceDir     = "/run/" + program
 	ServiceDataDir = "/var/lib/" + program
 )
 
-// DataDir returns the folder for what outlives a reboot, if no flag names it.
+// DataDir returns the directory for what outlives a reboot, if no flag names it.
 func DataDir(stateDir string) string {
 	if filepath.Clean(stateDir) == ServiceDir {
 		return ServiceDataDir
@@ -96,13 +97,27 @@ func readFile(path string, s *State) error {
 	if err != nil {
 		return err
 	}
-	if err = host.CheckItems(data, min(itemLimit, 10_000+len(data)/16)); err == nil {
-		err = host.DecodeJSON(data, s)
-	}
-	if err != nil {
+	if err := decode(data, s); err != nil {
 		return fmt.Errorf("read %s: %w", path, err)
 	}
 	return nil
+}
+
+func decode(data []byte, s *State) error {
+	if err := host.CheckItems(data, min(itemLimit, 10_000+len(data)/16)); err != nil {
+		return err
+	}
+	// The decoder goes on after a value of another type, so it finds the version of any format.
+	err := host.DecodeJSON(data, s)
+	if s.Version != 1 {
+		return err
+	}
+	migrated, err := fromVersion1(data)
+	if err != nil {
+		return err
+	}
+	*s = State{}
+	return host.DecodeJSON(migrated, s)
 }
 
 // Damaged tells an error in the file's contents from one of the system, which may pass.

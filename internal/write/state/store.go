@@ -58,14 +58,8 @@ func (s *Store) Load(root host.Root) (state State, warning, err error) {
 
 // Sweep removes the temporary files that killed runs have left.
 func (s *Store) Sweep() {
-	if s.lockErr != nil {
-		return
-	}
-	names, _ := host.Names(s.Dir) // the next sweep finds them
-	for _, name := range names {
-		if target, ok := atomicfile.Target(name); ok && target == fileName {
-			_ = os.Remove(filepath.Join(s.Dir, name))
-		}
+	if s.lockErr == nil {
+		atomicfile.Sweep(s.Dir, fileName)
 	}
 }
 

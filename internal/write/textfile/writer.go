@@ -6,11 +6,12 @@ import (
 	"strconv"
 	"time"
 
+	"gpu-textfile-collector/internal/cycle/owner"
 	"gpu-textfile-collector/internal/read/host"
 )
 
 // StaleAfter is the age at which the shipped alert calls a file stale.
-const StaleAfter = 2 * time.Minute
+const StaleAfter = owner.StaleAfter
 
 // The main file ends with a comment that names its writer's state folder. Two writers with
 // counters of their own would make those jump to and fro, which reads as one reset after another.
