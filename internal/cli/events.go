@@ -10,10 +10,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"gpu-textfile-collector/internal/cycle"
-	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/report/events"
-	"gpu-textfile-collector/internal/report/text"
 	"gpu-textfile-collector/internal/write/history"
 )
 
@@ -48,55 +45,4 @@ func eventsCommand() *command {
 			return report(events.WriteText(os.Stdout, lines, time.Local), exitFailed)
 		},
 	}
-}
-
-func acknowledgeCommand() *command {
-	var name string
-	return &command{
-		name: "acknowledge", summary: "End the problems that rest on history, once they are dealt with.",
-		details: "Those are an Xid, fewer GPUs than before, a link that was better, and errors counted since boot. " +
-			"A problem that the GPU still shows stays. The metrics follow with the service's next cycle.",
-		examples: []string{"acknowledge", "acknowledge 3"},
-		general:  []string{defaultsFlag}, ofService: true,
-		define: func(cmd *kingpin.CmdClause) {
-			cmd.Arg("GPU", "Its index, UUID or PCI address. Without one: every GPU, and the host.").StringVar(&name)
-		},
-		run: func(ctx context.Context, o *options, log *slog.Logger) int {
-			return report(o.acknowledge(ctx, log, name), exitFailed)
-		},
-	}
-}
-
-func (o *options) acknowledge(ctx context.Context, log *slog.Logger, name string) error {
-	dataDir := o.DataDir
-	if o.useServiceData(); o.DataDir != dataDir {
-		return errors.New("only root can acknowledge the service's problems; run as root, or name your own --state.directory")
-	}
-	if address, ok := observed.PCIAddress(name); ok {
-		name = address
-	}
-	o.judgeOnce()
-	runner := cycle.New(o.Config, log)
-	view := runner.Acknowledge(ctx, name)
-	runner.Close()
-	if view == nil {
-		return errors.New("nothing was acknowledged; mend the cause above, and try again")
-	}
-	verdict := &view.Health
-	gpu, found := verdict.Find(name)
-	if name != "" && !found && len(verdict.Acknowledged) == 0 {
-		return fmt.Errorf("no GPU has the index, UUID or PCI address %q; `%s status` lists them", name, program)
-	}
-	if len(verdict.Acknowledged) == 0 {
-		fmt.Println("Nothing to acknowledge.")
-	}
-	for _, p := range verdict.Acknowledged {
-		fmt.Println(text.Safe(fmt.Sprintf("Acknowledged %s on %s: %s", p.Name, p.Subject.Name(), p.Detail)))
-	}
-	for _, p := range verdict.Problems {
-		if name == "" || found && p.Subject == gpu.Subject {
-			fmt.Println(text.Safe(fmt.Sprintf("Still there: %s on %s: %s", p.Name, p.Subject.Name(), p.Detail)))
-		}
-	}
-	return nil
 }

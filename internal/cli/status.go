@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,6 +16,7 @@ import (
 	"gpu-textfile-collector/internal/cycle"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/report/status"
+	"gpu-textfile-collector/internal/report/text"
 )
 
 const (
@@ -99,7 +99,7 @@ func (s *statusRun) look(ctx context.Context, o *options, runner *cycle.Runner) 
 
 func (s *statusRun) print(r *status.Report) error {
 	if s.format == "json" {
-		return json.NewEncoder(os.Stdout).Encode(r)
+		return text.WriteJSON(os.Stdout, r)
 	}
 	screen := outputScreen()
 	screen.Rows = 0 // it may scroll

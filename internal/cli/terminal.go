@@ -7,13 +7,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gpu-textfile-collector/internal/report/status"
+	"gpu-textfile-collector/internal/report/text"
 )
 
 // drawable reports whether the output is a terminal that follows escape sequences.
 func drawable() bool { return isTerminal(unix.Stdout) && os.Getenv("TERM") != "dumb" }
 
 // outputScreen is empty for a file or a pipe.
-func outputScreen() (s status.Screen) {
+func outputScreen() (s text.Screen) {
 	if size, err := unix.IoctlGetWinsize(unix.Stdout, unix.TIOCGWINSZ); err == nil {
 		s.Columns, s.Rows = int(size.Col), int(size.Row)
 	}

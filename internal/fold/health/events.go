@@ -24,6 +24,8 @@ const (
 	Ended      = "end"
 	LoggedXid  = "xid"
 	LoggedSXid = "sxid"
+	// Swapped says that another card is in a slot. The event names the new card, and Detail the old one.
+	Swapped = "swap"
 )
 
 // An Event is a line of the history.
@@ -42,6 +44,8 @@ type Event struct {
 	PID      int      `json:"pid,omitzero"`
 	Detail   string   `json:"detail,omitzero"`
 	Line     string   `json:"line,omitzero"`
+	// Also names the other problems that are part of the fault that starts. They get no events of their own.
+	Also []string `json:"also,omitzero"`
 
 	Host     string `json:"host,omitzero"`
 	UUID     string `json:"uuid,omitzero"`
@@ -50,6 +54,18 @@ type Event struct {
 	Model    string `json:"model,omitzero"`
 	Serial   string `json:"serial,omitzero"`
 	Users    []User `json:"users,omitzero"`
+
+	// Index is the driver's number for the GPU, if it counted the GPU at that time.
+	Index string `json:"index,omitzero"`
+	// Adapter is the name of an RDMA adapter. Address is then the adapter's, and there is no GPU.
+	Adapter string `json:"adapter,omitzero"`
+	VBIOS   string `json:"vbios_version,omitzero"`
+	Driver  string `json:"driver_version,omitzero"`
+	// Errors holds the GPU's error counts that were above 0, by name.
+	Errors map[string]uint64 `json:"errors,omitzero"`
+	// OldUUID and OldSerial are those of the card that a swap took out.
+	OldUUID   string `json:"old_uuid,omitzero"`
+	OldSerial string `json:"old_serial,omitzero"`
 }
 
 // A User is a process that was on a GPU or, without a PID, a workload that held it.
@@ -57,6 +73,20 @@ type User struct {
 	PID     int    `json:"pid,omitzero"`
 	Program string `json:"program,omitzero"`
 	model.Workload
+}
+
+// Device names the GPU or adapter as every message does. It is "host" for an event of the whole host.
+func (e *Event) Device() string {
+	switch {
+	case e.Adapter != "":
+		return "adapter " + e.Adapter + " (" + e.Address + ")"
+	case e.Kind == LoggedSXid:
+		return "NVSwitch " + e.Address
+	case e.Index != "" || e.Address != "" || e.UUID != "":
+		return model.GPUName(e.Index, cmp.Or(e.Address, e.UUID))
+	default:
+		return "host"
+	}
 }
 
 // Grave reports whether the event is one that a storm of lesser ones must not push out.

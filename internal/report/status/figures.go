@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"gpu-textfile-collector/internal/report/text"
 )
 
 const (
@@ -52,25 +54,27 @@ func energy(joules *float64) string {
 }
 
 // stalled is empty unless the workload is.
-func stalled(seconds *float64) cell { return cell{idle(seconds).text, red} }
+func stalled(seconds *float64) text.Cell {
+	return text.Cell{Text: idle(seconds).Text, Colour: text.Red}
+}
 
 // idle is empty for a workload that works, or of which that is not known.
-func idle(seconds *float64) cell {
+func idle(seconds *float64) text.Cell {
 	if seconds == nil || *seconds < 1 {
-		return cell{}
+		return text.Cell{}
 	}
-	s, c := int(*seconds), plain
+	s, c := int(*seconds), text.Plain
 	if *seconds >= longIdle.Seconds() {
-		c = yellow
+		c = text.Yellow
 	}
 	switch {
 	case s < 60:
-		return cell{strconv.Itoa(s) + "s", c}
+		return text.Cell{Text: strconv.Itoa(s) + "s", Colour: c}
 	case s < 3600:
-		return cell{strconv.Itoa(s/60) + "m", c}
+		return text.Cell{Text: strconv.Itoa(s/60) + "m", Colour: c}
 	case s < 86400:
-		return cell{fmt.Sprintf("%dh%02dm", s/3600, s%3600/60), c}
+		return text.Cell{Text: fmt.Sprintf("%dh%02dm", s/3600, s%3600/60), Colour: c}
 	default:
-		return cell{fmt.Sprintf("%dd%02dh", s/86400, s%86400/3600), c}
+		return text.Cell{Text: fmt.Sprintf("%dd%02dh", s/86400, s%86400/3600), Colour: c}
 	}
 }

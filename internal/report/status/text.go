@@ -2,29 +2,17 @@ package status
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
 	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/report/text"
 )
-
-const (
-	usualColumns = 100
-	leastColumns = 50
-)
-
-// A Screen is where the text goes. Its zero value is a pipe: 100 columns, any length, no colour.
-type Screen struct {
-	Columns, Rows int
-	Colour        bool
-}
 
 // Lines returns the report as a person reads it.
-func (r *Report) Lines(s Screen) []string {
-	p := &page{Screen: s}
-	p.Columns = max(cmp.Or(s.Columns, usualColumns), leastColumns)
+func (r *Report) Lines(screen text.Screen) []string {
+	p := text.NewPage(screen)
 
 	about := "on " + cmp.Or(r.Host, "this host") + " at " + r.Time.Format(time.DateTime)
 	if r.DriverVersion != "" {
@@ -33,48 +21,45 @@ func (r *Report) Lines(s Screen) []string {
 	if r.CUDAVersion != "" {
 		about += ", CUDA " + r.CUDAVersion
 	}
-	p.paragraph(cell{"Health " + r.Status, severity(r.Status).colour}, about)
-	p.section(len(r.GPUs), r.gpuTable)
-	p.section(len(r.Problems), r.problemList)
-	p.section(len(r.Workloads), r.workloadTable)
-	p.section(len(r.Unseen), func(p *page) {
+	p.Paragraph(text.Cell{Text: "Health " + r.Status, Colour: severity(r.Status).Colour}, about)
+	section(p, len(r.GPUs), r.gpuTable)
+	section(p, len(r.Problems), r.problemList)
+	section(p, len(r.Workloads), r.workloadTable)
+	section(p, len(r.Unseen), func(p *text.Page) {
 		for _, what := range r.Unseen {
-			p.paragraph(cell{"Not seen:", faint}, what)
+			p.Paragraph(text.Cell{Text: "Not seen:", Colour: text.Faint}, what)
 		}
 	})
-	if s.Rows > 1 && len(p.lines) > s.Rows {
-		return append(p.lines[:s.Rows-1], p.paint(fmt.Sprintf("(%d more lines)", len(p.lines)-s.Rows+1), faint))
-	}
-	return p.lines
+	return p.Lines()
 }
 
-func (p *page) section(items int, add func(*page)) {
+func section(p *text.Page, items int, add func(*text.Page)) {
 	if items > 0 {
-		p.lines = append(p.lines, "")
+		p.Blank()
 		add(p)
 	}
 }
 
-func severity(status string) cell {
+func severity(status string) text.Cell {
 	switch status {
 	case "ok":
-		return cell{status, green}
+		return text.Cell{Text: status, Colour: text.Green}
 	case "critical":
-		return cell{status, red}
+		return text.Cell{Text: status, Colour: text.Red}
 	default:
-		return cell{status, yellow}
+		return text.Cell{Text: status, Colour: text.Yellow}
 	}
 }
 
-func (r *Report) problemList(p *page) {
+func (r *Report) problemList(p *text.Page) {
 	for _, problem := range r.Problems {
 		where := cmp.Or(problem.PCIBusID, "host")
 		if problem.Index != nil {
 			where = "GPU " + strconv.Itoa(*problem.Index)
 		}
-		p.paragraph(severity(problem.Severity), where+", "+problem.Name+": "+problem.Detail)
+		p.Paragraph(severity(problem.Severity), where+", "+problem.Name+": "+problem.Detail)
 		if problem.Advice != "" {
-			p.paragraph(cell{"    To do:", bold}, problem.Advice)
+			p.Paragraph(text.Cell{Text: "    To do:", Colour: text.Bold}, problem.Advice)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"gpu-textfile-collector/internal/report/text"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/rivo/uniseg"
 )
@@ -55,28 +57,15 @@ GPU  WORKLOAD  USER  PROCESS       UTIL     MEMORY  POWER     ENERGY   IDLE
 1/1  pod x/x         -                -          -      -          -  1d02h
 
 Not seen: x`
-	if diff := cmp.Diff(want, strings.Join(sample("x").Lines(Screen{}), "\n")); diff != "" {
+	if diff := cmp.Diff(want, strings.Join(sample("x").Lines(text.Screen{}), "\n")); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestShortScreenSaysWhatIsCut(t *testing.T) {
-	all, lines := sample("x").Lines(Screen{}), sample("x").Lines(Screen{Rows: 5})
+	all, lines := sample("x").Lines(text.Screen{}), sample("x").Lines(text.Screen{Rows: 5})
 	if diff := cmp.Diff(append(all[:4:4], "("+strconv.Itoa(len(all)-4)+" more lines)"), lines); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestShortenKeepsBothEndsAndWholeLetters(t *testing.T) {
-	for name, want := range map[string]string{
-		"twelve-bytes":       "twelve-bytes",
-		"train-resnet-50-17": "train-..0-17",
-		"学習ジョブの長い名前":         "学習ジ..名前",
-		"a学習ジョブの長い名前b":       "a学習..名前b",
-	} {
-		if got := shorten(name, 12); got != want {
-			t.Errorf("%s: got %s, want %s", name, got, want)
-		}
 	}
 }
 
@@ -92,11 +81,11 @@ func FuzzNames(f *testing.F) {
 	}
 	ownColours := strings.NewReplacer("\x1b[0m", "", "\x1b[1m", "", "\x1b[2m", "", "\x1b[1;31m", "", "\x1b[32m", "", "\x1b[33m", "")
 	f.Fuzz(func(t *testing.T, name string, columns uint8) {
-		room := usualColumns
+		room := text.PipeWidth
 		if columns > 0 {
-			room = max(int(columns), leastColumns)
+			room = max(int(columns), text.MinWidth)
 		}
-		lines, coloured := sample(name).Lines(Screen{Columns: int(columns)}), sample(name).Lines(Screen{Columns: int(columns), Colour: true})
+		lines, coloured := sample(name).Lines(text.Screen{Columns: int(columns)}), sample(name).Lines(text.Screen{Columns: int(columns), Colour: true})
 		for i, line := range lines {
 			if uniseg.StringWidth(line) > room || strings.ContainsFunc(line, func(r rune) bool { return !strconv.IsPrint(r) }) {
 				t.Errorf("in %d columns: %q", room, line)
