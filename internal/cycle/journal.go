@@ -35,7 +35,7 @@ func (j *journal) resume(saved map[string]string) {
 	}
 }
 
-// add logs a notice, unless it is known to last.
+// add logs a notice, unless its start has been logged.
 func (j *journal) add(n notice.Notice) {
 	if j.logged[n.Key] != "" {
 		return
@@ -53,7 +53,7 @@ func (j *journal) add(n notice.Notice) {
 	}
 }
 
-// report logs a cycle's notices and the end of any others, and notes in the state which last.
+// report logs a cycle's notices and the end of any others, and saves which ones are still open.
 func (r *Runner) report(c *counters, v *fold.View, notices []notice.Notice) {
 	j := r.journal
 	for _, key := range slices.Sorted(maps.Keys(j.logged)) {
@@ -87,7 +87,7 @@ func (j *journal) flush() {
 	}
 }
 
-// heldLines keeps records instead of writing them.
+// heldLines buffers log records, so that a blocked log cannot hold the state's lock.
 type heldLines struct {
 	slog.Handler
 	mutex   sync.Mutex

@@ -73,6 +73,18 @@ func TestAGuestGoesByTheOwnersSettings(t *testing.T) {
 	}
 }
 
+func TestASingleRunThatMovesTheOutputKeepsTheSettingsForOneCycle(t *testing.T) {
+	cron := single
+	cron.ExcludeShared = true
+	named := with(single, day, true)
+	if got := Decide(named, running(cron), false, now); got.Role != Owns || !got.ExcludeShared || got.PruneAfter != 0 {
+		t.Errorf("into another directory: %+v", got)
+	}
+	if got := Decide(named, running(cron), true, now); got.ExcludeShared || got.PruneAfter != day {
+		t.Errorf("into the same: %+v", got)
+	}
+}
+
 func TestWhoDeletesRecords(t *testing.T) {
 	keepsAll := with(timer, 0, true)
 	lastBoot := Owner{Run: keepsAll}

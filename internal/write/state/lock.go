@@ -20,30 +20,39 @@ const (
 	lockPoll = 5 * time.Millisecond
 )
 
-// Lock waits briefly for any other run. It fails only if one keeps the lock: a folder that
-// cannot be used shows when the state is saved.
+// Lock waits briefly for any other run. It fails only if one keeps the lock: if the directory
+// cannot be used, Save reports that.
 //
-// The lock file is one byte long from Lock to Save. So unsaved reports that the last run
-// was killed or could not save, and takes no space to do so.
+// unsaved reports that the last run was killed or could not save. The mark for it is that the
+// lock file is one byte long from Lock to Save, which also works on a full disk.
 func (s *Store) Lock(ctx context.Context) (unsaved bool, err error) {
-	if s.lockErr = os.MkdirAll(s.Dir, 0o700); s.lockErr == nil {
-		s.lock, s.lockErr = os.OpenFile(filepath.Join(s.Dir, lockName), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	s.lock, s.lockErr = s.openLockFile()
+	if s.lockErr == nil {
+		s.lockErr = s.waitForLock(ctx)
 	}
-	for begin := time.Now(); s.lockErr == nil; time.Sleep(lockPoll) {
+	if errors.Is(s.lockErr, unix.EWOULDBLOCK) {
+		defer s.Unlock()
+		return false, fmt.Errorf("another run has held the lock in %s for %v%s; wait for it, or pass another --state.directory", s.Dir, lockWait, s.holder())
+	}
+	return s.lockErr != nil || s.markUnsaved(), nil
+}
+
+func (s *Store) openLockFile() (*os.File, error) {
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(filepath.Join(s.Dir, lockName), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+}
+
+func (s *Store) waitForLock(ctx context.Context) error {
+	deadline := time.Now().Add(lockWait)
+	for {
 		err := unix.Flock(int(s.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if !errors.Is(err, unix.EWOULDBLOCK) {
-			s.lockErr = err
-			break
+		if !errors.Is(err, unix.EWOULDBLOCK) || time.Now().After(deadline) || ctx.Err() != nil {
+			return err
 		}
-		if time.Since(begin) > lockWait || ctx.Err() != nil {
-			defer s.Unlock()
-			return false, fmt.Errorf("another run has held the lock in %s for %v%s; wait for it, or pass another --state.directory", s.Dir, lockWait, s.holder())
-		}
+		time.Sleep(lockPoll)
 	}
-	if s.lockErr != nil {
-		return true, nil // Save reports it
-	}
-	return s.markUnsaved(), nil
 }
 
 // markUnsaved reports whether the mark was there already, or may have been.

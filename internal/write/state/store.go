@@ -10,7 +10,7 @@ import (
 	"gpu-textfile-collector/internal/write/atomicfile"
 )
 
-// A Store gives one run at a time the state in a folder.
+// A Store gives one run at a time the state in a directory.
 type Store struct {
 	Dir string
 
@@ -18,8 +18,8 @@ type Store struct {
 	lockErr error
 	// loadErr is why the file could not be read. It may be whole, so it must not be replaced.
 	loadErr error
-	// memory is the latest state that this process has, saved or not. It stands for the file
-	// until another run writes that, which changes the stamp.
+	// memory is the latest state that this process has, saved or not. It is used in place of the
+	// file until another run writes that, which changes the file's stamp.
 	memory *State
 	stamp  string
 }
@@ -37,7 +37,8 @@ func (s *Store) Peek(root host.Root) (State, error) {
 	}
 	state, err := Peek(s.Dir, bootID)
 	if err == nil {
-		s.memory, s.stamp = &state, stamp
+		s.memory = &state
+		s.stamp = stamp
 	}
 	return state, err
 }
@@ -47,13 +48,19 @@ func (s *Store) Peek(root host.Root) (State, error) {
 func (s *Store) Load(root host.Root) (state State, warning, err error) {
 	state, err = s.Peek(root)
 	if s.lockErr == nil && state.BootID != "" && Damaged(err) {
-		path := filepath.Join(s.Dir, fileName)
-		if warning, err = err, nil; os.Rename(path, path+".unreadable") == nil {
-			warning = fmt.Errorf("%w; it is kept as %s.unreadable, and the counters start from 0", warning, fileName)
-		}
+		warning = s.setAside(err)
+		err = nil
 	}
 	s.loadErr = err
 	return state, warning, err
+}
+
+func (s *Store) setAside(damage error) (warning error) {
+	path := filepath.Join(s.Dir, fileName)
+	if os.Rename(path, path+".unreadable") != nil {
+		return damage
+	}
+	return fmt.Errorf("%w; it is kept as %s.unreadable, and the counters start from 0", damage, fileName)
 }
 
 // Sweep removes the temporary files that killed runs have left.

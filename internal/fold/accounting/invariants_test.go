@@ -1,0 +1,149 @@
+package accounting_test
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/observed"
+)
+
+// A history is a host on which anything may happen, and the truth about its energy.
+type history struct {
+	*host
+	// lastRead is each counter at its last good reading in this state, or 0. drawn is the sum of their rises.
+	lastRead, drawn [3]float64
+	// awake is the time for which the host has run, by the hour.
+	awake map[int64]time.Duration
+}
+
+func TestEnergyAndBilledTimeAddUp(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		h := &history{host: newHost(t), awake: map[int64]time.Duration{0: time.Minute}}
+		for i := range h.gpus {
+			h.lastRead[i] = h.gpus[i].millijoules
+		}
+		then := func(step func(*rapid.T)) func(*rapid.T) {
+			return func(t *rapid.T) {
+				step(t)
+				h.nextCycle(t)
+			}
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"start": h.startAny, "end": h.endAny, "cycle": h.nextCycle,
+			"start, cycle": then(h.startAny), "end, cycle": then(h.endAny), "mishap, cycle": then(h.mishap),
+		})
+	})
+}
+
+// wait lets time pass, and notes in which hours.
+func (h *history) wait(d time.Duration) {
+	for d > 0 {
+		step := min(d, time.Hour-h.now%time.Hour)
+		h.awake[int64(h.now/time.Hour)] += step
+		h.pass(step)
+		d -= step
+	}
+}
+
+func (h *history) startAny(t *rapid.T) {
+	h.wait(time.Duration(rapid.IntRange(1, 300).Draw(t, "ticks")) * observed.Tick)
+	jobID := rapid.SampledFrom([]string{"7", "8", "9"}).Draw(t, "job") // few, so that they are used again
+	unique := fmt.Sprint("w", h.started)
+	w := rapid.SampledFrom([]workload{
+		{kind: model.KindSlurmJob, name: jobID, holds: byHook},
+		{kind: model.KindSlurmJob, name: jobID, holds: byHook, mpsPercent: 60},
+		{kind: model.KindSlurmJob, name: jobID},
+		{kind: model.KindPBSJob, name: jobID},
+		{kind: model.KindPod, name: unique, holds: byKubelet, shares: sharesPerGPU},
+		{kind: model.KindPod, name: unique, holds: byKubelet, shares: 1},
+		{kind: model.KindPod, name: unique}, // as under HAMi, whose ids name no GPU
+		{kind: model.KindContainer, name: unique},
+		{kind: model.KindUser, name: "login"},
+	}).Draw(t, "workload")
+	w.user = rapid.SampledFrom([]string{"alice", "bob"}).Draw(t, "user")
+	w.gpu = rapid.SampledFrom([]int{0, 0, 1, migGPU}).Draw(t, "gpu")
+	if w.gpu == migGPU {
+		w.instance = rapid.IntRange(0, len(migSlices)).Draw(t, "instance")
+	}
+	w.percent = rapid.SampledFrom([]float64{0, 30, 100}).Draw(t, "percent")
+	w.noProcess = w.holds != nothing && rapid.IntRange(0, 3).Draw(t, "unused") == 0
+	h.start(w)
+	h.gpus[w.gpu].watts = float64(rapid.IntRange(50, limitWatts).Draw(t, "watts"))
+}
+
+func (h *history) endAny(t *rapid.T) {
+	h.wait(time.Duration(rapid.IntRange(1, 300).Draw(t, "ticks")) * observed.Tick)
+	if len(h.workloads) > 0 {
+		h.end(h.workloads[rapid.IntRange(0, len(h.workloads)-1).Draw(t, "which")])
+	}
+}
+
+func (h *history) mishap(t *rapid.T) {
+	switch rapid.SampledFrom([]string{"counter fails or recovers", "restart", "suspend", "lost state"}).Draw(t, "mishap") {
+	case "counter fails or recovers":
+		g := &h.gpus[rapid.IntRange(0, migGPU).Draw(t, "gpu")]
+		g.counterFails = !g.counterFails
+	case "restart":
+		h.restart()
+	case "suspend":
+		h.suspend(rapid.SampledFrom([]time.Duration{30 * time.Second, 8 * time.Hour}).Draw(t, "for"))
+	case "lost state":
+		h.loseState()
+		h.lastRead = [3]float64{}
+	}
+}
+
+func (h *history) nextCycle(t *rapid.T) {
+	h.wait(rapid.SampledFrom([]time.Duration{cycleTime, cycleTime, time.Second, 40 * time.Second, 5 * time.Minute, 50 * time.Minute}).Draw(t, "pause"))
+	h.cycle(0)
+	for i := range h.gpus {
+		if g := &h.gpus[i]; !g.counterFails {
+			h.drawn[i] += g.millijoules - cmp.Or(h.lastRead[i], g.millijoules)
+			h.lastRead[i] = g.millijoules
+		}
+		h.checkEnergy(t, i)
+		h.checkBilledTime(t, i)
+	}
+}
+
+func (h *history) checkEnergy(t *rapid.T, gpu int) {
+	sum := h.sum(func(r *model.Record) bool { return r.Device.GPU == uuid(gpu) })
+	recorded := sum.Get(model.EnergyJoules) + sum.Get(model.HeldJoules)
+	if math.Abs(recorded-h.drawn[gpu]/1000) > h.rounding() {
+		t.Fatalf("the counter of GPU %d rose by %.3f J, and its records have %.3f", gpu, h.drawn[gpu]/1000, recorded)
+	}
+}
+
+// checkBilledTime is stricter than an hour an hour: it allows only the time that the host has run.
+func (h *history) checkBilledTime(t *rapid.T, gpu int) {
+	billed := map[int64]float64{}
+	var total float64
+	for _, r := range h.records {
+		if r.Device.GPU == uuid(gpu) {
+			billed[(r.Start-bootDate.UnixMilli())/time.Hour.Milliseconds()] += r.Get(model.BilledSeconds)
+			total += r.Get(model.BilledSeconds)
+		}
+	}
+	for hour, seconds := range billed {
+		// A cycle does not know when in its interval the host was suspended, so only the sum is bound then.
+		limit := h.awake[hour]
+		if h.suspended > 0 {
+			limit = time.Hour
+		}
+		if seconds > limit.Seconds()+h.rounding() {
+			t.Fatalf("GPU %d is billed for %.3f s in hour %d, of %v", gpu, seconds, hour, limit)
+		}
+	}
+	if awake := h.now - h.suspended; total > awake.Seconds()+h.rounding() {
+		t.Fatalf("GPU %d is billed for %.3f s of %v", gpu, total, awake)
+	}
+}
+
+// rounding is what the records' three decimals may add up to.
+func (h *history) rounding() float64 { return 0.001 * float64(len(h.records)) }
