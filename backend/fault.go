@@ -70,7 +70,7 @@ func (f *Fault) Advice() string {
 	case Lost, Missing:
 		return "look for Xid lines in `dmesg`, then reboot; check the card's power and seating if it recurs"
 	case ResetRequired:
-		return "drain the GPU, then run `nvidia-smi --gpu-reset`"
+		return "drain the GPU, then reset it; `gpu-textfile-collector check` prints the command"
 	case EngineUnreachable:
 		return "run `systemctl start nvidia-dcgm`, or correct --backend.dcgm.address"
 	default:

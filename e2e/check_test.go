@@ -83,7 +83,7 @@ func TestCheckWithoutRights(t *testing.T) {
 	h.run(0)
 	rig.Must(os.Chmod(h.Root+"/dev/kmsg", 0))
 	rig.Must(os.Chmod(h.State+"/state.json", 0))
-	check(2, "CRITICAL: GPU 0 xid (reset). Not seen: ", "Xid 48")
+	check(2, "CRITICAL: GPU 0 (00000000:3B:00.0) xid (reset). Not seen: ", "Xid 48")
 }
 
 func TestCheckDrainsNoNodeWhoseDriverIsOnlySlow(t *testing.T) {

@@ -83,13 +83,13 @@ func TestStatusAgreesWithCheck(t *testing.T) {
 	h := newHost(t, rig.H100s(2))
 	h.run(0)
 	h.Scenario(rig.H100s(2), gpu(1, "fault * 15"))
-	contains(t, h.statusScreen(), "Health critical on", "\n0 H100 80GB HBM3 ok 59 C", "\n1 H100 80GB HBM3 critical - - - - down\n", "\ncritical GPU 1, gpu_down: ", "\nTo do: ")
+	contains(t, h.statusScreen(), "Health critical on", "\n0 H100 80GB HBM3 ok 59 C", "\n1 H100 80GB HBM3 critical - - - - down\n", "\ncritical GPU 1 (00000000:3C:00.0), gpu_down: ", "\nTo do: ")
 	s := h.statusJSON()
 	same[any](t, []any{"critical", "gpu_down", rig.UUID(1), nil}, []any{s.Status, s.Problems[0]["problem"], s.Problems[0]["uuid"], s.GPUs[1]["power_watts"]})
 	h.run(2, "check")
 
 	h.Scenario(rig.H100s(2), "[driver]", "fault * 4") // this user may not ask
-	contains(t, h.statusScreen(), "Health unknown on", "\n0 H100 80GB HBM3 unknown - - - - no permission\n", "run as root")
+	contains(t, h.statusScreen(), "Health unknown on", "\n- 00000000:3B:00.0 unknown - - - - no permission\n", "run as root")
 	h.run(3, "check")
 }
 

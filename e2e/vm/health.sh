@@ -78,7 +78,7 @@ is "$(runuser -u user1 -- $name acknowledge 2>&1 | grep -c 'run as root' || true
 
 step "the script from the docs drains the node"
 await node_is drained
-is "$(sinfo -h -R -o %200E | xargs)" "CRITICAL: GPU 1 xid (reboot)"
+is "$(sinfo -h -R -o %200E | xargs)" "CRITICAL: GPU 1 (00000000:3C:00.0) xid (reboot)"
 systemctl stop slurmd slurmctld
 
 scenario 'absent 1'

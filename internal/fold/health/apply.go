@@ -12,7 +12,7 @@ func (j *judge) applyRules(acknowledged []Problem) (problems []Problem) {
 	add := func(r *rule, s Subject, f finding, readable bool) {
 		f.Name, f.Subject, f.Severity = r.name, s, cmp.Or(f.Severity, r.severity)
 		if f.FromHistory {
-			f.Advice += strings.TrimRight("; once that is done, run `gpu-textfile-collector acknowledge "+cmp.Or(s.Index, s.Address), " ") + "`"
+			f.Advice += strings.TrimRight("; once that is done, run `gpu-textfile-collector acknowledge "+s.ID(), " ") + "`"
 		}
 		if f.unknown && !slices.ContainsFunc(acknowledged, func(p Problem) bool { return p.key() == f.key() }) {
 			j.unknown[f.key()] = true

@@ -15,10 +15,10 @@ import (
 const adviseReboot = "drain the host, run `nvidia-bug-report.sh`, and reboot"
 
 func (g *gpu) adviseReset() string {
-	if !g.counted() {
+	if g.Index == "" || g.ID() == "" {
 		return adviseReboot
 	}
-	return fmt.Sprintf("drain the GPU, then run `nvidia-smi --gpu-reset -i %s` or reboot", g.Index)
+	return fmt.Sprintf("drain the GPU, then run `nvidia-smi --gpu-reset -i %s` or reboot", g.ID())
 }
 
 func recoveryRequested(_ *judge, g *gpu) finding {

@@ -3,7 +3,6 @@ package health
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/xid"
@@ -82,7 +81,7 @@ func Fold(old State, in Input, opt Options) (State, Verdict) {
 	j.Unstored = old.Unstored || !j.Memory.equal(old.Memory)
 	return j.State, Verdict{
 		Problems: problems, GPUs: j.sumUp(problems), Acknowledged: acknowledged,
-		GivenAway: j.givenAway, Confined: j.Bus.Confined, Unseen: j.unseen(),
+		NoGPU: j.noGPU(), GivenAway: j.givenAway, Confined: j.Bus.Confined, Unseen: j.unseen(),
 	}
 }
 
@@ -99,12 +98,13 @@ func (j *judge) listGPUs() {
 		if !dev.Up() && j.Bus.GivenAway(dev.PCIBusID) {
 			continue
 		}
-		add(Subject{UUID: dev.UUID, Address: dev.PCIBusID, Minor: dev.Minor, Index: strconv.Itoa(dev.Index)}, dev)
+		add(Subject{UUID: dev.UUID, Address: dev.PCIBusID, Minor: dev.Minor, Index: IndexOf(dev, j.Driver)}, dev)
 	}
 	// A run without the service's state, as by another user, knows a GPU that has gone only by its open problem.
 	for _, open := range j.Memory.Open {
 		listed := slices.ContainsFunc(j.gpus, func(g *gpu) bool { return g.UUID == open.UUID || g.Address == open.Address })
 		if open.Name == GPUDown && open.UUID != "" && open.in(j.BootID) && !listed && !j.Bus.GivenAway(open.Address) {
+			open.Index = ""
 			add(open.Subject, &backend.Device{Fault: backend.Faultf(backend.Missing, "the driver no longer counts it")})
 		}
 	}

@@ -137,7 +137,7 @@ func (h *host) expect(want ...string) {
 	h.cycles(1)
 	var got []string
 	for _, p := range h.view.Health.Problems {
-		got = append(got, fmt.Sprint(p.Subject.Name(), " ", p.Name, " ", p.Severity, " ", p.Action))
+		got = append(got, fmt.Sprint(shortName(p.Subject), " ", p.Name, " ", p.Severity, " ", p.Action))
 		if p.Detail == "" || p.Advice == "" {
 			h.t.Errorf("%+v lacks words", p)
 		}
@@ -165,4 +165,11 @@ func (h *host) same(want, got any) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		h.t.Errorf("-want +got:\n%s", diff)
 	}
+}
+
+func shortName(s health.Subject) string {
+	if s.UUID != "" {
+		return strings.Replace(s.UUID, "-", " ", 1)
+	}
+	return s.Name()
 }

@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/xid"
@@ -13,7 +14,7 @@ import (
 
 func driverDown(j *judge) finding {
 	// The driver does not load on a host whose GPUs are all passed to VMs.
-	if j.Driver == nil || j.Driver.Reason == backend.DriverNotLoaded && j.givenAway > 0 && j.givenAway == len(j.Bus.GPUs) {
+	if j.Driver == nil || j.noGPU() || j.Driver.Reason == backend.DriverNotLoaded && j.givenAway > 0 && j.givenAway == len(j.Bus.GPUs) {
 		return finding{}
 	}
 	return down("the driver", j.Driver)
@@ -26,7 +27,11 @@ func gpuDown(j *judge, g *gpu) finding {
 	case j.Driver != nil, j.Bus.Confined && missing(g.dev):
 		return finding{unknown: true}
 	default:
-		return down("it", g.dev.Fault)
+		f := down("it", g.dev.Fault)
+		if f.Action == Reset {
+			f.Advice = g.adviseReset()
+		}
+		return f
 	}
 }
 
@@ -87,4 +92,16 @@ func notStarted(j *judge, g *gpu) finding {
 		f.Detail += "; it was " + c.describe()
 	}
 	return f
+}
+
+// IndexOf returns the driver's number for a GPU, or "" if the driver is down or does not count it.
+func IndexOf(dev *backend.Device, driver *backend.Fault) string {
+	if driver != nil || missing(dev) {
+		return ""
+	}
+	return strconv.Itoa(dev.Index)
+}
+
+func (j *judge) noGPU() bool {
+	return j.Bus.Stamp != "" && len(j.Bus.GPUs)+len(j.gpus)+j.Memory.Count+j.ExpectedGPUs == 0
 }

@@ -92,7 +92,7 @@ func TestFaultsAreFound(t *testing.T) {
 			c.fault(h)
 			h.expect(strings.Split(c.want, "; ")...)
 			verdict := h.view.Health
-			if gpu, _ := verdict.Find("0"); (gpu.Status != health.OK) != (h.Snapshot.Fault != nil) {
+			if gpu, _ := verdict.Find("GPU-0"); (gpu.Status != health.OK) != (h.Snapshot.Fault != nil) {
 				t.Errorf("the other GPU is %v", gpu.Status)
 			}
 			if gpu, found := verdict.Find(verdict.Problems[0].Address); found && gpu.Status != verdict.Problems[0].Severity {
@@ -211,7 +211,7 @@ func TestAGPUWithNoGoodReadingIsUnknown(t *testing.T) {
 	h := newHost(t)
 	h.gpu().Readings[backend.RemapFailed].Status = backend.NoPermission
 	h.expect()
-	h.same([]string{"GPU 1: its row remapping could not be read"}, h.view.Health.Unseen)
+	h.same([]string{"GPU 1 (00000000:3C:00.0): its row remapping could not be read"}, h.view.Health.Unseen)
 	h.same(false, h.view.Health.GPUs[1].Unknown)
 	for field := range h.gpu().Readings {
 		h.gpu().Readings[field].Status = backend.Failed

@@ -24,7 +24,7 @@ var topics = []struct {
 }
 
 // counted reports whether the driver counts the GPU, or has in this boot.
-func (g *gpu) counted() bool { return g.Index != "" }
+func (g *gpu) counted() bool { return g.Index != "" || g.UUID != "" }
 
 // answers reports whether the GPU was asked, and is up.
 func (g *gpu) answers() bool { return g.counted() && g.dev.Up() && !g.dev.Asleep }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 )
 
 // A Severity is how bad a problem is. Its number is the metric's value and check's exit status.
@@ -61,8 +62,11 @@ func (s Subject) Name() string {
 	if s == (Subject{}) {
 		return "host"
 	}
-	return "GPU " + cmp.Or(s.Index, s.Address)
+	return model.GPUName(s.Index, cmp.Or(s.Address, s.UUID))
 }
+
+// ID names the subject in a command. An index would not do: it may pass to another card.
+func (s Subject) ID() string { return cmp.Or(s.Address, s.UUID) }
 
 // key outlasts a change of the GPU's numbers.
 func (s Subject) key() string { return cmp.Or(s.UUID, s.Address, s.Index) }
@@ -107,6 +111,8 @@ type Verdict struct {
 	GivenAway int
 	// Confined is set if this process is kept from some GPUs, which are then not judged.
 	Confined bool
+	// NoGPU is set on a host that has no NVIDIA GPU, has had none and expects none.
+	NoGPU bool
 	// Unseen says, in plain sentences, what could not be judged.
 	Unseen []string
 	// Acknowledged holds the problems that the operator ended in this cycle.

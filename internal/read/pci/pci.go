@@ -33,6 +33,7 @@ func Read(root host.Root, known observed.Bus, power bool) (observed.Bus, error) 
 	dir := root.Path(folder)
 	names, err := host.Names(dir)
 	switch {
+	case host.Absent(err) && hasSysfs(root): // a host without PCI
 	case host.Absent(err):
 		return observed.Bus{}, nil
 	case err != nil:
@@ -61,6 +62,11 @@ func Read(root host.Root, known observed.Bus, power bool) (observed.Bus, error) 
 		}
 	}
 	return bus, nil
+}
+
+func hasSysfs(root host.Root) bool {
+	_, err := os.Stat(root.Path("sys/bus/cpu"))
+	return err == nil
 }
 
 // stamp does not depend on the order of the names.

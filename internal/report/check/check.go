@@ -47,6 +47,9 @@ func Failed(why string) Result { return Result{Status: Unknown, Summary: why} }
 
 // Of returns the result for a verdict.
 func Of(v *health.Verdict, opt Options) Result {
+	if v.NoGPU {
+		return Failed("this host has no NVIDIA GPU")
+	}
 	r := Result{Unseen: slices.Clone(v.Unseen)}
 	var unjudged []string
 	ignored := 0
@@ -120,9 +123,6 @@ func (r Result) WriteText(out io.Writer) error {
 	}
 	for _, p := range r.Problems {
 		name := p.Subject.Name()
-		if p.Index != "" {
-			name = strings.Join(strings.Fields(name+" "+p.Address+" "+p.UUID), " ")
-		}
 		lines = append(lines, fmt.Sprintf("%s %s, %s: %s. Action: %s; %s", p.Severity, p.Name, name, p.Detail, p.Action, p.Advice))
 	}
 	for i, line := range lines {

@@ -12,7 +12,7 @@ import (
 // addUncounted adds the GPUs that only the PCI bus or the kernel log knows.
 func (r *Report) addUncounted(verdict *health.Verdict) {
 	for _, g := range verdict.GPUs {
-		if g.Index == "" {
+		if g.Index == "" && g.UUID == "" {
 			r.GPUs = append(r.GPUs, GPU{PCIBusID: g.Address, State: stateNotStarted, Status: g.Status.String(), Instances: []Instance{}})
 		}
 	}
@@ -24,7 +24,10 @@ func (r *Report) addGPU(dev *backend.Device, verdict *health.Verdict, holdersKno
 		State: stateUp, Status: check.Unknown.String(), Instances: []Instance{},
 	}
 	is := func(judged health.GPU) bool {
-		return judged.UUID == dev.UUID && judged.Index == strconv.Itoa(dev.Index)
+		return judged.UUID == dev.UUID && (dev.UUID != "" || judged.Index == strconv.Itoa(dev.Index))
+	}
+	if i := slices.IndexFunc(verdict.GPUs, is); i >= 0 && verdict.GPUs[i].Index == "" {
+		g.Index = nil
 	}
 	if i := slices.IndexFunc(verdict.GPUs, is); i >= 0 && !verdict.GPUs[i].Unknown {
 		g.Status = verdict.GPUs[i].Status.String()

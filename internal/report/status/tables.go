@@ -16,6 +16,9 @@ func (r *Report) gpuTable(p *text.Page) {
 		if g.Index != nil {
 			number, holder = place(*g.Index, ""), r.holder(g.UUID, "", g.Free)
 		}
+		if g.Index == nil {
+			g.Model = ""
+		}
 		if g.State != stateUp {
 			holder = text.Cell{Text: strings.ReplaceAll(g.State, "_", " "), Colour: severity(g.Status).Colour}
 		} else if len(g.Instances) > 0 && holder.Text == unknown {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"gpu-textfile-collector/internal/fold/health"
 	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/report/text"
 )
@@ -53,11 +54,11 @@ func severity(status string) text.Cell {
 
 func (r *Report) problemList(p *text.Page) {
 	for _, problem := range r.Problems {
-		where := cmp.Or(problem.PCIBusID, "host")
+		where := health.Subject{UUID: problem.UUID, Address: problem.PCIBusID}
 		if problem.Index != nil {
-			where = "GPU " + strconv.Itoa(*problem.Index)
+			where.Index = strconv.Itoa(*problem.Index)
 		}
-		p.Paragraph(severity(problem.Severity), where+", "+problem.Name+": "+problem.Detail)
+		p.Paragraph(severity(problem.Severity), where.Name()+", "+problem.Name+": "+problem.Detail)
 		if problem.Advice != "" {
 			p.Paragraph(text.Cell{Text: "    To do:", Colour: text.Bold}, problem.Advice)
 		}
