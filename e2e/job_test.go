@@ -132,7 +132,7 @@ func TestJobHookWithBadInput(t *testing.T) {
 	h.Scenario(rig.H100s(2), "process compute 50 1024")
 	o := h.run(0).count("nvidia_allocation_ratio", 2).has(job7Holds(0), `nvidia_allocation_ratio{workload="9",minor="1",account="a9",source="process"} 1`)
 	contains(t, o.stderr, "Slurm job 8", "Slurm job 9", "gres.conf line 2")
-	contains(t, h.run(1, "doctor").stdout, "gres.conf line 2: a [ is not closed", "mend gres.conf")
+	contains(t, h.run(1, "doctor").stdout, "gres.conf line 2: a [ is not closed", "fix gres.conf")
 }
 
 func TestJobOnAnotherGPUThanItsHookNamed(t *testing.T) {

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Builds the Debian 12 test VM once and prints the folder with its disk, kernel and initrd.
+# Builds the Debian 12 test VM once and prints the directory with its disk, kernel and initrd.
 # At boot the guest mounts the host's share and runs /share/boot.sh.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
@@ -18,7 +18,7 @@ sources=/etc/apt/sources.list.d/debian.sources
 [ -e $sources ] || sources=/etc/apt/sources.list
 packages=systemd,systemd-sysv,udev,dbus,kmod,linux-image-amd64,prometheus-node-exporter,curl,procps
 packages+=,busybox-static,containerd,runc,rpm,iproute2,nftables,qemu-user
-packages+=,slurmd,slurmctld,slurm-client,munge,jq
+packages+=,slurmd,slurmctld,slurm-client,munge,jq,nagios-nrpe-server,nagios-nrpe-plugin
 
 root=$image/root
 rm -rf "$image" && mkdir -p "$image"
@@ -28,7 +28,7 @@ install "$kubernetes/bin/kubelet" "$root/usr/local/bin/"
 echo rig >"$root/etc/hostname"
 echo '127.0.0.1 localhost rig' >"$root/etc/hosts"
 echo '/dev/vda / ext4 defaults 0 0' >"$root/etc/fstab"
-rm -f "$root"/etc/systemd/system/{timers.target.wants/*,multi-user.target.wants/{containerd,slurmd,slurmctld,munge}.service}
+rm -f "$root"/etc/systemd/system/{timers.target.wants/*,multi-user.target.wants/{containerd,slurmd,slurmctld,munge,nagios-nrpe-server}.service}
 mkdir -p "$root/share" "$root/etc/systemd/system/graphical.target.wants"
 cat >"$root/etc/systemd/system/rig.service" <<'UNIT'
 [Unit]

@@ -25,22 +25,27 @@ func (c *Config) FollowsJobs() bool {
 	return sources.Has(observed.FromJobs)
 }
 
-// RunForHook tries a cycle that takes the note at a path, and publishes nothing. If that does not
-// come about before the context ends, the service's next cycle takes the note.
+// RunForHook runs a cycle that applies the note at a path, and publishes nothing. If the context
+// ends first, the service's next cycle applies the note.
 func RunForHook(ctx context.Context, cfg Config, path string, log *slog.Logger) error {
-	if confined(cfg.Root) {
+	if runsInsideJob(cfg.Root) {
 		return nil
 	}
-	// Hooks queue among themselves. So the service waits for one at most, and one cycle serves many.
+	// Hooks first wait for each other. So the service waits for at most one, and one cycle serves many.
 	queue, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
 	defer queue.Close()
-	for errors.Is(unix.Flock(int(queue.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) && ctx.Err() == nil && exists(path) {
+	notePending := func() bool { return ctx.Err() == nil && exists(path) }
+	for notePending() {
+		err := unix.Flock(int(queue.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			break
+		}
 		time.Sleep(20 * time.Millisecond)
 	}
-	if ctx.Err() == nil && exists(path) {
+	if notePending() {
 		runner := New(cfg.forHook(), log)
 		defer runner.Close()
 		if !runner.driverStuck() {
@@ -53,7 +58,8 @@ func RunForHook(ctx context.Context, cfg Config, path string, log *slog.Logger) 
 	return nil
 }
 
-// forHook keeps the timeout. With a shorter one, a slow driver would be recorded as down.
+// forHook returns the settings of a hook's cycle. It keeps the timeout: with a shorter one, a slow
+// driver would be recorded as down.
 func (c Config) forHook() Config {
 	c.Output = Output{}
 	c.Interval = 0
@@ -67,17 +73,18 @@ func (c Config) forHook() Config {
 	return c
 }
 
-// driverStuck spares a hung driver one more worker for each job.
+// driverStuck reports whether a killed worker still hangs in the driver. Each hook would add another.
 func (r *Runner) driverStuck() bool {
-	st, _ := r.main.Peek(r.Root) // the cycle reports it
+	st, _ := r.main.Peek(r.Root) // the cycle reports the error
 	return slices.ContainsFunc(st.Workers, func(w worker.Record) bool {
-		return self.Running(w.PID, w.Start) && slices.ContainsFunc(worker.WithStrays(nil), func(killed worker.Record) bool { return killed.PID == w.PID })
+		samePID := func(killed worker.Record) bool { return killed.PID == w.PID }
+		return self.Running(w.PID, w.Start) && slices.ContainsFunc(worker.WithStrays(nil), samePID)
 	})
 }
 
-// confined reports whether this process is inside a job, as under PrologFlags=RunInJob.
-// It could open only that job's GPUs, and would take the others for lost.
-func confined(root host.Root) bool {
+// runsInsideJob reports whether this process is inside a job, as under PrologFlags=RunInJob.
+// It could open only that job's GPUs, and would report the others as lost.
+func runsInsideJob(root host.Root) bool {
 	cgroup, _ := host.ReadFile(root.Path("proc/self/cgroup"), host.MiB)
 	return workload.ParseCgroup(string(cgroup)).Job.Kind == model.KindSlurmJob
 }

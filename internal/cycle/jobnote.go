@@ -15,21 +15,22 @@ import (
 	"gpu-textfile-collector/internal/write/state"
 )
 
-// explainLimit is the time for Slurm's files and scontrol.
-const explainLimit = 1700 * time.Millisecond
+// gresTimeout limits the time for reading Slurm's configuration and running scontrol.
+const gresTimeout = 1700 * time.Millisecond
 
-// self is where this process is, whatever the prefix of other host paths.
+// self is the root for this process's own /proc entries, regardless of --path.rootfs.
 const self host.Root = "/"
 
 // HookBegan returns when Slurm started this process, on the boot clock.
 func HookBegan() time.Duration {
 	now := host.Uptime()
 	stat, err := self.Stat(os.Getpid())
-	// An older process was a long script before it became this program.
-	if began := time.Duration(stat.Start) * observed.Tick; err == nil && began <= now && now-began < 10*time.Second {
-		return began
+	began := time.Duration(stat.Start) * observed.Tick
+	// An older process is a long-running script that has replaced itself with this program.
+	if err != nil || began > now || now-began >= 10*time.Second {
+		return now
 	}
-	return now
+	return began
 }
 
 // LeaveNote stores what Slurm told this process. The path is empty if there is no note, as for
@@ -39,18 +40,21 @@ func LeaveNote(ctx context.Context, root host.Root, stateDir string, end bool) (
 	if err != nil {
 		return "", err
 	}
-	note.End, note.At = end, HookBegan()
+	note.End = end
+	note.At = HookBegan()
 	bootID, err := root.BootID()
 	if err != nil {
 		return "", fmt.Errorf("cannot tell which boot this is: %w", err)
 	}
-	if !slurm.HasGPUs(note) && (!end || !mayKnow(stateDir, bootID, note.Job)) {
+	// An epilog may not be told the job's GPUs.
+	needed := slurm.HasGPUs(note) || (end && mayBeTracked(stateDir, bootID, note.Job))
+	if !needed {
 		return "", nil
 	}
 	if !end {
-		ctx, cancel := context.WithTimeout(ctx, explainLimit)
+		ctx, cancel := context.WithTimeout(ctx, gresTimeout)
 		defer cancel()
-		note = slurm.Explain(ctx, note, root, os.Getenv)
+		note = slurm.AddGres(ctx, note, root, os.Getenv)
 	}
 	path, err = jobnotes.Leave(stateDir, bootID, note)
 	if note.Problem != "" {
@@ -59,8 +63,9 @@ func LeaveNote(ctx context.Context, root host.Root, stateDir string, end bool) (
 	return path, err
 }
 
-// mayKnow looks at the notes first: one that goes meanwhile is in the state by then.
-func mayKnow(stateDir, bootID, job string) bool {
+// mayBeTracked reports whether the state has the job, or a waiting note may start it. It checks
+// the notes first: one that is removed meanwhile is in the state by then.
+func mayBeTracked(stateDir, bootID, job string) bool {
 	if waiting, _ := host.Names(slurm.NotesDir(stateDir)); len(waiting) > 0 {
 		return true
 	}

@@ -2,16 +2,16 @@ package observed
 
 import "time"
 
-// FromJobs is what says which batch jobs hold GPUs: the hooks' notes and the jobs' cgroups.
+// FromJobs is the source for the GPUs of batch jobs: the hooks' notes and the jobs' cgroups.
 const FromJobs Source = "jobs"
 
-// Slurm is what the hooks said, and what became of the batch jobs of any scheduler.
+// Slurm holds the notes of Slurm's hooks, and the cgroups of any scheduler's jobs.
 type Slurm struct {
-	// Notes are those in the state folder, oldest first. One may come again in the next cycle.
+	// Notes are those in the state directory, oldest first. One may come again in the next cycle.
 	Notes []JobNote `json:"notes,omitzero"`
 	// NotesUnread is set if there may be more.
 	NotesUnread bool `json:"notes_unread,omitzero"`
-	// Cgroups has an entry for each job whose cgroup could be looked for.
+	// Cgroups has an entry for each job whose cgroup could be looked up.
 	Cgroups []JobCgroup `json:"cgroups,omitzero"`
 }
 
@@ -28,7 +28,7 @@ type JobNote struct {
 	SLUID   string `json:"sluid,omitzero"`
 	User    string `json:"user,omitzero"`
 	Account string `json:"account,omitzero"`
-	// Cluster and Partition are Slurm's.
+
 	Cluster   string `json:"cluster,omitzero"`
 	Partition string `json:"partition,omitzero"`
 
@@ -48,14 +48,31 @@ type JobNote struct {
 
 // Gres is what Slurm's configuration says of this node's GPUs.
 type Gres struct {
-	// Files are in the order of Slurm's indexes. Without any, or with AutoDetect, that is the PCI order.
-	Files      []GresFile `json:"files,omitzero"`
-	AutoDetect bool       `json:"auto_detect,omitzero"`
+	// Files are the devices in gres.conf that slurm.conf also has. Without AutoDetect, they are in
+	// the order of Slurm's indexes.
+	Files []GresFile `json:"files,omitzero"`
+	// AutoDetect is set if slurmd detects the GPUs. It numbers them in PCI order, or with ByMinor
+	// (AutoDetect=nvidia) by their minor numbers.
+	AutoDetect bool `json:"auto_detect,omitzero"`
+	ByMinor    bool `json:"by_minor,omitzero"`
+	// Counts are the detected GPUs that slurm.conf asks for, in addition to Files. If both are
+	// empty, all are used.
+	Counts []GresCount `json:"counts,omitzero"`
 	// Shards are spread evenly over the devices, unless ShardFiles says how many each has.
 	Shards     int        `json:"shards,omitzero"`
 	ShardFiles []GresFile `json:"shard_files,omitzero"`
-	// Broken is set if it could not be read, so that an index means nothing.
+	// Broken is set if the configuration could not be read or gives no order, so an index means nothing.
 	Broken bool `json:"broken,omitzero"`
+}
+
+// Detects reports whether the GPUs and their order come from the driver, and not from Files.
+func (g Gres) Detects() bool { return g.AutoDetect || len(g.Files) == 0 }
+
+// A GresCount is one entry of Gres= in slurm.conf, such as gpu:a100:4.
+type GresCount struct {
+	// Type is in lower case, and empty for any GPU.
+	Type  string `json:"type,omitzero" anonymize:"no"`
+	Count int    `json:"count"`
 }
 
 // A GresFile is one device in gres.conf.

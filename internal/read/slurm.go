@@ -9,7 +9,7 @@ import (
 	"gpu-textfile-collector/internal/read/slurm"
 )
 
-// readSlurm comes after the driver's reading, so that a job whose process was listed has its note.
+// readSlurm runs after the driver is read, so that every job whose process was listed has its note.
 func (r *Reader) readSlurm(o *observed.Observation, st *fold.State) {
 	if !r.sources.Has(observed.FromJobs) {
 		return
@@ -17,34 +17,36 @@ func (r *Reader) readSlurm(o *observed.Observation, st *fold.State) {
 	var err error
 	o.Slurm.Notes, err = slurm.ReadNotes(r.StateDir, o.BootID)
 	o.Slurm.NotesUnread = err != nil
-	noteFailure(o, observed.FromJobs, "notes of the Slurm hooks", err, "check that folder")
+	noteFailure(o, observed.FromJobs, "notes of the Slurm hooks", err, "check that directory")
 
 	cgroups := slurm.Cgroups{Root: r.Root}
-	type name struct{ kind, job string }
-	looked := map[name]bool{}
+	type jobKey struct{ kind, id string }
+	done := map[jobKey]bool{}
 	var firstErr error
-	look := func(job observed.JobCgroup, sluid string) {
-		if looked[name{job.Kind, job.Job}] {
+	lookUp := func(job observed.JobCgroup, sluid string) {
+		key := jobKey{job.Kind, job.Job}
+		if done[key] {
 			return
 		}
-		looked[name{job.Kind, job.Job}] = true
-		if job, err := cgroups.Look(job, sluid); err == nil {
-			o.Slurm.Cgroups = append(o.Slurm.Cgroups, job)
-		} else {
+		done[key] = true
+		cgroup, err := cgroups.LookUp(job, sluid)
+		if err != nil {
 			firstErr = cmp.Or(firstErr, err)
+			return
 		}
+		o.Slurm.Cgroups = append(o.Slurm.Cgroups, cgroup)
 	}
 	for job, sluid := range st.Allocations.Watched {
-		look(job, sluid)
+		lookUp(job, sluid)
 	}
 	for _, p := range o.Processes {
 		if p.Cgroup != "" {
-			look(observed.JobCgroup{Kind: p.Kind, Job: p.Workload, Path: p.Cgroup}, "")
+			lookUp(observed.JobCgroup{Kind: p.Kind, Job: p.Workload, Path: p.Cgroup}, "")
 		}
 	}
 	for _, note := range o.Slurm.Notes {
 		if note.Job != "" && !note.End {
-			look(observed.JobCgroup{Kind: model.KindSlurmJob, Job: note.Job}, note.SLUID)
+			lookUp(observed.JobCgroup{Kind: model.KindSlurmJob, Job: note.Job}, note.SLUID)
 		}
 	}
 	noteFailure(o, observed.FromJobs, "cgroups of batch jobs", firstErr, "let it read /sys/fs/cgroup")

@@ -65,7 +65,7 @@ func TestOnlyHarmlessStringsStay(t *testing.T) {
 	want := strings.Fields(`
 		Bus.Stamp BusGPU.Address BusGPU.Driver Call.Name Device.VBIOS DeviceName.Instance DeviceName.Minor DeviceName.ProfileID DeviceName.Start
 		Driver.Advice Driver.CUDAVersion Driver.NVMLVersion Driver.Version Driver.Warning FailedCall.Name FailedStart.Address
-		Failure.Advice Failure.What Fault.Fix GresFile.Instance GresFile.Minor Identity.Minor Identity.Name Identity.PCIBusID Instance.Profile
+		Failure.Advice Failure.What Fault.Fix GresCount.Type GresFile.Instance GresFile.Minor Identity.Minor Identity.Name Identity.PCIBusID Instance.Profile
 		Inventory.Brand Inventory.ECCInforom Inventory.InforomImage Inventory.OEMInforom Inventory.PowerInforom JobCgroup.Kind
 		JobNote.Name Observation.Backend Owner.Kind XidKind.Address XidKind.Instance		`)
 	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(stayed))); diff != "" {

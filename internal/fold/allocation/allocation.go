@@ -1,5 +1,5 @@
-// Package allocation follows who holds each device, and whether they work on it: pods by
-// kubelet's grants, Slurm jobs by their hooks, and other batch jobs by their processes.
+// Package allocation tracks who holds each device, and whether they use it. Pods are known from
+// kubelet's grants, Slurm jobs from their hooks, and other batch jobs from their processes.
 // Times are on the boot clock.
 package allocation
 
@@ -30,9 +30,9 @@ const (
 type Holder struct {
 	model.Workload
 	Source Source
-	// Container is the one of a pod that has most of the device.
+	// Container is the pod's container with the largest share of the device.
 	Container string
-	// SLUID is another name of a Slurm job, which its processes may have.
+	// SLUID is a Slurm job's unique id. Its processes may be known by that instead of the job id.
 	SLUID string
 }
 
@@ -68,7 +68,7 @@ type View struct {
 	Current []Allocation
 	Spans   []Span
 	Tenants []TenantTotals
-	// Problems are those of the hooks, for as long as their job runs and a little longer.
+	// Problems lists the hooks' problems, from a job's start until problemRetention after its end.
 	Problems []Problem
 	// Hooked is set if a hook has run since boot.
 	Hooked bool
@@ -82,10 +82,10 @@ type State struct {
 	Pods      []pod          `json:"pods,omitzero"`
 	Jobs      []job          `json:"jobs,omitzero"`
 	Tenants   []TenantTotals `json:"tenants,omitzero"`
-	// Notes names those of the last cycle, which a kill may have left in the folder.
+	// Notes names the notes that are already applied. A kill may have left their files behind.
 	Notes  []string `json:"notes,omitzero"`
 	Hooked bool     `json:"hooked,omitzero"`
-	// Resumed is set once the jobs that ran before this state began are in it.
+	// Resumed is set once Resume has added the jobs that are older than this state.
 	Resumed bool `json:"resumed,omitzero"`
 }
 
@@ -101,19 +101,20 @@ type Input struct {
 	Slurm     observed.Slurm
 }
 
-// A cycle is one Fold at work.
+// A cycle holds the working data of one call of Fold.
 type cycle struct {
 	State
-	in      Input
-	view    View
-	last    time.Duration
-	work    work
-	tenants map[model.Tenant]int
+	in   Input
+	view View
+	// previous is the time of the previous cycle, or 0.
+	previous    time.Duration
+	activities  activityIndex
+	tenantIndex map[model.Tenant]int
 }
 
-// Fold returns the state and the view after a cycle, and leaves the old state as it is.
+// Fold returns the state and the view after a cycle. It does not change the old state.
 func Fold(old State, in Input) (State, View) {
-	c := &cycle{State: old, in: in, last: old.At}
+	c := &cycle{State: old, in: in, previous: old.At}
 	c.At = in.Now
 	c.Tenants = slices.Clone(old.Tenants)
 	c.Pods = slices.Clone(old.Pods)
@@ -126,25 +127,51 @@ func Fold(old State, in Input) (State, View) {
 	return c.State, c.view
 }
 
-// skipSuspendedTime moves the last cycle to the end of a suspend, so that nobody pays for it.
+// skipSuspendedTime moves the saved times forward by the length of a suspend, so that nobody pays for it.
 func (c *cycle) skipSuspendedTime() {
-	skip := func(t *time.Duration) {
-		if *t > 0 {
-			*t = min(*t+c.in.Suspended, max(*t, c.At))
-		}
-	}
-	skip(&c.last)
-	skip(&c.KubeletAt)
-	skipHold := func(h *hold) {
-		skip(&h.Counted)
-		skip(&h.Worked)
+	c.previous = c.afterSuspend(c.previous)
+	c.KubeletAt = c.afterSuspend(c.KubeletAt)
+	skip := func(a *assignment) {
+		a.CountedUntil = c.afterSuspend(a.CountedUntil)
+		a.LastActive = c.afterSuspend(a.LastActive)
 	}
 	for i := range c.Pods {
-		skipHold(&c.Pods[i].hold)
+		skip(&c.Pods[i].assignment)
 	}
 	for _, j := range c.Jobs {
-		for i := range j.Holds {
-			skipHold(&j.Holds[i].hold)
+		for i := range j.Devices {
+			skip(&j.Devices[i].assignment)
+		}
+		if j.Unresolved != nil {
+			j.Unresolved.At = c.afterSuspend(j.Unresolved.At)
 		}
 	}
+}
+
+// afterSuspend adds the suspended time to a time from before the suspend, up to the present.
+func (c *cycle) afterSuspend(t time.Duration) time.Duration {
+	if t == 0 || t >= c.At {
+		return t
+	}
+	return min(t+c.in.Suspended, c.At)
+}
+
+// device returns nil if the driver does not list the device.
+func (c *cycle) device(id model.DeviceID) *roster.Device {
+	for i := range c.in.Devices {
+		if c.in.Devices[i].DeviceID == id {
+			return &c.in.Devices[i]
+		}
+	}
+	return nil
+}
+
+// card returns nil if the driver does not list the GPU.
+func (c *cycle) card(uuid string) *backend.Device {
+	for i := range c.in.Snapshot.Devices {
+		if card := &c.in.Snapshot.Devices[i]; card.UUID == uuid {
+			return card
+		}
+	}
+	return nil
 }

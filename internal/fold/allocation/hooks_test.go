@@ -181,7 +181,7 @@ func TestProcessOutlivesItsJob(t *testing.T) {
 	h.cycle(112).shows().cycle(120).shows().bills("a7", 12, 0).bills("", 0, 0)
 }
 
-func TestProcessesAreBelieved(t *testing.T) {
+func TestProcessesOverruleTheHook(t *testing.T) {
 	t.Run("in a wrong order", func(t *testing.T) {
 		h := newHost(t, 2)
 		h.start(100, "7", 0)

@@ -30,6 +30,8 @@ type host struct {
 	hidden  map[string]bool
 	// v2 makes the cgroups populated, and says which are missing.
 	v2 bool
+	// suspended is the time that the host sleeps before its next cycle.
+	suspended time.Duration
 
 	ledger ledger.Ledger
 	state  State
@@ -121,17 +123,20 @@ func (h *host) cycle(seconds float64) *host {
 	for i := range h.snapshot.Devices {
 		h.snapshot.Devices[i].ReadAt = at(seconds)
 	}
-	h.ledger = ledger.Fold(h.ledger, ledger.Input{Now: at(seconds), Devices: h.snapshot.Devices, Visible: h.visible}, ledger.Options{Retention: time.Minute, Account: true})
+	h.ledger = ledger.Fold(h.ledger, ledger.Input{Now: at(seconds), Suspended: h.suspended, Devices: h.snapshot.Devices, Visible: h.visible}, ledger.Options{Retention: time.Minute, Account: true})
 	before, _ := json.Marshal(h.state)
 	next, view := Fold(h.state, Input{
-		Now: at(seconds), Snapshot: &h.snapshot, Devices: roster.Devices(h.snapshot.Devices), Ledger: &h.ledger, Pods: h.pods,
+		Now: at(seconds), Suspended: h.suspended, Snapshot: &h.snapshot, Devices: roster.Devices(h.snapshot.Devices), Ledger: &h.ledger, Pods: h.pods,
 		Slurm: observed.Slurm{Notes: h.notes, Cgroups: h.lookForCgroups()},
 	})
 	if after, _ := json.Marshal(h.state); string(before) != string(after) {
 		h.t.Fatalf("Fold changed the old state from\n%s\nto\n%s", before, after)
 	}
 	saved, _ := json.Marshal(next)
-	h.state, h.view, h.notes = State{}, view, nil
+	h.state = State{}
+	h.view = view
+	h.notes = nil
+	h.suspended = 0
 	if err := json.Unmarshal(saved, &h.state); err != nil {
 		h.t.Fatal(err)
 	}

@@ -6,131 +6,142 @@ import (
 	"slices"
 	"time"
 
-	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
-// A runner is a batch job as its live processes show it.
-type runner struct {
+// jobProcesses summarizes the live GPU processes that have one job id.
+type jobProcesses struct {
 	kind, id, user, cgroup string
-	// starts holds when its first process on each GPU started, by UUID.
-	starts  map[string]time.Duration
-	latest  time.Duration
-	devices []model.DeviceID
+	// firstStart and lastStart are the start times of the oldest and the newest process.
+	firstStart, lastStart time.Duration
+	// firstStartByGPU is keyed by UUID.
+	firstStartByGPU map[string]time.Duration
+	devices         []model.DeviceID
 }
 
-func (c *cycle) runningJobs() []*runner {
-	var runners []*runner
-	byName := map[[2]string]*runner{}
+func (c *cycle) groupProcessesByJob() []*jobProcesses {
+	type key struct{ kind, id string }
+	var groups []*jobProcesses
+	byJob := map[key]*jobProcesses{}
 	for i := range c.in.Ledger.Processes {
 		p := &c.in.Ledger.Processes[i]
 		if !p.Live() || !model.IsJob(p.Kind) {
 			continue
 		}
-		r := byName[[2]string{p.Kind, p.Workload}]
-		if r == nil {
-			r = &runner{kind: p.Kind, id: p.Workload, user: p.User, cgroup: p.Cgroup, starts: map[string]time.Duration{}}
-			byName[[2]string{p.Kind, p.Workload}], runners = r, append(runners, r)
-		}
 		start := time.Duration(p.Start) * observed.Tick
-		r.starts[p.GPU], r.latest = min(cmp.Or(r.starts[p.GPU], start), start), max(r.latest, start)
+		group := byJob[key{p.Kind, p.Workload}]
+		if group == nil {
+			group = &jobProcesses{
+				kind: p.Kind, id: p.Workload, user: p.User, cgroup: p.Cgroup,
+				firstStart: start, firstStartByGPU: map[string]time.Duration{},
+			}
+			byJob[key{p.Kind, p.Workload}] = group
+			groups = append(groups, group)
+		}
+		group.firstStart = min(group.firstStart, start)
+		group.lastStart = max(group.lastStart, start)
+		group.firstStartByGPU[p.GPU] = min(cmp.Or(group.firstStartByGPU[p.GPU], start), start)
 	}
-	if len(runners) == 0 {
-		return nil
-	}
+
 	for i := range c.in.Ledger.Charges {
 		charge := &c.in.Ledger.Charges[i]
-		device := charge.Device
-		card := c.card(charge.Device.GPU)
-		placed := card != nil && (charge.Device.Instance != "" || !card.MIG())
-		if r := byName[[2]string{charge.Kind, charge.Name}]; r != nil && charge.Live && placed && !slices.Contains(r.devices, device) {
-			r.devices = append(r.devices, device)
+		group := byJob[key{charge.Kind, charge.Name}]
+		if group == nil || !charge.Live || slices.Contains(group.devices, charge.Device) {
+			continue
+		}
+		if c.card(charge.Device.GPU) != nil && !c.isUnknownInstance(charge.Device) {
+			group.devices = append(group.devices, charge.Device)
 		}
 	}
-	return runners
+	return groups
 }
 
-// runs reports whether the processes are the job's. Those of a job that is known by its SLUID get its id late.
-func (r *runner) runs(j *job) bool {
-	return j.is(r.kind, r.id) || !j.Hooked && j.Kind == model.KindSlurmJob && r.cgroup != "" && r.cgroup == j.Cgroup
+// belongTo reports whether the processes are the job's. A job that is first known by its SLUID
+// gets its id later, so the cgroup counts too.
+func (p *jobProcesses) belongTo(j *job) bool {
+	sameCgroup := !j.Hooked && j.Kind == model.KindSlurmJob && p.cgroup != "" && p.cgroup == j.Cgroup
+	return j.hasID(p.kind, p.id) || sameCgroup
 }
 
-func (j *job) runsIn(running []*runner) bool {
-	return slices.ContainsFunc(running, func(r *runner) bool { return r.runs(j) })
+// processesOf returns nil if the job has no process on a GPU.
+func processesOf(j *job, groups []*jobProcesses) *jobProcesses {
+	for _, processes := range groups {
+		if processes.belongTo(j) {
+			return processes
+		}
+	}
+	return nil
 }
 
-// followProcesses starts the jobs that have no hook, and gives every job the devices that it runs on.
-func (c *cycle) followProcesses(running []*runner) {
-	for _, r := range running {
-		j := c.jobOf(r)
+// applyProcesses starts the jobs that have no hook, and gives every job the devices that it runs on.
+func (c *cycle) applyProcesses(groups []*jobProcesses) {
+	for _, processes := range groups {
+		j := c.findOrStartJob(processes)
 		if j == nil {
 			continue
 		}
 		if !j.Hooked {
-			j.ID = r.id
-			j.User = r.user
+			j.ID = processes.id
+			j.User = processes.user
 		}
-		j.User, j.Cgroup = cmp.Or(j.User, r.user), cmp.Or(j.Cgroup, r.cgroup)
-		for _, device := range r.devices {
-			if h := j.holding(device); h != nil {
-				h.Used = true
+		j.User = cmp.Or(j.User, processes.user)
+		j.Cgroup = cmp.Or(j.Cgroup, processes.cgroup)
+
+		// All used devices are marked first, so that none of them is replaced below.
+		for _, device := range processes.devices {
+			if d := j.findDevice(device); d != nil {
+				d.Used = true
 			}
 		}
-		for _, device := range r.devices {
-			if j.holding(device) == nil {
-				c.believe(j, device, r.starts[device.GPU])
+		for _, device := range processes.devices {
+			if j.findDevice(device) == nil {
+				c.assignObservedDevice(j, device, processes.firstStartByGPU[device.GPU])
 			}
 		}
 	}
 }
 
-// jobOf returns the job of some processes, or nil if they have outlived it.
-func (c *cycle) jobOf(r *runner) *job {
-	for i := len(c.Jobs) - 1; i >= 0; i-- {
+// findOrStartJob returns nil for processes that are left over from a job that has ended.
+func (c *cycle) findOrStartJob(processes *jobProcesses) *job {
+	for i := range slices.Backward(c.Jobs) {
 		j := &c.Jobs[i]
 		switch {
-		case !r.runs(j):
-		case j.End == 0:
+		case !processes.belongTo(j):
+		case !j.ended():
 			return j
-		case j.running && r.latest <= j.End:
+		case j.hasGPUProcess && processes.lastStart <= j.End:
 			return nil
 		}
 	}
-	cgroup, _ := c.cgroupOf(r.kind, r.id)
-	c.Jobs = append(c.Jobs, job{Kind: r.kind, ID: r.id, Inode: cgroup.Inode, running: true})
+	cgroup, _ := c.cgroupOf(processes.kind, processes.id)
+	c.Jobs = append(c.Jobs, job{Kind: processes.kind, ID: processes.id, Inode: cgroup.Inode, hasGPUProcess: true})
 	return &c.Jobs[len(c.Jobs)-1]
 }
 
-// believe gives a job a device that it has a process on. It takes the place of one that the
-// hook named and the job never used, so that a wrong order of GPUs does not double the bill.
-func (c *cycle) believe(j *job, device model.DeviceID, start time.Duration) {
+// assignObservedDevice gives a job a device that it has a process on. That replaces a device
+// which the hook named and the job never used, so that a wrong order of GPUs does not double the bill.
+func (c *cycle) assignObservedDevice(j *job, device model.DeviceID, processStart time.Duration) {
 	since := c.At
-	if c.last > 0 && c.At-c.last <= longGap {
-		since = min(max(start, c.last), c.At)
+	if c.isRecent(c.previous) {
+		since = min(max(processStart, c.previous), c.At)
 	}
-	next := jobHold{hold: newHold(device, 0, since), Used: true}
-	if slices.ContainsFunc(j.Holds, func(h jobHold) bool { return h.Named }) {
+	added := jobDevice{assignment: newAssignment(device, 0, since), Used: true}
+	if slices.ContainsFunc(j.Devices, func(d jobDevice) bool { return d.FromHook }) {
 		j.Problem = Problem{
-			Job: j.ID, Text: fmt.Sprintf("it runs on %s, which its hook did not name", Describe(c.card(device.GPU), device.Instance)),
+			Job: j.ID, Text: fmt.Sprintf("it runs on %s, which its hook did not name", DeviceFile(c.card(device.GPU), device.Instance)),
 			Advice: "check the order of the files in gres.conf, and set ConstrainDevices=yes in cgroup.conf",
 		}
 	}
-	for i, h := range slices.Backward(j.Holds) {
-		if h.Named && !h.Used {
-			next.Since, next.Counted, next.Worked = h.Since, h.Counted, h.Counted
-			c.count(j.holder(&h), &h.hold, model.CannotTell, h.Counted, true)
-			j.Holds = slices.Delete(j.Holds, i, i+1)
+	for i, d := range slices.Backward(j.Devices) {
+		if d.FromHook && !d.Used {
+			added.Since = d.Since
+			added.CountedUntil = d.CountedUntil
+			added.LastActive = d.CountedUntil
+			c.countUntilEnd(j.holder(&d), &d.assignment, model.CannotTell, d.CountedUntil)
+			j.Devices = slices.Delete(j.Devices, i, i+1)
 			break
 		}
 	}
-	j.Holds = append(j.Holds, next)
-}
-
-// Describe names a device as gres.conf does.
-func Describe(card *backend.Device, instance string) string {
-	if instance != "" {
-		return "instance " + instance + " of /dev/nvidia" + card.Minor
-	}
-	return "/dev/nvidia" + card.Minor
+	j.Devices = append(j.Devices, added)
 }

@@ -84,3 +84,50 @@ func TestNothingIsAssumedOfALongGap(t *testing.T) {
 	h.cycle(3700).bills("a7", 3600, 10).bills("", 0, 0)
 	h.cycle(3710).shows("7 GPU-0 hook 1 10s", "8 GPU-1 process 1 0s")
 }
+
+func TestJobIDUsedAgainByAnotherUser(t *testing.T) {
+	// replace ends the process of user1, and starts one of user2 under the same job id.
+	replace := func(h *host) {
+		h.exit(1)
+		h.run(2, 0, slurmJob("7"), 116, 50)
+		identity := h.visible[2]
+		identity.UID = "1002"
+		identity.User = "user2"
+		h.visible[2] = identity
+	}
+	for name, c := range map[string]struct {
+		first, second func(*host)
+	}{
+		"with hooks": {
+			first: func(h *host) { h.start(100, "7", 0) },
+			second: func(h *host) {
+				h.end(115, "7")
+				note := prolog(116, "7", 0)
+				note.User = "user2"
+				h.note(note)
+			},
+		},
+		"with a new cgroup": {
+			first:  func(h *host) { h.cgroups["7"] = 1 },
+			second: func(h *host) { h.cgroups["7"] = 2 },
+		},
+		"where cgroups cannot be seen": {first: func(*host) {}, second: func(*host) {}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, 1)
+			c.first(h)
+			h.run(1, 0, slurmJob("7"), 100, 50)
+			h.cycle(110)
+			c.second(h)
+			replace(h)
+			h.cycle(120).cycle(130)
+			got := map[string]float64{}
+			for _, tenant := range h.view.Tenants {
+				got[tenant.User] += tenant.Allocated.Seconds()
+			}
+			if got["user1"] != 15 || got["user2"] != 14 || len(h.view.Current) != 1 {
+				t.Errorf("seconds by user: %v, want 15 and 14; current: %+v", got, h.view.Current)
+			}
+		})
+	}
+}

@@ -6,45 +6,51 @@ import (
 	"time"
 )
 
-// A hook speaks only once. So what it said of a running job is also kept outside the state,
-// for the day when that is lost.
-
-// RunningJobs are the hooked jobs that have not ended.
+// RunningJobs are the hooked jobs that have not ended. A prolog runs only once, so they are also
+// stored outside the state, in case that is lost.
 type RunningJobs []job
 
-// RunningJobs returns them without the times that change in every cycle.
+// RunningJobs returns the state's running jobs, without the times that change in every cycle.
 func (s *State) RunningJobs() RunningJobs {
-	jobs := slices.DeleteFunc(cloneJobs(s.Jobs), func(j job) bool { return !j.Hooked || j.End != 0 })
+	jobs := slices.DeleteFunc(cloneJobs(s.Jobs), func(j job) bool { return !j.Hooked || j.ended() })
 	for _, j := range jobs {
-		for i := range j.Holds {
-			j.Holds[i].Counted = 0
-			j.Holds[i].Worked = 0
-		}
+		j.setCountedUntil(0)
 	}
 	return jobs
 }
 
-// Resume returns the state with the jobs that it lacks, or knows only by their processes. They
-// are billed from its last cycle on, or else from now.
-func (s State) Resume(running RunningJobs, now time.Duration) State {
+func (j *job) setCountedUntil(t time.Duration) {
+	for i := range j.Devices {
+		j.Devices[i].CountedUntil = t
+		j.Devices[i].LastActive = t
+	}
+}
+
+// Resume returns the state with the stored jobs that it lacks, or knows only by their processes.
+// They are billed from the state's last cycle, or else from now.
+//
+// A stored job may have ended unnoticed, as while an older release ran. So it counts as missing
+// until its cgroup, a process or its epilog shows that it still runs.
+func (s State) Resume(stored RunningJobs, now time.Duration) State {
 	from := cmp.Or(s.At, now)
-	s.Jobs = slices.Clone(s.Jobs)
-	for _, j := range cloneJobs(running) {
-		same := func(other job) bool { return j.is(other.Kind, other.ID) }
-		if slices.ContainsFunc(s.Jobs, func(other job) bool { return same(other) && other.Hooked }) {
+	others := slices.Clone(s.Jobs)
+	var resumed []job
+	for _, j := range cloneJobs(stored) {
+		sameID := func(other job) bool { return j.hasID(other.Kind, other.ID) }
+		stateKnowsMore := func(other job) bool { return sameID(other) && (other.Hooked || other.ended()) }
+		if slices.ContainsFunc(others, stateKnowsMore) {
 			continue
 		}
-		for i := range j.Holds {
-			j.Holds[i].Counted = from
-			j.Holds[i].Worked = from
+		j.setCountedUntil(from)
+		j.MissingSince = from
+		if j.Unresolved != nil {
+			j.Unresolved.At = from
 		}
-		if j.Unplaced != nil {
-			j.Unplaced = new(*j.Unplaced)
-			j.Unplaced.At = from
-		}
-		s.Jobs = append(slices.DeleteFunc(s.Jobs, same), j)
+		resumed = append(resumed, j)
+		others = slices.DeleteFunc(others, sameID)
 		s.Hooked = true
 	}
+	s.Jobs = append(resumed, others...) // oldest first
 	s.Resumed = true
 	return s
 }

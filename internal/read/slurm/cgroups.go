@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"io/fs"
+	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -13,28 +13,32 @@ import (
 	"gpu-textfile-collector/internal/read/host"
 )
 
-// Cgroups looks for the cgroups of batch jobs, in one cycle.
+const cgroupMount = "sys/fs/cgroup"
+
+// Cgroups looks up the cgroups of batch jobs. Use a new one for each cycle.
 type Cgroups struct {
 	Root host.Root
-	// parents are the folders that hold Slurm's jobs, once they have been listed.
+	// parents are the directories that contain Slurm's jobs, once listed is set.
 	parents []string
 	listed  bool
 }
 
-// Look says what there is of a job's cgroup. For a Slurm job without a Path, it looks for that too.
-func (c *Cgroups) Look(job observed.JobCgroup, sluid string) (observed.JobCgroup, error) {
+// LookUp returns the state of a job's cgroup. For a Slurm job without a Path, it searches for the cgroup.
+func (c *Cgroups) LookUp(job observed.JobCgroup, sluid string) (observed.JobCgroup, error) {
 	if job.Path != "" {
 		return c.inspect(job)
 	}
 	if !c.listed {
-		c.parents, c.listed = c.slurmFolders(), true
+		c.parents = c.listParents()
+		c.listed = true
+	}
+	names := []string{"job_" + job.Job}
+	if sluid != "" {
+		names = append(names, sluid)
 	}
 	var firstErr error
 	for _, parent := range c.parents {
-		for _, name := range []string{"job_" + job.Job, sluid} {
-			if name == "" {
-				continue
-			}
+		for _, name := range names {
 			found, err := c.inspect(observed.JobCgroup{Kind: job.Kind, Job: job.Job, Path: parent + "/" + name})
 			if found.Inode != 0 {
 				return found, nil
@@ -47,41 +51,39 @@ func (c *Cgroups) Look(job observed.JobCgroup, sluid string) (observed.JobCgroup
 }
 
 func (c *Cgroups) inspect(job observed.JobCgroup) (observed.JobCgroup, error) {
-	path := c.Root.Path("sys/fs/cgroup", filepath.Clean("/"+job.Path))
-	var st unix.Stat_t
-	if err := unix.Stat(path, &st); host.Absent(err) {
+	path := c.Root.Path(cgroupMount, filepath.Clean("/"+job.Path))
+	var stat unix.Stat_t
+	err := unix.Stat(path, &stat)
+	if host.Absent(err) {
 		return job, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return job, &fs.PathError{Op: "read", Path: path, Err: err}
 	}
-	// Schedulers leave empty cgroups behind.
-	events, _ := host.ReadFile(path+"/cgroup.events", 4096) // v1 has no such file
-	if job.Populated = bytes.Contains(events, []byte("populated 1")); !bytes.Contains(events, []byte("populated 0")) {
-		job.Inode = st.Ino
+	events, _ := host.ReadFile(path+"/cgroup.events", 4096) // cgroup v1 has no such file
+	job.Populated = bytes.Contains(events, []byte("populated 1"))
+	// Schedulers leave empty cgroups behind, so an empty one counts as absent.
+	if !bytes.Contains(events, []byte("populated 0")) {
+		job.Inode = stat.Ino
 	}
 	return job, nil
 }
 
-// slurmFolders lists slurmstepd's scopes under v2, and the users' folders under v1. One that
-// cannot be listed hides its jobs until it can be.
-func (c *Cgroups) slurmFolders() (folders []string) {
-	below := func(parent string, keep func(name string) bool) (found []string) {
-		names, _ := host.Names(c.Root.Path("sys/fs/cgroup", parent))
-		for _, name := range names {
-			if keep(name) {
-				found = append(found, parent+"/"+name)
-			}
-		}
-		return found
+// listParents skips a directory that cannot be read, so its jobs are found once it can be.
+func (c *Cgroups) listParents() (parents []string) {
+	patterns := []string{
+		// Under cgroup v2, CgroupSlice= may name any slice. systemd puts a-b.slice inside a.slice.
+		"*.slice/*slurmstepd.scope",
+		"*.slice/*.slice/*slurmstepd.scope",
 	}
-	for _, slice := range []string{"system.slice", "slurm.slice"} {
-		folders = append(folders, below(slice, func(name string) bool { return strings.HasSuffix(name, "slurmstepd.scope") })...)
+	for _, top := range []string{"freezer/slurm", "freezer/slurm_*", "devices/slurm", "devices/slurm_*"} {
+		// Under cgroup v1 the top directory shows that Slurm is there, also when no user has a job.
+		patterns = append(patterns, top, top+"/uid_*")
 	}
-	for _, controller := range []string{"freezer", "devices"} {
-		for _, top := range below(controller, func(name string) bool { return name == "slurm" || strings.HasPrefix(name, "slurm_") }) {
-			folders = append(folders, top) // it stays when the last user's goes
-			folders = append(folders, below(top, func(name string) bool { return strings.HasPrefix(name, "uid_") })...)
-		}
+	mount := os.DirFS(c.Root.Path(cgroupMount))
+	for _, pattern := range patterns {
+		matches, _ := fs.Glob(mount, pattern) // it fails only for a bad pattern
+		parents = append(parents, matches...)
 	}
-	return folders
+	return parents
 }

@@ -11,55 +11,57 @@ import (
 	"gpu-textfile-collector/internal/read/host"
 )
 
-// Limits of one configuration file and those that it includes.
+// Limits for one configuration file together with the files that it includes.
 const (
-	confLimit = 4 * host.MiB
-	maxFiles  = 64
-	maxNames  = 1_000_000
+	maxFileSize = 4 * host.MiB
+	maxFiles    = 64
+	maxNames    = 1_000_000
 )
 
-// A setting is one line of a configuration file, by keys in lower case.
-type setting map[string]string
+// A confLine holds the values of one line of a configuration file, by their keys in lower case.
+type confLine map[string]string
 
-// A conf reads the lines of Slurm's configuration files that apply to a node.
-type conf struct {
+// A confReader reads those lines of a Slurm configuration file that apply to one node.
+type confReader struct {
 	root host.Root
 	node string
-	// about, if set, are words in lower case of which a line must have one. Others are not even parsed.
-	about []string
-
-	files, budget int
-	// cluster stands for %c in an include.
+	// cluster replaces %c in the path of an include.
 	cluster string
+	// keyword, if set, is in lower case. Lines that lack it are not parsed.
+	keyword string
+	visit   func(confLine) error
+
+	filesRead int
+	hostlists expander
 }
 
-// read calls visit for each line of a file and of those that it includes.
-func (c *conf) read(path string, visit func(setting) error) error {
-	if c.files++; c.files == 1 {
-		c.budget = maxNames
-	}
-	if c.files > maxFiles {
+// read calls visit for each line of a file and of the files that it includes.
+func (c *confReader) read(path string) error {
+	c.filesRead++
+	if c.filesRead > maxFiles {
 		return fmt.Errorf("it includes more than %d files", maxFiles)
 	}
-	data, err := host.ReadFile(c.root.Path(path), confLimit)
+	data, err := host.ReadFile(c.root.Path(path), maxFileSize)
 	if err != nil {
 		return err
 	}
-	return c.parse(path, string(data), visit)
+	return c.parse(path, string(data))
 }
 
-func (c *conf) parse(path, text string, visit func(setting) error) error {
+func (c *confReader) parse(path, text string) error {
 	var joined strings.Builder
 	number := 0
+	// The empty lines at the end finish a last line that ends in a backslash.
 	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF") + "\n\n") {
 		number++
 		line, _, _ = strings.Cut(line, "#")
 		line, continued := strings.CutSuffix(strings.TrimRight(line, " \t\r\n"), `\`)
-		if joined.WriteString(line); continued {
+		joined.WriteString(line)
+		if continued {
 			continue
 		}
-		if err := c.statement(path, joined.String(), visit); err != nil {
-			// Not %w: a missing include must not pass for a missing file.
+		if err := c.handleLine(path, joined.String()); err != nil {
+			// Not %w: a missing include must not look like a missing main file.
 			return fmt.Errorf("%s line %d: %s", path, number, err.Error())
 		}
 		joined.Reset()
@@ -67,58 +69,75 @@ func (c *conf) parse(path, text string, visit func(setting) error) error {
 	return nil
 }
 
-func (c *conf) statement(path, line string, visit func(setting) error) error {
-	words := strings.Fields(line)
+func (c *confReader) handleLine(path, text string) error {
+	words := strings.Fields(text)
 	if len(words) == 2 && strings.EqualFold(words[0], "include") {
-		return c.include(path, words[1], visit)
+		return c.include(path, words[1])
 	}
-	if c.about != nil {
-		lower := strings.ToLower(line)
-		if !strings.Contains(lower, "clustername") && !slices.ContainsFunc(c.about, func(word string) bool { return strings.Contains(lower, word) }) {
-			return nil
-		}
+	lower := strings.ToLower(text)
+	if !strings.Contains(lower, c.keyword) && !strings.Contains(lower, "clustername") {
+		return nil
 	}
-	s, err := parseSetting(line)
-	if err != nil || len(s) == 0 {
+	line, err := parseLine(text)
+	if err != nil || len(line) == 0 {
 		return err
 	}
-	c.cluster = cmp.Or(strings.ToLower(s["clustername"]), c.cluster)
-	if list, ok := s["nodename"]; ok && !strings.EqualFold(list, "default") {
-		nodes, err := expand(list, &c.budget)
+	c.cluster = cmp.Or(strings.ToLower(line["clustername"]), c.cluster)
+	if list, ok := line["nodename"]; ok && !line.isNodeDefault() {
+		nodes, err := c.hostlists.expand(list)
 		if err != nil || !slices.Contains(nodes, c.node) {
 			return err
 		}
 	}
-	return visit(s)
+	return c.visit(line)
 }
 
-func (c *conf) include(from, path string, visit func(setting) error) error {
-	if path = strings.ReplaceAll(path, "%c", c.cluster); !filepath.IsAbs(path) {
+// isNodeDefault reports whether the line sets defaults for the nodes that follow it.
+func (l confLine) isNodeDefault() bool { return strings.EqualFold(l["nodename"], "default") }
+
+func (c *confReader) include(from, path string) error {
+	path = strings.ReplaceAll(path, "%c", c.cluster)
+	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(from), path)
 	}
-	return c.read(path, visit)
+	return c.read(path)
 }
 
-// parseSetting reads `Key=value Key = "two words"`.
-func parseSetting(line string) (setting, error) {
-	const blank = " \t"
-	s := setting{}
-	for line = strings.TrimLeft(line, blank); line != ""; line = strings.TrimLeft(line, blank) {
-		key, rest, ok := strings.Cut(line, "=")
-		if key = strings.TrimRight(key, blank); !ok || key == "" || strings.ContainsAny(key, blank+"\x00") {
-			return nil, fmt.Errorf("expected Key=value, found %.20q", line)
+const blanks = " \t"
+
+// parseLine parses `Key=value Key = "two words"`.
+func parseLine(text string) (confLine, error) {
+	line := confLine{}
+	for {
+		text = strings.TrimLeft(text, blanks)
+		if text == "" {
+			return line, nil
 		}
-		var value string
-		if rest = strings.TrimLeft(rest, blank); strings.HasPrefix(rest, `"`) {
-			if value, line, ok = strings.Cut(rest[1:], `"`); !ok {
-				return nil, errors.New("a quote is not closed")
-			}
-		} else if end := strings.IndexAny(rest, blank); end >= 0 {
-			value, line = rest[:end], rest[end:]
-		} else {
-			value, line = rest, ""
+		key, rest, found := strings.Cut(text, "=")
+		key = strings.TrimRight(key, blanks)
+		if !found || key == "" || strings.ContainsAny(key, blanks+"\x00") {
+			return nil, fmt.Errorf("expected Key=value, found %.20q", text)
 		}
-		s[strings.ToLower(key)] = value
+		value, rest, err := cutValue(strings.TrimLeft(rest, blanks))
+		if err != nil {
+			return nil, err
+		}
+		line[strings.ToLower(key)] = value
+		text = rest
 	}
-	return s, nil
+}
+
+// cutValue splits off a word, or a text in quotes.
+func cutValue(text string) (value, rest string, err error) {
+	if quoted, ok := strings.CutPrefix(text, `"`); ok {
+		value, rest, closed := strings.Cut(quoted, `"`)
+		if !closed {
+			return "", "", errors.New("a quote is not closed")
+		}
+		return value, rest, nil
+	}
+	if end := strings.IndexAny(text, blanks); end >= 0 {
+		return text[:end], text[end:], nil
+	}
+	return text, "", nil
 }

@@ -1,176 +1,102 @@
 package slurm
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
+	"slices"
 
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
 
-// maxDevices is more than a node has of GPUs and MIG instances.
-const maxDevices = 1024
-
-// A Node is this host as Slurm knows it.
-type Node struct {
-	Root host.Root
-	Name string
-	// Cluster may be empty.
-	Cluster string
-	// Conf is the path of slurm.conf, beside which gres.conf lies. It is empty on a host without Slurm.
-	Conf string
-}
-
-// FindNode takes what Slurm tells a hook, and else the usual places.
-func FindNode(root host.Root, getenv func(string) string) Node {
-	short, _, _ := strings.Cut(root.Hostname(), ".")
-	n := Node{Root: root, Name: cmp.Or(getenv("SLURMD_NODENAME"), short), Cluster: getenv("SLURM_CLUSTER_NAME"), Conf: getenv("SLURM_CONF")}
-	for _, dir := range []string{"/etc/slurm", "/etc/slurm-llnl", "/run/slurm/conf", "/usr/local/etc"} {
-		for _, name := range []string{"slurm.conf", "gres.conf"} {
-			if n.Conf != "" {
-				return n
-			}
-			if _, err := os.Stat(root.Path(dir, name)); err == nil {
-				n.Conf = dir + "/slurm.conf"
-			}
-		}
-	}
-	return n
-}
-
-// Gres reads what the configuration says of the node's GPUs. A node without gres.conf has
-// them in PCI order. After an error, the order still holds unless the result is Broken.
+// Gres reads the node's GPUs from gres.conf and slurm.conf, and merges the two as slurmd does.
+// After an error, the order is still valid unless the result is Broken.
 func (n Node) Gres() (observed.Gres, error) {
 	if n.Conf == "" {
 		return observed.Gres{}, nil
 	}
-	g := gresReader{conf: conf{root: n.Root, node: n.Name, cluster: n.Cluster}}
-	if err := g.read(filepath.Join(filepath.Dir(n.Conf), "gres.conf"), g.add); err != nil && !host.Absent(err) {
+	conf := newGresConf(n)
+	err := conf.reader.read(filepath.Join(filepath.Dir(n.Conf), "gres.conf"))
+	if err != nil && !host.Absent(err) {
 		return observed.Gres{Broken: true}, err
 	}
-	if g.Shards > 0 || len(g.ShardFiles) > 0 {
-		return g.Gres, nil
-	}
-	// Slurm is content with "NodeName=... Gres=gpu:2,shard:16" in slurm.conf.
-	c := conf{root: n.Root, node: n.Name, cluster: n.Cluster, about: []string{"shard:"}}
-	err := c.read(n.Conf, func(s setting) error {
-		g.Shards = cmp.Or(shardCount(s["gres"]), g.Shards)
-		return nil
-	})
-	if err != nil && !host.Absent(err) {
-		return g.Gres, fmt.Errorf("cannot tell whether the node has shards: %w", err)
-	}
-	return g.Gres, nil
-}
-
-// Settings returns the values in slurm.conf of a key in lower case.
-func (n Node) Settings(key string) (values []string, err error) {
-	c := conf{root: n.Root, node: n.Name, cluster: n.Cluster, about: []string{key}}
-	err = c.read(n.Conf, func(s setting) error {
-		if value, ok := s[key]; ok {
-			values = append(values, value)
-		}
-		return nil
-	})
-	return values, err
-}
-
-type gresReader struct {
-	conf
-	observed.Gres
-	// nodeDetects is set once a line for this node has overruled the global AutoDetect.
-	nodeDetects bool
-	migMinors   map[string]string
-}
-
-func (g *gresReader) add(s setting) error {
-	if how, ok := s["autodetect"]; ok && (s["nodename"] != "" || !g.nodeDetects) {
-		g.AutoDetect, g.nodeDetects = !strings.EqualFold(how, "off"), s["nodename"] != ""
-	}
-	name := strings.ToLower(s["name"])
-	if name != "gpu" && name != "shard" {
-		return nil
-	}
-	files, err := g.devices(s)
+	declared, declaredErr := n.declaredGres()
+	gres, err := conf.merge(countsOf("gpu", declared))
 	if err != nil {
-		return err
+		return observed.Gres{Broken: true}, errors.Join(declaredErr, err)
 	}
-	if len(g.Files)+len(g.ShardFiles)+len(files) > 2*maxDevices {
-		return errTooMany
+	if gres.Shards > 0 || len(gres.ShardFiles) > 0 {
+		return gres, nil
 	}
-	if name == "gpu" {
-		g.Files = append(g.Files, files...)
-		return nil
+	// Slurm needs no line in gres.conf for shards.
+	if declaredErr != nil {
+		return gres, fmt.Errorf("cannot tell whether the node has shards: %w", declaredErr)
 	}
-	count, err := strconv.ParseUint(cmp.Or(s["count"], "0"), 10, 20)
-	if err != nil {
-		return fmt.Errorf("Count=%.20q is not a number of shards", s["count"])
-	}
-	for _, f := range files {
-		f.Shards = int(count) / len(files)
-		g.ShardFiles = append(g.ShardFiles, f)
-	}
-	if len(files) == 0 {
-		g.Shards += int(count)
-	}
-	return nil
+	gres.Shards = shardCount(declared)
+	return gres, nil
 }
 
-// devices returns one device for each name in File, or one for all of MultipleFiles.
-func (g *gresReader) devices(s setting) (files []observed.GresFile, err error) {
-	paths, err := expand(cmp.Or(s["multiplefiles"], s["file"], s["files"]), &g.budget)
-	if err != nil || len(paths) == 0 {
-		return nil, err
+// merge selects and orders the GPUs by the entries of Gres= in slurm.conf, if those are known.
+func (g *gresConf) merge(declared []observed.GresCount) (observed.Gres, error) {
+	gres := observed.Gres{Shards: g.shards, ShardFiles: g.shardFiles}
+	switch g.autoDetect {
+	case "", "off":
+	case "nvml":
+		gres.AutoDetect = true
+	case "nvidia":
+		gres.AutoDetect = true
+		gres.ByMinor = true
+	default:
+		return gres, fmt.Errorf("gres.conf has AutoDetect=%.20s, whose order of GPUs is not known", g.autoDetect)
 	}
-	if s["multiplefiles"] == "" {
-		for _, path := range paths {
-			files = append(files, observed.GresFile{Minor: numberAfter("/dev/nvidia", path)})
-		}
-		return files, nil
+
+	if len(declared) > maxDevices {
+		return gres, errors.New("slurm.conf has too many types of GPU")
 	}
-	var f observed.GresFile
-	capability := ""
-	for _, path := range paths {
-		f.Minor = cmp.Or(f.Minor, numberAfter("/dev/nvidia", path))
-		capability = cmp.Or(capability, numberAfter("/dev/nvidia-caps/nvidia-cap", path))
+	gpus := g.gpus
+	if len(declared) > 0 {
+		gpus, gres.Counts = takeByType(g.gpus, declared)
 	}
-	if capability != "" {
-		f.Instance, err = g.instanceOf(capability)
+	for _, gpu := range gpus {
+		gres.Files = append(gres.Files, gpu.GresFile)
 	}
-	return []observed.GresFile{f}, err
+
+	isLink := func(gpu gpuEntry) bool { return gpu.isLink }
+	hasOtherType := func(gpu gpuEntry) bool { return gpu.gpuType != gpus[0].gpuType }
+	switch {
+	case gres.AutoDetect && slices.ContainsFunc(gpus, isLink):
+		// Slurm compares the names, so it takes a link for a device that it did not detect.
+		return gres, errors.New("gres.conf has both AutoDetect and links in File=, so the order of the GPUs is not known")
+	case gres.AutoDetect:
+	case len(g.gpus) == 0:
+		gres.Counts = nil // the gres.conf that slurmd uses was not found
+	case len(gres.Counts) > 0:
+		return gres, errors.New("gres.conf has fewer GPUs than Gres= in slurm.conf, or other types")
+	case len(declared) == 0 && slices.ContainsFunc(gpus, hasOtherType):
+		return gres, errors.New("gres.conf has several types of GPU, and slurm.conf has no Gres= for this node to give their order")
+	}
+	return gres, nil
 }
 
-// instanceOf looks a capability's minor number up in lines such as "gpu0/gi2/ci0/access 22".
-func (g *gresReader) instanceOf(capability string) (string, error) {
-	const path = "/proc/driver/nvidia-caps/mig-minors"
-	if g.migMinors == nil {
-		data, err := host.ReadFile(g.root.Path(path), host.MiB)
-		if err != nil {
-			return "", err
-		}
-		g.migMinors = map[string]string{}
-		for line := range strings.Lines(string(data)) {
-			name, minor, _ := strings.Cut(strings.TrimSpace(line), " ")
-			if parts := strings.Split(name, "/"); len(parts) > 2 {
-				g.migMinors[minor] = numberAfter("gi", parts[1])
+// takeByType gives each entry of Gres=, in turn, the first GPUs of its type in gres.conf. It also
+// returns the counts that gres.conf has no files for.
+func takeByType(gpus []gpuEntry, declared []observed.GresCount) (taken []gpuEntry, lacking []observed.GresCount) {
+	for _, entry := range declared {
+		var left []gpuEntry
+		for _, gpu := range gpus {
+			matches := entry.Type == "" || entry.Type == gpu.gpuType
+			if matches && entry.Count > 0 {
+				taken = append(taken, gpu)
+				entry.Count--
+			} else {
+				left = append(left, gpu)
 			}
 		}
+		gpus = left
+		if entry.Count > 0 {
+			lacking = append(lacking, entry)
+		}
 	}
-	if g.migMinors[capability] == "" {
-		return "", fmt.Errorf("nvidia-cap%s is no MIG instance in %s", capability, path)
-	}
-	return g.migMinors[capability], nil
-}
-
-// numberAfter returns the number that follows the prefix, if nothing else does.
-func numberAfter(prefix, s string) string {
-	digits, ok := strings.CutPrefix(s, prefix)
-	if n, err := strconv.ParseUint(digits, 10, 32); ok && err == nil {
-		return strconv.FormatUint(n, 10)
-	}
-	return ""
+	return taken, lacking
 }

@@ -44,7 +44,8 @@ func TestReadHook(t *testing.T) {
 		"SLURM_JOB_GPUS=1 SLURM_SHARDS_ON_NODE=-1":  {Indexes: []int{1}, MayShare: true, Problem: `SLURM_SHARDS_ON_NODE="-1" is not a number`},
 	} {
 		got, err := ReadHook(environment(strings.Fields("SLURM_JOB_ID=7 " + env)...))
-		if want.Job = "7"; err != nil || !cmp.Equal(want, got) {
+		want.Job = "7"
+		if err != nil || !cmp.Equal(want, got) {
 			t.Errorf("%s: %v, -want +got:\n%s", env, err, cmp.Diff(want, got))
 		}
 	}
@@ -65,7 +66,7 @@ JobId=7 ArrayJobId=7 ArrayTaskId=1 JobName=wrap
      Nodes=n4 CPU_IDs=0 Mem=0 GRES=nic:1,shard:(null):3(1/4,2/4)
 `
 
-func TestExplainAsksForShards(t *testing.T) {
+func TestAddGresAsksForShards(t *testing.T) {
 	for _, c := range []struct {
 		node, script string
 		shards       int
@@ -87,7 +88,7 @@ func TestExplainAsksForShards(t *testing.T) {
 			limit = 100 * time.Millisecond
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), limit)
-		note := Explain(ctx, observed.JobNote{Job: "7"}, root, environment("PATH="+root.Path("bin"), "SLURMD_NODENAME="+c.node))
+		note := AddGres(ctx, observed.JobNote{Job: "7"}, root, environment("PATH="+root.Path("bin"), "SLURMD_NODENAME="+c.node))
 		cancel()
 		if note.Shards != c.shards || note.MayShare != (c.problem != "") || !strings.Contains(note.Problem, c.problem) {
 			t.Errorf("%+v: got %+v", c, note)
@@ -109,7 +110,7 @@ func FuzzHook(f *testing.F) {
 func FuzzScontrol(f *testing.F) {
 	f.Add(details)
 	f.Fuzz(func(t *testing.T, text string) {
-		if shards, err := shardsOf(text, "7", "n2"); shards < 0 || shards > 0 && err != nil {
+		if shards, err := shardsOf(text, "7", "n2"); shards < 0 || (shards > 0 && err != nil) {
 			t.Errorf("%d, %v", shards, err)
 		}
 	})

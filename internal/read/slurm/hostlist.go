@@ -7,51 +7,47 @@ import (
 	"strings"
 )
 
+const maxNameLength = 256
+
 var errTooMany = errors.New("its ranges name too many nodes or devices")
 
-// expand spells out a list such as "gpu[01-03,07],login", in its order. It takes the names
-// from a budget, so that no number of ranges can take long.
-func expand(list string, budget *int) (names []string, err error) {
+// An expander expands Slurm's host lists. All its calls together make at most maxNames names,
+// so that no input can take long.
+type expander struct{ made int }
+
+// expand returns the names in a list such as "gpu[01-03,07],login", in their order.
+func (e *expander) expand(list string) (names []string, err error) {
 	for list != "" {
-		var some []string
-		if some, list, err = expandFirst(list, budget); err != nil {
+		var first []string
+		first, list, err = e.expandFirst(list)
+		if err != nil {
 			return nil, err
 		}
-		names = append(names, some...)
+		names = append(names, first...)
 	}
 	return names, nil
 }
 
-func expandFirst(list string, budget *int) (names []string, rest string, err error) {
-	const longestName = 256
+// expandFirst expands a list up to its first comma outside of brackets.
+func (e *expander) expandFirst(list string) (names []string, rest string, err error) {
 	names = []string{""}
 	for list != "" && list[0] != ',' {
-		parts := []string{list}
-		if at := strings.IndexAny(list, ",["); at != 0 {
-			if at > 0 {
-				parts[0] = list[:at]
-			}
-			list = list[len(parts[0]):]
-		} else {
-			inside, after, closed := strings.Cut(list[1:], "]")
-			if !closed {
-				return nil, "", errors.New("a [ is not closed")
-			}
-			if parts, err = numbers(inside, *budget); err != nil {
-				return nil, "", err
-			}
-			list = after
+		var suffixes []string
+		suffixes, list, err = e.cutSegment(list)
+		if err != nil {
+			return nil, "", err
 		}
-		if *budget -= len(names) * len(parts); *budget < 0 {
+		e.made += len(names) * len(suffixes)
+		if e.made > maxNames {
 			return nil, "", errTooMany
 		}
-		if len(names[0])+len(parts[0]) > longestName {
-			return nil, "", fmt.Errorf("a name is longer than %d bytes", longestName)
+		if len(names[0])+len(suffixes[0]) > maxNameLength {
+			return nil, "", fmt.Errorf("a name is longer than %d bytes", maxNameLength)
 		}
-		longer := make([]string, 0, len(names)*len(parts))
+		longer := make([]string, 0, len(names)*len(suffixes))
 		for _, name := range names {
-			for _, part := range parts {
-				longer = append(longer, name+part)
+			for _, suffix := range suffixes {
+				longer = append(longer, name+suffix)
 			}
 		}
 		names = longer
@@ -62,25 +58,41 @@ func expandFirst(list string, budget *int) (names []string, rest string, err err
 	return names, strings.TrimPrefix(list, ","), nil
 }
 
-// numbers spells out "01-03,7". Leading zeros set the width.
-func numbers(ranges string, limit int) (list []string, err error) {
+// cutSegment splits off plain text, or ranges in brackets, and returns what that stands for.
+func (e *expander) cutSegment(list string) (alternatives []string, rest string, err error) {
+	end := strings.IndexAny(list, ",[")
+	if end < 0 {
+		return []string{list}, "", nil
+	}
+	if end > 0 {
+		return []string{list[:end]}, list[end:], nil
+	}
+	ranges, rest, closed := strings.Cut(list[1:], "]")
+	if !closed {
+		return nil, "", errors.New("a [ is not closed")
+	}
+	alternatives, err = expandRanges(ranges, maxNames-e.made)
+	return alternatives, rest, err
+}
+
+// expandRanges returns the numbers in "01-03,7". Leading zeros set the width.
+func expandRanges(ranges string, limit int) (numbers []string, err error) {
 	for item := range strings.SplitSeq(ranges, ",") {
 		from, to, isRange := strings.Cut(item, "-")
 		if !isRange {
 			to = from
 		}
-		first, err1 := strconv.ParseUint(from, 10, 30)
-		last, err2 := strconv.ParseUint(to, 10, 30)
-		if err1 != nil || err2 != nil || last < first || len(from) > 16 {
+		first, firstErr := strconv.ParseUint(from, 10, 30)
+		last, lastErr := strconv.ParseUint(to, 10, 30)
+		if firstErr != nil || lastErr != nil || last < first || len(from) > 16 {
 			return nil, fmt.Errorf("%.20q is not a number or a range", item)
 		}
-		if len(list)+int(last-first) >= limit {
+		if len(numbers)+int(last-first) >= limit {
 			return nil, errTooMany
 		}
 		for n := first; n <= last; n++ {
-			digits := strconv.FormatUint(n, 10)
-			list = append(list, strings.Repeat("0", max(len(from)-len(digits), 0))+digits)
+			numbers = append(numbers, fmt.Sprintf("%0*d", len(from), n))
 		}
 	}
-	return list, nil
+	return numbers, nil
 }

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// NoteVersion is that of the notes' format.
+	// NoteVersion is the version of the notes' format.
 	NoteVersion = 1
-	// MaxNotes is how many may wait for a cycle.
+	// MaxNotes is how many notes may wait for a cycle.
 	MaxNotes  = 10_000
 	noteLimit = 256 << 10
 )
@@ -28,11 +28,11 @@ type NoteFile struct {
 	observed.JobNote
 }
 
-// NotesDir returns the folder in which the hooks leave their notes. Their names sort by age.
+// NotesDir returns the directory in which the hooks leave their notes. Their names sort by age.
 func NotesDir(stateDir string) string { return filepath.Join(stateDir, "jobs") }
 
-// ReadNotes returns the waiting notes, oldest first, up to one that cannot be read. One that
-// is damaged or from another boot has no job, and is listed so that it gets removed.
+// ReadNotes returns the waiting notes, oldest first, and stops at one that cannot be read. A note
+// that is damaged or from another boot is returned without a job, so that it gets removed.
 func ReadNotes(stateDir, bootID string) (notes []observed.JobNote, err error) {
 	dir := NotesDir(stateDir)
 	names, err := host.Names(dir)
@@ -44,11 +44,11 @@ func ReadNotes(stateDir, bootID string) (notes []observed.JobNote, err error) {
 	for _, name := range names[:min(len(names), MaxNotes)] {
 		var f NoteFile
 		err := host.ReadJSON(filepath.Join(dir, name), noteLimit, &f)
-		_, refused := errors.AsType[unix.Errno](err)
+		_, unreadable := errors.AsType[unix.Errno](err)
 		switch {
-		case host.Absent(err): // a cycle took it while we only look
+		case host.Absent(err): // a cycle has removed it, while this command runs without the lock
 			continue
-		case refused:
+		case unreadable:
 			return notes, err
 		case err != nil:
 			f.JobNote = observed.JobNote{Problem: "a hook's note is damaged: " + err.Error()}

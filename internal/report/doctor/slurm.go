@@ -21,8 +21,8 @@ func (c *checkup) checkSlurm() {
 	}
 	node := slurm.FindNode(c.Root, os.Getenv)
 	jobs := slices.DeleteFunc(slices.Clone(c.view.Allocations.Current), func(a allocation.Allocation) bool { return a.Kind == model.KindPod })
-	noticed := slices.ContainsFunc(c.notices, func(n notice.Notice) bool { return n.Source == observed.FromJobs })
-	if node.Conf == "" && len(jobs) == 0 && !noticed && !c.view.Allocations.Hooked {
+	hasNotices := slices.ContainsFunc(c.notices, func(n notice.Notice) bool { return n.Source == observed.FromJobs })
+	if node.Conf == "" && len(jobs) == 0 && !hasNotices && !c.view.Allocations.Hooked {
 		return
 	}
 	c.section("\nBatch jobs")
@@ -39,51 +39,63 @@ func (c *checkup) checkSlurm() {
 func (c *checkup) checkGres(node slurm.Node) {
 	gres, err := node.Gres()
 	if gres.Broken {
-		c.problem(err.Error(), "mend gres.conf; until then a job's GPUs are known only from its processes")
+		c.problem(err.Error(), "fix gres.conf or slurm.conf; until then a job's GPUs are known only from its processes")
 		return
-	} else if err != nil {
-		c.problem(err.Error(), "mend slurm.conf; until then jobs that share a GPU get equal parts of it")
 	}
-	slots, complete := allocation.Slots(gres, &c.view.Snapshot, c.view.Devices)
-	if !complete {
+	if err != nil {
+		c.problem(err.Error(), "fix slurm.conf; until then jobs that share a GPU get equal parts of it")
+	}
+	numbering := allocation.NumberGPUs(gres, &c.view.Snapshot, c.view.Devices)
+	if doubt := numbering.Doubt; doubt.Text != "" {
+		c.note("Slurm's indexes cannot be matched to GPUs: %s", doubt.Text)
+		c.line("", "a job's GPUs are known from UUIDs, which MIG instances have, or else from its processes; to change that, %s", doubt.Advice)
+	} else if !numbering.Complete {
 		c.note("not all of Slurm's indexes can be matched to GPUs until the driver answers for every GPU")
 	}
 	var order []string
-	for index, slot := range slots {
-		if slot.Unsure {
+	for index, gpu := range numbering.GPUs {
+		if gpu.Unsure {
 			continue
 		}
-		if slot.Device == nil {
+		if gpu.Device == nil {
 			c.problem(fmt.Sprintf("GPU %d of node %s in gres.conf is not among those of the driver", index, node.Name), "compare gres.conf with nvidia-smi -L")
 			continue
 		}
-		text := fmt.Sprintf("%d is %s", index, allocation.Describe(slot.Device.Card, slot.Device.Instance))
-		if slot.Shards > 0 {
-			text += fmt.Sprintf(" (%d shards)", slot.Shards)
+		text := fmt.Sprintf("%d is %s", index, allocation.DeviceFile(gpu.Device.Card, gpu.Device.Instance))
+		if gpu.Shards > 0 {
+			text += fmt.Sprintf(" (%d shards)", gpu.Shards)
 		}
 		order = append(order, text)
 	}
-	by := "gres.conf"
-	if gres.AutoDetect || len(gres.Files) == 0 {
-		by = "PCI order"
-	}
 	if len(order) > 0 {
-		c.ok("Slurm's indexes, by %s: %s", by, strings.Join(order, ", "))
+		c.ok("Slurm's indexes, by %s: %s", orderName(gres), strings.Join(order, ", "))
+	}
+}
+
+func orderName(gres observed.Gres) string {
+	switch {
+	case gres.ByMinor:
+		return "minor number"
+	case gres.Detects():
+		return "PCI order"
+	default:
+		return "gres.conf"
 	}
 }
 
 func (c *checkup) checkHooks(node slurm.Node) {
 	if !c.view.Allocations.Hooked {
 		c.note("no prolog has announced a job in this boot; without one, a job has no account and holds only the GPUs that it runs on")
-		c.line("", "to turn the hooks on, use the scripts in /usr/share/gpu-textfile-collector/slurm as Prolog and Epilog")
+		c.line("", "to turn the hooks on, call the scripts in /usr/share/gpu-textfile-collector/slurm from a Prolog and an Epilog that exist on every node")
 		return
 	}
 	c.ok("the prolog has announced jobs in this boot")
 	values, err := node.Settings("prologflags")
 	flags := strings.ToLower(strings.Join(values, ","))
+	hasContain := strings.Contains(flags, "contain") || strings.Contains(flags, "x11") // X11 implies Contain
 	if strings.Contains(flags, "runinjob") {
 		c.note("with PrologFlags=RunInJob the hooks take no reading, so a short job's energy is less exact")
-	} else if err == nil && !strings.Contains(flags, "contain") && !strings.Contains(flags, "x11") { // both imply it
+	} else if err == nil && !hasContain {
 		c.note("slurm.conf lacks PrologFlags=Contain, so an salloc shows only while it runs a step")
 	}
 }
@@ -99,7 +111,7 @@ func (c *checkup) listJobs(jobs []allocation.Allocation) {
 		if a.Account != "" {
 			text += fmt.Sprintf(", account %q,", a.Account)
 		}
-		text += fmt.Sprintf(" holds %s, known by its %s", allocation.Describe(card, a.Device.Instance), a.Source)
+		text += fmt.Sprintf(" holds %s, known by its %s", allocation.DeviceFile(card, a.Device.Instance), a.Source)
 		if a.IdleKnown && a.Idle >= time.Minute {
 			text += fmt.Sprintf("; idle for %v", a.Idle.Truncate(time.Second))
 		}

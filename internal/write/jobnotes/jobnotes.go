@@ -1,5 +1,5 @@
-// Package jobnotes leaves what a hook was told in the state folder, where it waits for a cycle.
-// That takes no lock, so a hook loses nothing to a busy service or a hung driver.
+// Package jobnotes stores what Slurm told a hook in the state directory, for the next cycle to read.
+// That needs no lock, so a busy service or a hung driver cannot make a hook lose its job.
 package jobnotes
 
 import (
@@ -19,7 +19,7 @@ import (
 func Leave(stateDir, bootID string, note observed.JobNote) (string, error) {
 	dir := slurm.NotesDir(stateDir)
 	name := nameAt(host.Uptime())
-	if err := leave(dir, name, slurm.NoteFile{Version: slurm.NoteVersion, BootID: bootID, JobNote: note}); err != nil {
+	if err := write(dir, name, slurm.NoteFile{Version: slurm.NoteVersion, BootID: bootID, JobNote: note}); err != nil {
 		return "", fmt.Errorf("cannot leave a note in %s: %w; job %s is known only by its processes", dir, host.Cause(err), note.Job)
 	}
 	return filepath.Join(dir, name), nil
@@ -27,14 +27,15 @@ func Leave(stateDir, bootID string, note observed.JobNote) (string, error) {
 
 func nameAt(uptime time.Duration) string { return fmt.Sprintf("%019d-%d.json", uptime, os.Getpid()) }
 
-func leave(dir, name string, f slurm.NoteFile) error {
+func write(dir, name string, f slurm.NoteFile) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	waiting, _ := host.Names(dir) // the write reports a folder that cannot be used
+	waiting, _ := host.Names(dir) // the write reports a directory that cannot be used
+	aMinuteAgo := nameAt(host.Uptime() - time.Minute)
 	for _, other := range waiting {
-		if target, temporary := atomicfile.Target(other); temporary && target < nameAt(host.Uptime()-time.Minute) {
-			_ = os.Remove(filepath.Join(dir, other)) // of a hook that was killed
+		if target, temporary := atomicfile.Target(other); temporary && target < aMinuteAgo {
+			_ = os.Remove(filepath.Join(dir, other)) // left by a hook that was killed
 		}
 	}
 	if len(waiting) >= slurm.MaxNotes {
@@ -47,9 +48,9 @@ func leave(dir, name string, f slurm.NoteFile) error {
 	return atomicfile.Replace(dir, 0o600, atomicfile.File{Name: name, Data: data})
 }
 
-// Remove deletes the notes that a saved state has taken in.
+// Remove deletes the notes that a saved state has applied.
 func Remove(stateDir string, notes []observed.JobNote) {
 	for _, note := range notes {
-		_ = os.Remove(filepath.Join(slurm.NotesDir(stateDir), note.Name)) // the state knows it, should it come again
+		_ = os.Remove(filepath.Join(slurm.NotesDir(stateDir), note.Name)) // if it stays, the state has its name and skips it
 	}
 }

@@ -23,7 +23,8 @@ func TestNotesComeBackInOrder(t *testing.T) {
 		t.Fatalf("%+v, %v", notes, err)
 	}
 	Remove(dir, notes[:2])
-	if notes, _ = slurm.ReadNotes(dir, "boot"); len(notes) != 1 || notes[0].Job != "8" {
+	notes, _ = slurm.ReadNotes(dir, "boot")
+	if len(notes) != 1 || notes[0].Job != "8" {
 		t.Errorf("left: %+v", notes)
 	}
 }
