@@ -32,7 +32,9 @@ linters:
             - gpu-textfile-collector/internal/model
             - gpu-textfile-collector/internal/observed
             - github.com/prometheus/client_model/go
+            - github.com/prometheus/common/expfmt
             - github.com/prometheus/common/version
+            - google.golang.org/protobuf/proto
             - bytes
             - cmp
             - encoding

@@ -30,27 +30,30 @@ func allocationCollector() Collector {
 		},
 		others: []*metric{ratio, idle, allocatedTotal, idleTotal},
 		collect: func(v *fold.View, s *sink) {
-			counted := !v.Failed(observed.FromSavedState)
+			stateSaved := !v.Failed(observed.FromSavedState)
 			for _, a := range allocationsByLabels(v) {
 				set := ratio.with(a.minor, a.Device.Instance, a.Kind, a.Name, a.Namespace, a.User, a.Account, string(a.Source))
 				if a.Ratio > 0 {
 					s.put(ratio, min(a.Ratio, 1), set)
 				}
-				if a.IdleKnown && counted {
+				if a.IdleKnown && stateSaved {
 					s.put(idle, toSeconds(a.Idle), set)
 				}
 			}
+			if !stateSaved {
+				return
+			}
 			for _, t := range v.Allocations.Tenants {
-				if set := allocatedTotal.with(t.Namespace, t.User, t.Account); counted {
-					s.put(allocatedTotal, toSeconds(t.Allocated), set)
-					s.put(idleTotal, toSeconds(t.Idle), set)
-				}
+				set := allocatedTotal.with(t.Namespace, t.User, t.Account)
+				s.put(allocatedTotal, toSeconds(t.Allocated), set)
+				s.put(idleTotal, toSeconds(t.Idle), set)
 			}
 		},
 	}
 }
 
-// An allocationSeries is one allocation, or several with equal labels, as when a pod is replaced under its name.
+// An allocationSeries is one allocation, or the sum of several that have equal labels. That happens
+// when a new pod takes the name of an old one.
 type allocationSeries struct {
 	allocation.Allocation
 	minor string

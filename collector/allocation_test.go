@@ -22,14 +22,19 @@ func rowsOf(allocations ...allocation.Allocation) (rows []*accounting.Row) {
 }
 
 func TestAllocationSeries(t *testing.T) {
+	const unknown = -1
 	pod := func(name string, ratio float64, idle time.Duration) allocation.Allocation {
 		return allocation.Allocation{
-			Holder: allocation.Holder{Workload: model.Workload{Name: name}}, Device: model.DeviceID{GPU: "GPU-0"}, Ratio: ratio, Idle: idle, IdleKnown: idle >= 0,
+			Holder:    allocation.Holder{Workload: model.Workload{Name: name}},
+			Device:    model.DeviceID{GPU: "GPU-0"},
+			Ratio:     ratio,
+			Idle:      idle,
+			IdleKnown: idle != unknown,
 		}
 	}
 	v := &fold.View{Observed: &observed.Observation{}}
 	v.Snapshot.Devices = []backend.Device{{Identity: backend.Identity{UUID: "GPU-0", Minor: "0"}}}
-	v.Rows = rowsOf(pod("no idle time", 0.125, -1), pod("no ratio", 0, 0), pod("twice", 0.25, time.Minute), pod("twice", 0.25, time.Second))
+	v.Rows = rowsOf(pod("no idle time", 0.125, unknown), pod("no ratio", 0, 0), pod("twice", 0.25, time.Minute), pod("twice", 0.25, time.Second))
 	v.Allocations.Tenants = []allocation.TenantTotals{{Allocated: time.Hour}}
 	check := func(want ...string) {
 		t.Helper()

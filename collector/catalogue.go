@@ -47,7 +47,7 @@ func Catalogue() string {
 	return page.String()
 }
 
-// describe returns the mark after a metric's name, and its help with what its rows add.
+// describe returns the mark that follows a metric's name, and its help text with the details of its rows.
 func describe(m *metric, rows []row) (mark, help string) {
 	help = m.help
 	var values []string

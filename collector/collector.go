@@ -68,7 +68,7 @@ func Render(collectors []Collector, v *fold.View, opt Options) []Section {
 			if dev := &v.Snapshot.Devices[i]; dev.Up() {
 				s.addRows(c.rows, &dev.Readings, dev.Minor)
 			} else {
-				s.addLastWords(c.rows, dev)
+				s.addRowsOfDownGPU(c.rows, dev)
 			}
 		}
 		if c.collect != nil {

@@ -64,7 +64,7 @@ func TestCountersErrorsNameTheLineAndTheCause(t *testing.T) {
 	}
 }
 
-// Whatever is accepted must be fit for a metrics file, of which node_exporter drops all or nothing.
+// Every accepted row must be valid in a metrics file, because one bad line makes node_exporter drop the file.
 func FuzzCounters(f *testing.F) {
 	f.Add(cleanCounters)
 	f.Add("\"DCGM_X\",\"gauge\",\"25 \xb0C\"\r")

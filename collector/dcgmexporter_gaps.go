@@ -8,7 +8,7 @@ import (
 	"gpu-textfile-collector/internal/fold"
 )
 
-// A DCGMGap is fields that were asked for, and are absent for one reason.
+// A DCGMGap lists requested fields that are absent for the same reason.
 type DCGMGap struct {
 	Fields        []string
 	Cause, Advice string
@@ -26,48 +26,51 @@ func addGap(gaps []DCGMGap, field, cause, advice string) []DCGMGap {
 	return gaps
 }
 
-// Gaps names each field once that cannot be given at all, or not for some of these GPUs. A read
-// that merely failed is no gap: it shows in nvidia_read_failed.
+// Gaps returns the fields that cannot be published at all, or not for some of the GPUs. A read
+// that failed is not a gap: nvidia_read_failed reports it.
 func (l *DCGMList) Gaps(v *fold.View) []DCGMGap {
-	var ofCards []DCGMGap
+	var unsupportedFields []DCGMGap
 	for _, f := range slices.Concat(l.metrics, l.labels) {
-		var models []string
-		partitioned := true
-		for dev := range v.Up {
-			if !f.unsupported(v, dev) {
-				continue
-			}
-			model := dev.Name
-			if partitioned = partitioned && dev.MIG(); dev.MIG() {
-				model += " under MIG"
-			}
-			if !slices.Contains(models, model) {
-				models = append(models, model)
-			}
-		}
-		if models == nil {
+		models, onlyUnderMIG := f.modelsWithoutSupport(v)
+		if len(models) == 0 {
 			continue
 		}
 		advice := ""
-		if f.profiled() && v.Observed.Backend == "nvml" && !partitioned {
+		if f.isProfiling() && v.Observed.Backend == "nvml" && !onlyUnderMIG {
 			advice = "before Hopper, only a data-centre card has profiling, and only with --backend=dcgm --backend.keep-open"
 		}
-		slices.Sort(models)
-		ofCards = addGap(ofCards, f.name, "not supported on "+strings.Join(models, ", "), advice)
+		unsupportedFields = addGap(unsupportedFields, f.name, "not supported on "+strings.Join(models, ", "), advice)
 	}
-	return slices.Concat(l.gaps, ofCards)
+	return slices.Concat(l.gaps, unsupportedFields)
+}
+
+// modelsWithoutSupport returns the sorted model names of the GPUs that do not support the field.
+func (f *dcgmField) modelsWithoutSupport(v *fold.View) (models []string, onlyUnderMIG bool) {
+	onlyUnderMIG = true
+	for dev := range v.Up {
+		switch {
+		case !f.unsupported(v, dev):
+		case dev.MIG():
+			models = append(models, dev.Name+" under MIG")
+		default:
+			models = append(models, dev.Name)
+			onlyUnderMIG = false
+		}
+	}
+	slices.Sort(models)
+	return slices.Compact(models), onlyUnderMIG
 }
 
 func (f *dcgmField) unsupported(v *fold.View, dev *backend.Device) bool {
 	if f.text != nil {
 		return !dev.Asleep && f.text(v, dev) == ""
 	}
-	of := &dev.Readings
-	if f.scope == ofInstance && f.kind != "label" && dev.MIG() {
+	readings := &dev.Readings
+	if f.scope == scopePerInstance && f.kind != "label" && dev.MIG() {
 		if len(dev.Instances) == 0 {
 			return false
 		}
-		of = &dev.Instances[0].Readings
+		readings = &dev.Instances[0].Readings
 	}
-	return f.number(v, dev, of).Status == backend.Unsupported
+	return f.number(v, dev, readings).Status == backend.Unsupported
 }

@@ -3,7 +3,8 @@ package collector
 import (
 	"slices"
 	"strconv"
-	"strings"
+
+	dto "github.com/prometheus/client_model/go"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold"
@@ -11,9 +12,9 @@ import (
 	"gpu-textfile-collector/internal/model"
 )
 
-// A dcgmSubject is what a series is about: a card or one of its MIG instances, and a holder if it has one.
+// A dcgmSubject is what a series describes: a card or a MIG instance, with its holder if it has one.
 type dcgmSubject struct {
-	labels   dcgmLabels
+	labels   labelSet
 	readings *backend.Readings
 }
 
@@ -24,9 +25,7 @@ func collectDCGM(v *fold.View, s *sink) {
 	}
 	metrics := make([]metric, len(list.metrics))
 	for i, f := range list.metrics {
-		if metrics[i] = *gauge(f.name, f.help); f.kind == "counter" {
-			metrics[i].kind = f.kind
-		}
+		metrics[i] = metric{name: f.name, help: f.help, kind: f.kind}
 	}
 	holders := map[model.DeviceID][]allocation.Holder{}
 	for _, row := range v.Rows {
@@ -34,42 +33,44 @@ func collectDCGM(v *fold.View, s *sink) {
 			holders[row.Device] = append(holders[row.Device], row.Allocation.Holder)
 		}
 	}
-	// A GPU that is down has no readings, or only those of its health. Its Xid is what alerts wait for.
+	// GPUs that are down are included: they have few readings or none, but alerts need their Xid.
 	for _, d := range v.Devices {
 		if d.MIG != nil {
 			continue
 		}
 		card, subjects := list.subjects(v, d.Card, holders)
 		for i := range list.metrics {
-			f, about := &list.metrics[i], subjects
-			if f.scope == once {
-				about = []dcgmSubject{card}
+			f := &list.metrics[i]
+			fieldSubjects := subjects
+			if f.scope == scopeOnce {
+				fieldSubjects = []dcgmSubject{card}
 			}
-			for _, subject := range about {
-				if f.scope != ofInstance {
+			for _, subject := range fieldSubjects {
+				if f.scope != scopePerInstance {
 					subject.readings = card.readings
 				}
 				if f.name == dcgmXid {
 					subject.labels = subject.labels.plus(xidLabels(v, d.Card)...)
 				}
-				s.putReading(&metrics[i], f.number(v, d.Card, subject.readings), d.Card.Minor, subject.labels.text)
+				s.putReading(&metrics[i], f.number(v, d.Card, subject.readings), d.Card.Minor, subject.labels)
 			}
 		}
 	}
 }
 
-// subjects returns the card, which names a holder only if that has it alone, and then each holder
-// of each of its MIG instances, or of the whole card.
+// subjects returns the card itself, which has holder labels only if it has exactly one holder.
+// It also returns one subject for each holder of each MIG instance, or without MIG of the card.
 func (l *DCGMList) subjects(v *fold.View, dev *backend.Device, holders map[model.DeviceID][]allocation.Holder) (card dcgmSubject, all []dcgmSubject) {
 	card = dcgmSubject{l.cardLabels(v, dev), &dev.Readings}
-	ofCard := holders[model.DeviceID{GPU: dev.UUID}]
+	cardHolders := holders[model.DeviceID{GPU: dev.UUID}]
 	for i := range dev.Instances {
 		instance := &dev.Instances[i]
 		id := strconv.Itoa(instance.ID)
 		subject := dcgmSubject{card.labels.plus("GPU_I_ID", id, "GPU_I_PROFILE", instance.Profile), &instance.Readings}
-		all = append(all, subject.heldBy(slices.Concat(ofCard, holders[model.DeviceID{GPU: dev.UUID, Instance: id}]))...)
+		instanceHolders := holders[model.DeviceID{GPU: dev.UUID, Instance: id}]
+		all = append(all, subject.heldBy(slices.Concat(cardHolders, instanceHolders))...)
 	}
-	whole := card.heldBy(ofCard)
+	whole := card.heldBy(cardHolders)
 	if len(whole) == 1 {
 		card = whole[0]
 	}
@@ -79,6 +80,7 @@ func (l *DCGMList) subjects(v *fold.View, dev *backend.Device, holders map[model
 	return card, all
 }
 
+// heldBy returns a copy of the subject for each holder, or the subject itself if it has none.
 func (s dcgmSubject) heldBy(holders []allocation.Holder) (each []dcgmSubject) {
 	for _, h := range holders {
 		if h.Kind == model.KindPod {
@@ -93,11 +95,11 @@ func (s dcgmSubject) heldBy(holders []allocation.Holder) (each []dcgmSubject) {
 	return each
 }
 
-func (l *DCGMList) cardLabels(v *fold.View, dev *backend.Device) dcgmLabels {
+func (l *DCGMList) cardLabels(v *fold.View, dev *backend.Device) labelSet {
 	index := strconv.Itoa(dev.Index)
 	pairs := []string{
 		"gpu", index, "device", "nvidia" + index, "UUID", dev.UUID, "pci_bus_id", dev.PCIBusID, "modelName", dev.Name,
-		"Hostname", v.Observed.Hostname, "hostname", v.Observed.Hostname, // dcgm-exporter renamed it
+		"Hostname", v.Observed.Hostname, "hostname", v.Observed.Hostname, // dcgm-exporter has used both names
 	}
 	for _, f := range l.labels {
 		if f.text != nil {
@@ -106,27 +108,18 @@ func (l *DCGMList) cardLabels(v *fold.View, dev *backend.Device) dcgmLabels {
 			pairs = append(pairs, f.name, strconv.FormatFloat(r.Value, 'f', -1, 64))
 		}
 	}
-	return dcgmLabels{}.plus(pairs...)
+	return labelSet{}.plus(pairs...)
 }
 
-// dcgmLabels differ from series to series, in their names too.
-type dcgmLabels struct {
-	pairs [][2]string
-	text  labelSet
-}
-
-// plus returns the labels with further names and values. Like dcgm-exporter, it leaves out the empty ones.
-func (l dcgmLabels) plus(more ...string) dcgmLabels {
-	pairs := slices.Clone(l.pairs)
-	for i := 0; i < len(more); i += 2 {
-		if more[i+1] != "" {
-			pairs = append(pairs, [2]string(more[i:]))
+// plus returns a copy with more labels, given as name, value, name, value and so on. Like
+// dcgm-exporter, it leaves out labels with an empty value.
+func (set labelSet) plus(namesAndValues ...string) labelSet {
+	set = slices.Clone(set)
+	for pair := range slices.Chunk(namesAndValues, 2) {
+		if pair[1] != "" {
+			set = append(set, &dto.LabelPair{Name: new(pair[0]), Value: new(pair[1])})
 		}
 	}
-	slices.SortFunc(pairs, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
-	text := make([]byte, 0, 512)
-	for _, pair := range pairs {
-		text = appendLabel(text, pair[0], pair[1])
-	}
-	return dcgmLabels{pairs, labelSet(text)}
+	set.sort()
+	return set
 }

@@ -24,7 +24,8 @@ func dcgmSeries(t *testing.T, counters string, dev backend.Device, held ...alloc
 	}
 	dev.UUID = "GPU-a"
 	v := &fold.View{Observed: &observed.Observation{}, Snapshot: backend.Snapshot{Devices: []backend.Device{dev}}}
-	v.Devices, v.Rows = roster.Devices(v.Snapshot.Devices), rowsOf(held...)
+	v.Devices = roster.Devices(v.Snapshot.Devices)
+	v.Rows = rowsOf(held...)
 	v.Traffic = traffic.State{"GPU-a": {All: traffic.Meter{Rate: backend.Value(2_048_000_000)}, First: traffic.Meter{Rate: backend.Value(3_000_000)}}}
 	for _, family := range Groups(Render([]Collector{dcgmExporterCollector()}, v, Options{DCGMExporter: DCGMExporterOptions{list}}))[0].Families {
 		for _, m := range family.Metric {
@@ -49,19 +50,27 @@ func TestDCGMSeriesOfSharedAndPartitionedCards(t *testing.T) {
 		{ID: 2, Profile: "2g", Readings: backend.Readings{backend.MemoryUsed: backend.Value(2 << 20)}},
 	}
 	pod := func(instance string) allocation.Allocation {
-		return allocation.Allocation{Device: model.DeviceID{GPU: "GPU-a", Instance: instance}, Holder: allocation.Holder{Workload: model.Workload{Kind: model.KindPod, Name: "p", Tenant: model.Tenant{Namespace: "n"}}, Container: "c"}}
+		workload := model.Workload{Kind: model.KindPod, Name: "p", Tenant: model.Tenant{Namespace: "n"}}
+		return allocation.Allocation{
+			Device: model.DeviceID{GPU: "GPU-a", Instance: instance},
+			Holder: allocation.Holder{Workload: workload, Container: "c"},
+		}
 	}
 	job := allocation.Allocation{Device: model.DeviceID{GPU: "GPU-a"}, Holder: allocation.Holder{Workload: model.Workload{Kind: model.KindSlurmJob, Name: "7"}}}
-	const ofPod, one, two = " container=c namespace=n pod=p", " GPU_I_ID=1 GPU_I_PROFILE=1g", " GPU_I_ID=2 GPU_I_PROFILE=2g"
+	const (
+		podLabels = " container=c namespace=n pod=p"
+		instance1 = " GPU_I_ID=1 GPU_I_PROFILE=1g"
+		instance2 = " GPU_I_ID=2 GPU_I_PROFILE=2g"
+	)
 
 	for name, c := range map[string]struct{ got, want []string }{
 		"free":    {dcgmSeries(t, counters, whole), []string{"FB_USED 3", "GPU_TEMP 50", "POWER_USAGE 300"}},
 		"one job": {dcgmSeries(t, counters, whole, job), []string{"FB_USED hpc_job=7 3", "GPU_TEMP hpc_job=7 50", "POWER_USAGE hpc_job=7 300"}},
 		"shared": {dcgmSeries(t, counters, whole, job, pod(""), pod("")), []string{
-			"FB_USED" + ofPod + " 3", "FB_USED hpc_job=7 3", "GPU_TEMP" + ofPod + " 50", "GPU_TEMP hpc_job=7 50", "POWER_USAGE 300",
+			"FB_USED" + podLabels + " 3", "FB_USED hpc_job=7 3", "GPU_TEMP" + podLabels + " 50", "GPU_TEMP hpc_job=7 50", "POWER_USAGE 300",
 		}},
 		"MIG": {dcgmSeries(t, counters, partitioned, pod("2")), []string{
-			"FB_USED" + one + " 1", "FB_USED" + two + ofPod + " 2", "GPU_TEMP" + one + " 50", "GPU_TEMP" + two + ofPod + " 50", "POWER_USAGE 300",
+			"FB_USED" + instance1 + " 1", "FB_USED" + instance2 + podLabels + " 2", "GPU_TEMP" + instance1 + " 50", "GPU_TEMP" + instance2 + podLabels + " 50", "POWER_USAGE 300",
 		}},
 		"NVLink rates": {dcgmSeries(t, "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL,gauge\nDCGM_FI_DEV_NVLINK_BANDWIDTH_L0,gauge", whole), []string{
 			"NVLINK_BANDWIDTH_L0 2", "NVLINK_BANDWIDTH_TOTAL 2000",

@@ -11,7 +11,7 @@ import (
 
 const dcgmXid = "DCGM_FI_DEV_XID_ERRORS"
 
-// lastXid is 0 only if the kernel log was read, and has none for this GPU.
+// lastXid returns the code of the GPU's last Xid. It is 0 only if the kernel log was read and has none.
 func lastXid(v *fold.View, dev *backend.Device, _ *backend.Readings) backend.Reading {
 	if !v.Observed.Consulted.Has(observed.FromKernelLog) || v.Failed(observed.FromKernelLog) || dev.PCIBusID == "" {
 		return backend.Reading{}
@@ -27,7 +27,7 @@ func xidLabels(v *fold.View, dev *backend.Device) []string {
 	return []string{"err_code", strconv.Itoa(last.Code), "err_msg", last.Meaning()}
 }
 
-// latestXid passes over those that were acknowledged, since nothing else would end an alert on it.
+// latestXid skips acknowledged Xids, because nothing else would end an alert on this field.
 func latestXid(v *fold.View, dev *backend.Device) (last xid.Count) {
 	for _, c := range v.Xid.Counts {
 		if c.Switch || xid.GPUAt(v.Snapshot.Devices, c.Address) != dev {

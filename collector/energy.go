@@ -6,6 +6,7 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
+// accountsNeed is what the ledger needs from the driver to divide energy and time.
 const accountsNeed = backend.NeedProcesses | backend.NeedSamples | backend.NeedEnergy | backend.NeedMIG
 
 func joules(millijoules uint64) float64 { return float64(millijoules) / 1000 }
@@ -27,12 +28,12 @@ func energyCollector() Collector {
 			if v.Failed(observed.FromSavedState) {
 				return
 			}
-			byMinor := map[string]uint64{} // a GPU may have taken the number of one that is gone
+			byMinor := map[string]uint64{} // a GPU may have the minor number of one that is gone
 			for i := range v.Snapshot.Devices {
 				dev := &v.Snapshot.Devices[i]
 				s.noteBroken(energy, dev.Readings[backend.Energy].Status, dev.Minor)
-				if m := v.Ledger.Meters[dev.UUID]; m.CounterAt > 0 {
-					byMinor[dev.Minor] += m.Unattributed
+				if meter := v.Ledger.Meters[dev.UUID]; meter.CounterAt > 0 {
+					byMinor[dev.Minor] += meter.Unattributed
 				}
 			}
 			for minor, millijoules := range byMinor {

@@ -64,7 +64,8 @@ func (m *metagpu) collect(v *fold.View, s *sink) {
 		}
 		used := dev.Readings[backend.MemoryUsed]
 		reserved := dev.Readings[backend.MemoryReserved]
-		if used.Value += reserved.Value; reserved.Status.Broken() {
+		used.Value += reserved.Value
+		if reserved.Status.Broken() {
 			used = reserved
 		}
 		total := mebibytes(dev.Readings[backend.MemoryTotal])
@@ -84,7 +85,8 @@ func (m *metagpu) collect(v *fold.View, s *sink) {
 	}
 }
 
-// requests is 0 for a process outside Kubernetes, and absent for one whose grant is unknown.
+// requests returns how many shares a process's container holds. It is 0 outside Kubernetes, and
+// absent if kubelet's grant is unknown.
 func requests(v *fold.View, dev *backend.Device, p *ledger.Process) backend.Reading {
 	if p.Kind != "" && p.Kind != model.KindPod {
 		return backend.Value(0)
@@ -97,7 +99,8 @@ func requests(v *fold.View, dev *backend.Device, p *ledger.Process) backend.Read
 
 func (m *metagpu) collectProcess(s *sink, p *ledger.Process, requests backend.Reading, shares int, shareSize backend.Reading) {
 	labels := m.requests.with(strconv.Itoa(p.PID), p.Cmdline, p.Pod, p.Namespace, p.User, p.GPU)
-	utilization, memory := quotient(p.Now.SM, backend.Value(1)), mebibytes(p.Now.Memory)
+	utilization := quotient(p.Now.SM, backend.Value(1)) // in whole percent
+	memory := mebibytes(p.Now.Memory)
 	allowedGPU := requests.Times(float64(100 / shares))
 	var allowedMemory backend.Reading
 	if shareSize.OK() {
@@ -112,7 +115,7 @@ func (m *metagpu) collectProcess(s *sink, p *ledger.Process, requests backend.Re
 	s.putValue(m.currentMemory, quotient(memory.Times(100), allowedMemory), labels)
 }
 
-// quotient truncates, and is absent if either side is absent or the divisor is 0.
+// quotient returns a / b without its fraction. It is absent if a or b is absent, or if b is 0.
 func quotient(a, b backend.Reading) backend.Reading {
 	if !b.OK() || b.Value == 0 {
 		return backend.Reading{}

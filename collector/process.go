@@ -45,15 +45,10 @@ func processCollector() Collector {
 			s.add(droppedCount, float64(dropped))
 			for _, p := range processes {
 				if !p.Now.Listed && v.Failed(observed.FromSavedState) {
-					continue // without a saved end, it would be retained for ever
+					continue // its end time cannot be saved, so its series would never expire
 				}
-				labels, now := active.ofProcess(p.Process), p.Now
-				if !p.Live() {
-					now.Memory = backend.Value(0)
-					if !p.Unsampled {
-						now.SM, now.Bandwidth = backend.Value(0), backend.Value(0)
-					}
-				}
+				labels := active.ofProcess(p.Process)
+				now := publishedUsage(p.Process)
 				s.put(active, truth(p.Live()), labels)
 				s.putValue(memory, now.Memory, labels)
 				s.putValue(sm, ratio(now.SM), labels)
@@ -61,7 +56,7 @@ func processCollector() Collector {
 				if p.StartTime > 0 {
 					s.put(start, p.StartTime, labels)
 				}
-				if !p.Replaced { // a join on pid and gpu fails if it finds two
+				if !p.Replaced { // a PromQL join on pid and gpu fails if two series match
 					s.add(info, 1, strconv.Itoa(p.PID), strconv.Itoa(p.Index), p.User, p.Kind, p.Workload)
 				}
 			}
@@ -69,7 +64,21 @@ func processCollector() Collector {
 	}
 }
 
-// ratio converts from percent. A sum over processes can overshoot, since each is rounded.
+// publishedUsage returns the driver's figures for a live process, and zeros for one that has ended.
+func publishedUsage(p *ledger.Process) ledger.Usage {
+	usage := p.Now
+	if p.Live() {
+		return usage
+	}
+	usage.Memory = backend.Value(0)
+	if !p.Unsampled {
+		usage.SM = backend.Value(0)
+		usage.Bandwidth = backend.Value(0)
+	}
+	return usage
+}
+
+// ratio converts from percent. A sum over processes can exceed 100, because each part is rounded.
 func ratio(percent backend.Reading) backend.Reading {
 	percent.Value = min(percent.Value, 100) / 100
 	return percent

@@ -1,80 +1,66 @@
 package collector
 
 import (
+	"bytes"
 	"slices"
-	"strconv"
 	"strings"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"google.golang.org/protobuf/proto"
 )
 
-// The text format is written here, and held to expfmt's by a test. expfmt takes a tree of protobuf
-// messages and escapes each label again for every series, which made a third of a busy host's cycle.
-
-// A labelSet is the text between a series' braces. The metrics that have the same labels share it.
-type labelSet string
-
-func appendLabel(set []byte, name, value string) []byte {
-	if len(set) > 0 {
-		set = append(set, ',')
-	}
-	set = append(append(set, name...), '=', '"')
-	return append(appendEscaped(set, value, '"'), '"')
-}
-
-// appendEscaped escapes backslashes, line breaks and one more byte.
-func appendEscaped(text []byte, s string, also byte) []byte {
-	plain := 0
-	for i := range len(s) {
-		if c := s[i]; c == '\\' || c == '\n' || c == also {
-			if c == '\n' {
-				c = 'n'
-			}
-			text, plain = append(append(text, s[plain:i]...), '\\', c), i+1
-		}
-	}
-	return append(text, s[plain:]...)
-}
-
-// A Section is the output of one collector or, without a name, the always-present metrics.
+// A Section is the output of one collector. The section without a name holds the metrics that
+// are always present.
 type Section struct {
 	Name     string
-	families []*family
-}
-
-func sortedFamilies(sections []Section) (families []*family) {
-	for _, s := range sections {
-		families = append(families, s.families...)
-	}
-	slices.SortFunc(families, func(a, b *family) int { return strings.Compare(a.name, b.name) })
-	return families
+	families []*dto.MetricFamily
 }
 
 // Text returns the sections' metrics in Prometheus's text format, sorted by name.
 func Text(sections ...Section) []byte {
-	const header, longestValue, trailer = 32, 28, 256
-	families, size := sortedFamilies(sections), trailer
-	for _, f := range families {
-		size += 2*len(f.name) + len(f.help) + header
-		for _, s := range f.series {
-			size += len(f.name) + len(s.labels) + longestValue
-		}
+	var families []*dto.MetricFamily
+	for _, section := range sections {
+		families = append(families, section.families...)
 	}
-	text := make([]byte, 0, size)
-	for _, f := range families {
-		text = appendEscaped(append(text, "# HELP "+f.name+" "...), f.help, '\\')
-		text = append(text, "\n# TYPE "+f.name+" "+f.kind+"\n"...)
-		for _, s := range f.series {
-			if text = append(text, f.name...); s.labels != "" {
-				text = append(append(append(text, '{'), s.labels...), '}')
-			}
-			text = append(appendValue(append(text, ' '), s.value), '\n')
-		}
+	sortFamilies(families)
+
+	var text bytes.Buffer
+	for _, family := range families {
+		// This cannot fail: the writer is a buffer, and a sink makes no empty or mistyped family.
+		_, _ = expfmt.MetricFamilyToText(&text, family)
 	}
-	return text
+	return text.Bytes()
 }
 
-func appendValue(text []byte, value float64) []byte {
-	if whole := int64(value); value >= 0 && value < 1e5 && float64(whole) == value {
-		return strconv.AppendInt(text, whole, 10) // most values, and a tenth of the work
+// A Group is a Section for programs that process the metrics further. Its families are sorted by name.
+type Group struct {
+	Name     string
+	Families []*dto.MetricFamily
+}
+
+// Groups converts sections. The result is a deep copy, so the caller may change any label.
+func Groups(sections []Section) []Group {
+	groups := make([]Group, len(sections))
+	for i, section := range sections {
+		groups[i].Name = section.Name
+		for _, family := range section.families {
+			groups[i].Families = append(groups[i].Families, proto.CloneOf(family))
+		}
 	}
-	return strconv.AppendFloat(text, value, 'g', -1, 64)
+	return groups
+}
+
+// Merge returns the families of all groups, sorted by name.
+func Merge(groups []Group) []*dto.MetricFamily {
+	var families []*dto.MetricFamily
+	for _, group := range groups {
+		families = append(families, group.Families...)
+	}
+	sortFamilies(families)
+	return families
+}
+
+func sortFamilies(families []*dto.MetricFamily) {
+	slices.SortFunc(families, func(a, b *dto.MetricFamily) int { return strings.Compare(a.GetName(), b.GetName()) })
 }

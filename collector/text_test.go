@@ -2,7 +2,6 @@ package collector
 
 import (
 	"bytes"
-	"math"
 	"testing"
 
 	"github.com/prometheus/common/expfmt"
@@ -10,36 +9,28 @@ import (
 	"gpu-textfile-collector/backend"
 )
 
-func FuzzTextIsWhatExpfmtWrites(f *testing.F) {
-	for _, value := range []float64{0, math.Copysign(0, -1), 1, -1, 0.25, 99999, 1e5, 999999, 1e6, 2147483648, 1e21, 1e-7, math.Inf(1), math.NaN()} {
-		f.Add("plain", value)
+func TestTextIsSortedAndEscaped(t *testing.T) {
+	s := &sink{}
+	requests := counter("b_total", "Two\nlines.", "z", "a")
+	s.add(requests, 1e6, `a "quoted" \ name`, "2")
+	s.add(requests, 0.25, "", "1")
+	s.add(gauge("a", "No labels."), 7)
+	want := `# HELP a No labels.
+# TYPE a gauge
+a 7
+# HELP b_total Two\nlines.
+# TYPE b_total counter
+b_total{a="1",z=""} 0.25
+b_total{a="2",z="a \"quoted\" \\ name"} 1e+06
+`
+	if got := string(Text(s.section(""))); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
-	for _, text := range []string{"", `a "quoted", \n\ name`, "two\nlines", `",b="`, `\`, "ünï\xff"} {
-		f.Add(text, 1.0)
-	}
-	f.Fuzz(func(t *testing.T, text string, value float64) {
-		s := &sink{}
-		s.add(counter("b_total", text, "z", "a"), value, text, "x"+text)
-		s.add(gauge("a", "No labels."), value)
-		sections := []Section{s.section("")}
-		families := Merge(Groups(sections))
-		if labels := families[1].Metric[0].Label; labels[0].GetValue() != "x"+text || labels[1].GetValue() != text {
-			t.Errorf("the labels became %v", labels)
-		}
-		var want bytes.Buffer
-		for _, family := range families {
-			if _, err := expfmt.MetricFamilyToText(&want, family); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if got := Text(sections...); !bytes.Equal(got, want.Bytes()) {
-			t.Errorf("got:\n%s\nwant:\n%s", got, &want)
-		}
-	})
 }
 
-func TestOfEqualLabelsTheFirstStays(t *testing.T) {
-	s, m := &sink{}, gauge("m", "Help.", "n")
+func TestTheFirstOfSeriesWithEqualLabelsIsKept(t *testing.T) {
+	s := &sink{}
+	m := gauge("m", "Help.", "n")
 	for i := range 100 {
 		s.add(m, float64(i), []string{"b", "a"}[i%2])
 	}
@@ -48,7 +39,21 @@ func TestOfEqualLabelsTheFirstStays(t *testing.T) {
 	}
 }
 
-// This is a program as the first release allowed one to be written.
+func TestChangingALabelOfAGroupChangesOneSeries(t *testing.T) {
+	s := &sink{}
+	first := gauge("first", "Help.", "n")
+	shared := first.with("old")
+	s.put(first, 1, shared)
+	s.put(gauge("second", "Help.", "n"), 1, shared)
+
+	families := Merge(Groups([]Section{s.section("")}))
+	*families[0].Metric[0].Label[0].Value = "new"
+	if got := families[1].Metric[0].Label[0].GetValue(); got != "old" {
+		t.Errorf("the other series now has the label value %q", got)
+	}
+}
+
+// This test uses the package as a program written for release 0.1.0 does.
 func TestGatherTakesAnInput(t *testing.T) {
 	gpu := backend.Device{Identity: backend.Identity{UUID: "GPU-a", Minor: "0"}}
 	gpu.Readings.Set(backend.Temperature, backend.Value(59))

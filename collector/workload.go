@@ -42,23 +42,23 @@ func workloadCollector() Collector {
 					s.put(energy, joules(w.Energy), labels)
 				}
 				if !w.Waiting {
-					s.put(seconds, float64(w.Time.Milliseconds())/1000, labels)
+					s.put(seconds, toSeconds(w.Time), labels)
 				}
 				s.putValue(memory, w.Memory, labels)
 				s.putValue(sm, ratio(w.SM), labels)
 				s.putValue(power, w.Watts, labels)
 			}
 			for _, row := range v.Rows[:min(len(v.Rows), ledger.MaxWorkloadSeries)] {
-				seconds := row.StalledSeconds
-				seconds.Value = math.Floor(seconds.Value)
-				s.putValue(stalled, seconds, stalled.with(row.Kind, row.Name, row.Namespace, row.User))
+				stalledFor := row.StalledSeconds
+				stalledFor.Value = math.Floor(stalledFor.Value)
+				s.putValue(stalled, stalledFor, stalled.with(row.Kind, row.Name, row.Namespace, row.User))
 			}
 			for _, t := range v.Ledger.Tenants {
 				labels := tenantEnergy.with(t.Namespace, t.User)
 				if t.Metered {
 					s.put(tenantEnergy, joules(t.Energy), labels)
 				}
-				s.put(tenantSeconds, float64(t.Time.Milliseconds())/1000, labels)
+				s.put(tenantSeconds, toSeconds(t.Time), labels)
 			}
 		},
 	}
