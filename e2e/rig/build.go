@@ -1,4 +1,4 @@
-// Package rig runs the built binary on a made-up host with fake driver libraries. Tests and
+// Package rig runs the built binary on a simulated host with fake driver libraries. Tests and
 // the benchmark share it. It panics when its own set-up fails.
 package rig
 
@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"gpu-textfile-collector/internal/write/atomicfile"
 )
 
 // Must panics on an error.
@@ -25,11 +27,12 @@ func Get[T any](value T, err error) T {
 	return value
 }
 
-// Output runs a command in a folder, and returns what it printed.
+// Output runs a command in a directory, and returns what it printed.
 func Output(dir, name string, args ...string) string {
 	cmd := exec.Command(name, args...)
 	var stderr strings.Builder
-	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Dir = dir
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		panic(fmt.Sprintf("%s %s: %v\n%s%s", name, strings.Join(args, " "), err, out, stderr.String()))
@@ -48,11 +51,11 @@ func BuildBinary(out, pkg string, flags ...string) string {
 	return out
 }
 
-// DependOnSources makes `go test` run again after any change to the product. Its cache knows the
-// files that a test opens, but not those that a compiler which the test starts does. It must
-// be called from a test: what TestMain opens is not noted.
+// DependOnSources makes `go test` run again after any change to the product. The test cache tracks
+// the files that a test opens, but not those that a compiler started by the test opens. Call it
+// from a test, because the cache ignores what TestMain opens.
 var DependOnSources = sync.OnceFunc(func() {
-	for _, top := range []string{"main.go", "go.mod", "backend", "collector", "internal", "testdata"} {
+	for _, top := range []string{"main.go", "go.mod", "CHANGELOG.md", "backend", "collector", "internal", "testdata"} {
 		Must(filepath.WalkDir(Repo(top), func(path string, _ fs.DirEntry, err error) error {
 			if err == nil {
 				_, err = os.Stat(path)
@@ -62,7 +65,7 @@ var DependOnSources = sync.OnceFunc(func() {
 	}
 })
 
-// The sets of libraries that BuildLibraries makes, each in a folder of that name.
+// The sets of libraries that BuildLibraries makes, each in a directory of that name.
 const (
 	Current  = "current"
 	Old470   = "470"
@@ -72,7 +75,7 @@ const (
 	NoDriver = "none"
 )
 
-// BuildLibraries builds the fake libraries into folders below dir.
+// BuildLibraries builds the fake libraries into directories below dir.
 func BuildLibraries(dir string) {
 	const nvml, dcgm = "libnvidia-ml.so.1", "libdcgm.so.4"
 	for _, set := range []string{Current, Old470, Future, Bare, NoDCGM, NoDriver} {
@@ -101,11 +104,10 @@ func BuildLibrary(compiler, api, out string, flags ...string) {
 	Output(Repo("testdata/fake"), compiler, append(flags, Get(filepath.Glob(Repo("testdata/fake", api+"_*.c")))...)...)
 }
 
-// WriteFile replaces a file in one step, and makes its folders.
+// WriteFile replaces a file atomically, and creates its parent directories.
 func WriteFile(path, text string) {
 	Must(os.MkdirAll(filepath.Dir(path), 0o755))
-	Must(os.WriteFile(path+".new", []byte(text), 0o644))
-	Must(os.Rename(path+".new", path))
+	Must(atomicfile.ReplaceUnsynced(filepath.Dir(path), 0o644, atomicfile.File{Name: filepath.Base(path), Data: []byte(text)}))
 }
 
 // ReadFile returns a file's contents, or "" if there is none.

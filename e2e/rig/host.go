@@ -9,15 +9,15 @@ import (
 	"strings"
 )
 
-// BootTime is the made-up host's btime.
+// BootTime is the simulated host's btime.
 const BootTime = 1_700_000_000
 
-// A Host is a made-up machine in a folder.
+// A Host is a simulated machine in a directory.
 type Host struct {
 	Dir              string
 	Root, Out, State string
 	Binary           string
-	// Libraries is the folder from BuildLibraries, and Set the one in use.
+	// Libraries is the directory from BuildLibraries, and Set the one in use.
 	Libraries, Set string
 	Env            []string
 }
@@ -38,7 +38,7 @@ func NewHost(dir, binary, libraries string) *Host {
 // Write replaces a file under the host's root.
 func (h *Host) Write(path, text string) { WriteFile(filepath.Join(h.Root, path), text) }
 
-// Remove deletes a file or folder under the host's root.
+// Remove deletes a file or directory under the host's root.
 func (h *Host) Remove(path string) { Must(os.RemoveAll(filepath.Join(h.Root, path))) }
 
 // Link makes a symbolic link under the host's root.
@@ -59,7 +59,7 @@ func ScenarioText(lines ...string) string {
 	return "driver 590.48.01\ncuda 13010\n" + strings.Join(lines, "\n") + "\n"
 }
 
-// UUID returns that of GPU n.
+// UUID returns the UUID of GPU n.
 func UUID(n int) string { return fmt.Sprintf("GPU-00000000-0000-4000-8000-%012d", n) }
 
 // Card returns the scenario section of GPU n, as one of the cards in testdata/cards.
@@ -75,7 +75,7 @@ func H100s(count int) (sections string) {
 	return sections
 }
 
-// A Process is an entry of the made-up /proc.
+// A Process is an entry of the simulated /proc.
 type Process struct {
 	PID, UID, Start       int
 	Name, Cmdline, Cgroup string
@@ -106,7 +106,7 @@ func (p Pod) Cgroup() string {
 	return fmt.Sprintf("/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod%s.slice/cri-containerd-%s.scope", strings.ReplaceAll(p.UID, "-", "_"), p.ID)
 }
 
-// LinkPath returns the place of kubelet's link to the container's log.
+// LinkPath returns the path of kubelet's link to the container's log.
 func (p Pod) LinkPath() string {
 	name := fmt.Sprintf("%s_%s_%s-%s", p.Name, p.Namespace, p.Container, p.ID)
 	return "var/log/containers/" + name[:min(len(name), 251)] + ".log"
@@ -118,7 +118,7 @@ func (h *Host) Add(p Pod) string {
 	return p.Cgroup()
 }
 
-// Environ returns the environment in which the binary finds the fake driver, and no more.
+// Environ returns a minimal environment in which the binary finds the fake driver.
 func (h *Host) Environ() []string {
 	return append([]string{
 		"LD_LIBRARY_PATH=" + filepath.Join(h.Libraries, h.Set), "FAKE_GPU_SCENARIO=" + h.Dir + "/scenario",

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 )
 
-// CheckpointPath is the place of kubelet's device checkpoint under the root.
+// CheckpointPath is the path of kubelet's device checkpoint under the root.
 const CheckpointPath = "var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
 
 // A Grant is the device ids that kubelet gave to a pod's container.
@@ -31,7 +31,7 @@ func (h *Host) Checkpoint(registered []string, grants ...Grant) {
 	h.Write(CheckpointPath, string(Get(json.Marshal(map[string]any{"Data": data}))))
 }
 
-// Admit makes what kubelet has for a pod before any process runs: its cgroup and its log folder.
+// Admit creates what kubelet creates for a pod before any process runs: its cgroup and its log directory.
 func (h *Host) Admit(p Pod) {
 	Must(os.MkdirAll(h.Root+"/sys/fs/cgroup"+p.Cgroup(), 0o755))
 	Must(os.MkdirAll(fmt.Sprintf("%s/var/log/pods/%s_%s_%s/%s", h.Root, p.Namespace, p.Name, p.UID, p.Container), 0o755))

@@ -44,7 +44,8 @@ func Parse(text string) (Metrics, error) {
 			if seen[id] {
 				return nil, fmt.Errorf("%s is there twice", id)
 			}
-			seen[id], metrics = true, append(metrics, s)
+			seen[id] = true
+			metrics = append(metrics, s)
 		}
 	}
 	return metrics, err

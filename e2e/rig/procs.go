@@ -1,19 +1,15 @@
 package rig
 
-import (
-	"fmt"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
-)
+import "gpu-textfile-collector/internal/read/host"
+
+// machine is the real machine that the tests run on.
+const machine host.Root = "/"
 
 // Children returns the PIDs of a process's children, zombies included.
 func Children(pid int) (children []int) {
-	for _, path := range Get(filepath.Glob("/proc/[0-9]*/stat")) {
-		data, _ := os.ReadFile(path) // it may have gone
-		if fields := statFields(string(data)); len(fields) > 1 && fields[1] == strconv.Itoa(pid) {
-			children = append(children, Get(strconv.Atoi(filepath.Base(filepath.Dir(path)))))
+	for _, candidate := range machine.PIDs() {
+		if stat, err := machine.Stat(candidate); err == nil && stat.Parent == pid {
+			children = append(children, candidate)
 		}
 	}
 	return children
@@ -21,10 +17,9 @@ func Children(pid int) (children []int) {
 
 // State returns a process's state letter, or "" if it is gone.
 func State(pid int) string {
-	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	return append(statFields(string(data)), "")[0]
-}
-
-func statFields(stat string) []string {
-	return strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	stat, err := machine.Stat(pid)
+	if err != nil {
+		return ""
+	}
+	return string(rune(stat.State))
 }

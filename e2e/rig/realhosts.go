@@ -9,7 +9,7 @@ import (
 // A RealHost is a machine whose figures, taken from nvidia-smi, are in testdata/cards/NAME.host.
 type RealHost struct {
 	Name string
-	// Kind groups the hosts with like cards in docs/hardware.md.
+	// Kind groups the hosts with similar cards in docs/hardware.md.
 	Kind string
 	// Problems are those that each of its GPUs has.
 	Problems []Problem

@@ -9,8 +9,8 @@ import (
 	"gpu-textfile-collector/internal/report/notice"
 )
 
-// dcgmExporterNotices names the fields that cannot be given. Once logged, such a notice stays: a
-// GPU that is down or asleep for a while does not mend it.
+// dcgmExporterNotices names the requested fields that cannot be published. A notice stays once it
+// has been logged. Otherwise a GPU that is down or asleep for a while would make it look resolved.
 func (r *Runner) dcgmExporterNotices(v *fold.View) (notices []notice.Notice) {
 	const prefix = "dcgm-exporter/"
 	list := r.Render.DCGMExporter.List

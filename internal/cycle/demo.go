@@ -7,9 +7,9 @@ import (
 	"gpu-textfile-collector/internal/fold"
 )
 
-// Relive gives a simulated host its past. For each moment of it, live calls back with the boot
-// clock's offset and how long ago that was, and one cycle is read and folded. All is written
-// once, at the end.
+// Relive simulates the past of the demo host. It calls live, which calls cycle for each past
+// moment, with the boot clock's offset and the moment's age. Each of those cycles is read and
+// folded. The result is saved once, at the end.
 func (r *Runner) Relive(ctx context.Context, live func(cycle func(offset, ago time.Duration) error) error) error {
 	c, err := r.openCounters(ctx)
 	if err != nil {
@@ -31,7 +31,7 @@ func (r *Runner) Relive(ctx context.Context, live func(cycle func(offset, ago ti
 	if err != nil {
 		return err
 	}
-	c.Workers = nil // ours ends with the Runner
+	c.Workers = nil // the only worker is this Runner's, and exits when it is closed
 	r.save(c, view)
 	return c.save()
 }

@@ -15,7 +15,7 @@ func (c *Config) OutputDir(st *state.State) (string, error) {
 	if c.Output.Directory != "" || !c.Output.Files {
 		return c.Output.Directory, nil
 	}
-	found, err := textfile.Detect(c.Root, textfile.KnownFolders(), st.Folder, host.Uptime())
+	found, err := textfile.Detect(c.Root, textfile.UsualDirs(), st.Folder, host.Uptime())
 	if err == nil {
 		st.Folder = found
 	}

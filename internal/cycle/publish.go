@@ -11,7 +11,8 @@ import (
 	"gpu-textfile-collector/internal/write/textfile"
 )
 
-// publish writes the files, and returns the metrics as one text unless only split files need them.
+// publish writes the metrics files. It returns all metrics as one text, or nil if the only output
+// is split files.
 func (r *Runner) publish(sections []collector.Section, c *counters) (text []byte, err error) {
 	if !r.Output.Split || r.Output.Serve != nil {
 		text = collector.Text(sections...)
@@ -21,19 +22,20 @@ func (r *Runner) publish(sections []collector.Section, c *counters) (text []byte
 	}
 	files := []atomicfile.File{{Name: textfile.FileName(""), Data: text}}
 	if r.Output.Split {
-		// A collector with nothing to say gets an empty file, which replaces its old readings.
+		// A collector without series gets an empty file, which replaces its old readings.
 		files = nil
 		for _, s := range sections {
 			files = append(files, atomicfile.File{Name: textfile.FileName(s.Name), Data: collector.Text(s)})
 		}
 	}
-	if err = textfile.Write(c.outputDir, files, c.store.Dir); err == nil {
-		r.Wrote = filepath.Join(c.outputDir, textfile.FileName(""))
+	if err := textfile.Write(c.outputDir, files, c.store.Dir); err != nil {
+		return text, err
 	}
-	return text, err
+	r.Wrote = filepath.Join(c.outputDir, textfile.FileName(""))
+	return text, nil
 }
 
-// print gives up on a reader that does not read when the context ends.
+// print writes the metrics to standard output. If that blocks, it returns when the context ends.
 func (r *Runner) print(ctx context.Context, text []byte) error {
 	done := make(chan error, 1)
 	go func() {

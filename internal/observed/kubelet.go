@@ -9,18 +9,19 @@ const (
 	FromPods Source = "pods"
 )
 
-// Kubelet is what kubelet has given to pods. It is also saved, since reading it anew costs more.
+// Kubelet is what kubelet has given to pods. It is saved in the state, so that a cycle reads only what has changed.
 type Kubelet struct {
 	// Checkpoint has the device plugins' grants, and Claims those of DRA.
 	Checkpoint GrantTable `json:"checkpoint,omitzero"`
 	Claims     GrantTable `json:"claims,omitzero"`
-	// AskedAt is when Claims were last looked for. Listed counts the pods in kubelet's answer, and
-	// Unanswered says why there was none.
-	AskedAt    time.Duration `json:"asked_at_ns,omitzero"`
-	Listed     int           `json:"listed,omitzero"`
-	Unanswered string        `json:"unanswered,omitzero"`
-	// Cgroups is how many pods have a cgroup, or -1 if that could not be read. They are only
-	// counted where there are grants.
+	// AskedAt is when Claims were last updated.
+	AskedAt time.Duration `json:"asked_at_ns,omitzero"`
+	// Listed is the number of pods in kubelet's answer.
+	Listed int `json:"listed,omitzero"`
+	// Unanswered is the error if kubelet did not answer.
+	Unanswered string `json:"unanswered,omitzero"`
+	// Cgroups is the number of pods that have a cgroup, or -1 if that could not be read. It is 0
+	// on a node without grants.
 	Cgroups int `json:"cgroups,omitzero"`
 	// SharedResource is the only resource whose ids are metagpu's shares, if the operator named one.
 	SharedResource string `json:"shared_resource,omitzero"`
@@ -28,14 +29,16 @@ type Kubelet struct {
 
 // A GrantTable says which containers hold which devices.
 type GrantTable struct {
-	// Stamp identifies the files that it stands for. Without one, it is the last that could be read.
+	// Stamp identifies the version of the files that the table was read from. It is empty if they
+	// cannot be read now, and the table is then the last good one.
 	Stamp   string         `json:"stamp,omitzero"`
 	Devices []PluginDevice `json:"devices,omitzero"`
 	Grants  []Grant        `json:"grants,omitzero"`
 }
 
 // A DeviceName is how a plugin's ids name a GPU or a MIG instance: by UUID, or by the GPU's minor
-// and then perhaps the instance's id, or its profile and place. Ids that cannot be trusted have neither.
+// number. With a minor number, an instance is named by its id, or by its profile and first slice.
+// The name of ids that cannot be trusted has no UUID and no minor number.
 type DeviceName struct {
 	// Resource is what pods ask for, or the DRA driver.
 	Resource  string `json:"resource,omitzero"`
@@ -61,20 +64,20 @@ type PluginDevice struct {
 
 // A Grant is the ids of one device that one container holds.
 type Grant struct {
-	// The checkpoint has only the UID, and a claim only the names. The rest may come late.
+	// The checkpoint has only the UID, and a claim only the names. The rest is looked up, and may be empty.
 	UID       string `json:"uid,omitzero"`
 	Namespace string `json:"ns,omitzero"`
 	Pod       string `json:"pod,omitzero"`
 	Container string `json:"in,omitzero"`
-	// Device is a position in Devices.
+	// Device is an index into the table's Devices.
 	Device int `json:"dev,omitzero"`
-	// IDs counts them. Reused are those that an earlier grant of the pod has too, as when an init
-	// container hands them on.
+	// IDs is the number of ids. Reused counts those that an earlier grant of the same pod has too,
+	// as when an init container passes its ids on.
 	IDs    int `json:"ids"`
 	Reused int `json:"reused,omitzero"`
-	// Gone is set if the pod has no cgroup. The checkpoint outlives its pods.
+	// Gone is set if the pod has no cgroup. The checkpoint still lists pods that have ended.
 	Gone bool `json:"gone,omitzero"`
 }
 
-// Has reports whether the grant's device is in the table, as it is unless a file was damaged.
+// Has reports whether the grant's device is in the table. It is false only if the state was damaged.
 func (t *GrantTable) Has(g *Grant) bool { return g.Device >= 0 && g.Device < len(t.Devices) }

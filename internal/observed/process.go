@@ -9,7 +9,7 @@ import (
 // Tick is the unit of process start times. Linux fixes it at 100 a second for user space.
 const Tick = 10 * time.Millisecond
 
-// An Identity is who a process is. That of a process which /proc never showed is empty.
+// An Identity describes a process and its owner. It is empty if /proc never showed the process.
 type Identity struct {
 	// Visible is set once /proc has shown the process.
 	Visible bool `json:"shown,omitempty"`
@@ -22,9 +22,9 @@ type Identity struct {
 	UID       string  `json:"uid,omitempty"`
 	User      string  `json:"user,omitempty"`
 	Owner
-	// Missing holds the parts to try again.
+	// Missing holds the parts whose look-up is to be retried.
 	Missing Part `json:"missing,omitempty"`
-	// UserMisses counts the cycles in which the user's name was asked for in vain.
+	// UserMisses counts the cycles in which the look-up of the user's name failed.
 	UserMisses int `json:"user_misses,omitempty"`
 }
 
@@ -37,7 +37,7 @@ type Owner struct {
 	Container   string `json:"container,omitempty"`
 	PodUID      string `json:"pod_uid,omitempty"`
 	ContainerID string `json:"container_id,omitempty"`
-	// Cgroup is the folder of a batch job below /sys/fs/cgroup, which exists until the job ends.
+	// Cgroup is a batch job's directory below /sys/fs/cgroup. It exists until the job ends.
 	Cgroup string `json:"cgroup,omitempty"`
 }
 

@@ -13,7 +13,7 @@ import (
 // kubeletGrace is how long a cycle that has read the driver still waits for kubelet's answer.
 const kubeletGrace = 100 * time.Millisecond
 
-// A kubeletReader holds the reading that is under way, if any.
+// A kubeletReader holds the reading that is in progress, if any.
 type kubeletReader struct {
 	result chan kubelet.Result
 	cancel context.CancelFunc
@@ -34,22 +34,25 @@ func (r *Reader) startKubelet(st *fold.State) {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	result, last := make(chan kubelet.Result, 1), st.Pods.Kubelet
+	result := make(chan kubelet.Result, 1)
+	last := st.Pods.Kubelet
 	r.kubelet = kubeletReader{result, cancel}
 	go func() { result <- kubelet.Read(ctx, r.Root, r.Kubelet, last, withPods, host.Uptime()) }()
 }
 
+// readKubelet waits for the reading that startKubelet began.
 func (r *Reader) readKubelet(o *observed.Observation) {
 	if r.kubelet.result == nil {
 		return
 	}
 	defer r.kubelet.close()
-	defer time.AfterFunc(kubeletGrace, r.kubelet.cancel).Stop()
+	timeout := time.AfterFunc(kubeletGrace, r.kubelet.cancel)
+	defer timeout.Stop()
 	got := <-r.kubelet.result
 	o.Kubelet = got.Kubelet
 	noteFailure(o, observed.FromCheckpoint, "GPU shares or holders from kubelet", got.CheckpointErr,
 		"check --collector.metagpu.checkpoint, or pass --no-collector.metagpu --no-collector.allocation")
 	noteFailure(o, observed.FromPods, "new DRA claims", got.ClaimsErr, "check that kubelet runs, and that this runs as root")
-	noteFailure(o, observed.FromPods, "list of pods", got.CgroupsErr, "check that folder")
-	noteFailure(o, observed.FromPods, "names of GPU holders", got.NamesErr, "check that folder")
+	noteFailure(o, observed.FromPods, "list of pods", got.CgroupsErr, "check that directory")
+	noteFailure(o, observed.FromPods, "names of GPU holders", got.NamesErr, "check that directory")
 }

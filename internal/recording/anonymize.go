@@ -8,14 +8,14 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-// An Anonymizer gives each string an alias, the same wherever and whenever it appears.
+// An Anonymizer replaces strings by aliases. A string gets the same alias in every field and cycle.
 type Anonymizer struct{ aliases map[string]string }
 
-// Anonymize returns a copy in which only the strings that are known to be harmless remain: those
-// of a named type, which are constants, and those in a field tagged anonymize:"no".
+// Anonymize returns a copy in which all strings are replaced, except those that are known to be
+// harmless: strings of a named type, which are constants, and fields tagged anonymize:"no".
 func (a *Anonymizer) Anonymize(o *observed.Observation) observed.Observation {
 	if a.aliases == nil {
-		// The ledger knows the MPS server by its name.
+		// The ledger recognizes the MPS server by its name, so that is kept.
 		a.aliases = map[string]string{"": "", "nvidia-cuda-mps": "nvidia-cuda-mps"}
 	}
 	anonymous := *o
@@ -23,9 +23,10 @@ func (a *Anonymizer) Anonymize(o *observed.Observation) observed.Observation {
 	return anonymous
 }
 
-// replace changes a value in place, after it has copied whatever that refers to.
+// replace anonymizes a value in place. It first copies the slices, maps and pointers in the value,
+// so that the original observation does not change.
 func (a *Anonymizer) replace(v reflect.Value) {
-	changed := func(old reflect.Value) reflect.Value {
+	anonymousCopy := func(old reflect.Value) reflect.Value {
 		copied := reflect.New(old.Type()).Elem()
 		copied.Set(old)
 		a.replace(copied)
@@ -36,7 +37,7 @@ func (a *Anonymizer) replace(v reflect.Value) {
 	case v.Type() == reflect.TypeFor[string]():
 		v.SetString(a.alias(v.String()))
 	case kind == reflect.Pointer:
-		v.Set(changed(v.Elem()).Addr())
+		v.Set(anonymousCopy(v.Elem()).Addr())
 	case kind == reflect.Slice || kind == reflect.Array:
 		if kind == reflect.Slice {
 			v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
@@ -47,7 +48,7 @@ func (a *Anonymizer) replace(v reflect.Value) {
 	case kind == reflect.Map:
 		copied := reflect.MakeMap(v.Type())
 		for key, value := range v.Seq2() {
-			copied.SetMapIndex(changed(key), changed(value))
+			copied.SetMapIndex(anonymousCopy(key), anonymousCopy(value))
 		}
 		v.Set(copied)
 	case kind == reflect.Struct:
@@ -59,16 +60,22 @@ func (a *Anonymizer) replace(v reflect.Value) {
 	}
 }
 
-// alias keeps the form of an id, since rules depend on that.
+// alias returns a string's alias. That of a number, container id or UUID has the same form, because
+// some rules depend on the form.
 func (a *Anonymizer) alias(s string) string {
 	if alias, known := a.aliases[s]; known {
 		return alias
 	}
 	only := func(s, alphabet string) bool { return strings.Trim(s, alphabet) == "" }
-	const digits, hex, uuidLength = "0123456789", "0123456789abcdef-", 36
+	const (
+		digits     = "0123456789"
+		hex        = "0123456789abcdef-"
+		uuidLength = 36
+	)
 	n := len(a.aliases)
 	alias := fmt.Sprint("name-", n)
-	prefix, tail := s[:max(len(s)-uuidLength, 0)], s[max(len(s)-uuidLength, 0):]
+	prefix := s[:max(len(s)-uuidLength, 0)]
+	tail := s[len(prefix):]
 	switch {
 	case only(s, digits) && len(s) <= 2: // root's uid, or the number of a GPU or an instance
 		alias = s

@@ -15,19 +15,19 @@ import (
 )
 
 const (
-	// version changes only with a reader for every earlier one.
+	// If version is raised, all earlier versions must stay readable.
 	version   = 1
 	lineLimit = 32 * host.MiB
-	// itemLimit is more than a cycle can see.
+	// itemLimit bounds the array items in a line. No real cycle has that many.
 	itemLimit = 200_000
 )
 
 // A Cycle is one line.
 type Cycle struct {
 	Version int `json:"version"`
-	// Last tells a whole recording from one that was cut between two lines.
+	// Last marks the final line, so that a recording that was cut between two lines is detected.
 	Last bool `json:"last,omitempty"`
-	// Collectors names those that were on.
+	// Collectors names the collectors that were enabled.
 	Collectors []string `json:"collectors"`
 	observed.Observation
 }
@@ -42,12 +42,14 @@ func Write(w io.Writer, c Cycle) error {
 func Read(r io.Reader, each func(*Cycle)) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, lineLimit)
-	number, whole := 0, false
+	number := 0
+	sawLast := false
 	for lines.Scan() {
-		if number++; len(lines.Bytes()) == 0 {
+		number++
+		if len(lines.Bytes()) == 0 {
 			continue
 		}
-		if whole {
+		if sawLast {
 			return fmt.Errorf("line %d: it follows the last cycle; replay one recording at a time", number)
 		}
 		c, err := parse(lines.Bytes())
@@ -55,14 +57,14 @@ func Read(r io.Reader, each func(*Cycle)) error {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 		each(c)
-		whole = c.Last
+		sawLast = c.Last
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
 		return fmt.Errorf("line %d: %w", number+1, host.TooLarge(lineLimit))
 	case err != nil:
 		return fmt.Errorf("line %d: %w", number+1, host.Cause(err))
-	case !whole:
+	case !sawLast:
 		return fmt.Errorf(`line %d: the recording is cut short: no line says "last":true`, number+1)
 	}
 	return nil
@@ -75,8 +77,9 @@ func parse(line []byte) (*Cycle, error) {
 	}
 	if head.Version > version {
 		return nil, fmt.Errorf("a later release wrote it, in format %d; upgrade to replay it", head.Version)
-	} else if head.Version != version {
-		return nil, errors.New("it has no format version, so it is no recording")
+	}
+	if head.Version != version {
+		return nil, errors.New("it has no format version, so it is not a recording")
 	}
 	if err := host.CheckItems(line, itemLimit); err != nil {
 		return nil, err
@@ -89,7 +92,7 @@ func parse(line []byte) (*Cycle, error) {
 		return nil, fmt.Errorf("more than the limit of %d GPUs", backend.MaxGPUs)
 	}
 	if c.Backend == "" {
-		return nil, errors.New("it names no back end, so it is no recording")
+		return nil, errors.New("it names no back end, so it is not a recording")
 	}
 	return c, nil
 }

@@ -34,7 +34,8 @@ func fill(v reflect.Value, name string) {
 	case reflect.Array:
 		fill(v.Index(0), name)
 	case reflect.Map:
-		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		key := reflect.New(v.Type().Key()).Elem()
+		value := reflect.New(v.Type().Elem()).Elem()
 		fill(key, name)
 		fill(value, name)
 		v.Set(reflect.MakeMap(v.Type()))
@@ -48,7 +49,7 @@ func fill(v reflect.Value, name string) {
 	}
 }
 
-// Whoever lets one more field through must say so here.
+// A field that is newly tagged anonymize:"no" must be added to the list in this test.
 func TestOnlyHarmlessStringsStay(t *testing.T) {
 	var o, untouched observed.Observation
 	fill(reflect.ValueOf(&o).Elem(), "")
@@ -91,7 +92,7 @@ func TestAnAliasKeepsTheFormOfAnID(t *testing.T) {
 	}
 }
 
-// A recording comes from a stranger, so whatever Read admits, the fold and the collectors must survive.
+// A recording is untrusted input, so the fold and the collectors must handle all that Read accepts.
 func FuzzReplay(f *testing.F) {
 	paths, _ := filepath.Glob("../../testdata/recordings/*.jsonl")
 	if len(paths) == 0 {

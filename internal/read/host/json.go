@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,30 +30,30 @@ func DecodeJSON(data []byte, v any) error {
 	return nil
 }
 
-// CheckItems refuses JSON whose arrays have more items than the limit. Three bytes can make
-// an item that takes a thousand in memory, so a limit on the size is not enough.
+// CheckItems refuses JSON whose arrays have more items in total than the limit. A size limit is not
+// enough: the three bytes "{}," can decode to a struct of a thousand bytes.
 func CheckItems(data []byte, limit int) error {
-	if bytes.Count(data, []byte(",")) < limit {
-		return nil
-	}
-	var open []byte
-	items, quoted := 0, false
+	var open []byte // the brackets that are not closed yet
+	items := 0
+	inString := false
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
 		case c == '\\':
-			i++
+			i++ // skip the escaped character
 		case c == '"':
-			quoted = !quoted
-		case quoted || len(open) == 0 && c != '[' && c != '{':
+			inString = !inString
+		case inString:
 		case c == '[' || c == '{':
 			open = append(open, c)
+		case len(open) == 0:
 		case c == ']' || c == '}':
 			open = open[:len(open)-1]
 		case c == ',' && open[len(open)-1] == '[':
-			if items++; items >= limit {
-				return fmt.Errorf("more than the limit of %d items", limit)
-			}
+			items++
 		}
+	}
+	if items >= limit {
+		return fmt.Errorf("more than the limit of %d items", limit)
 	}
 	return nil
 }

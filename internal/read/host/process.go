@@ -16,21 +16,22 @@ const (
 type Stat struct {
 	Comm    string
 	State   byte
+	Parent  int
 	Threads int
 	Start   uint64 // ticks since boot
 }
 
-// Exited reports whether only a zombie is left. A killed process with a thread that is stuck
-// in the kernel shows as a zombie too, but keeps that thread.
+// Exited reports whether only a zombie is left. A killed process also shows as a zombie while one
+// of its threads is stuck in the kernel, and it has not exited yet.
 func (s Stat) Exited() bool { return (s.State == 'Z' || s.State == 'X') && s.Threads <= 1 }
 
 func (r Root) procPath(pid int, file string) string {
-	return strings.TrimSuffix(string(r), "/") + "/proc/" + strconv.Itoa(pid) + "/" + file
+	return r.Path("proc", strconv.Itoa(pid), file)
 }
 
 // PIDs lists the processes that /proc shows.
 func (r Root) PIDs() []int {
-	names, _ := Names(r.Path("proc")) // a partial list is the best there is
+	names, _ := Names(r.Path("proc")) // after an error, use what was listed
 	var pids []int
 	for _, name := range names {
 		if pid, err := strconv.Atoi(name); err == nil {
@@ -47,18 +48,36 @@ func (r Root) Stat(pid int) (Stat, error) {
 	if err != nil {
 		return Stat{}, err
 	}
-	// The name may hold anything, brackets included.
-	open, end := bytes.IndexByte(data, '('), bytes.LastIndexByte(data, ')')
-	if fields := bytes.Fields(data[end+1:]); open >= 0 && end > open && len(fields) >= 20 {
-		threads, _ := strconv.Atoi(string(fields[17]))
-		if start, err := strconv.ParseUint(string(fields[19]), 10, 39); err == nil {
-			return Stat{Comm: string(data[open+1 : end]), State: fields[0][0], Threads: threads, Start: start}, nil
-		}
+	stat, ok := parseStat(data)
+	if !ok {
+		return Stat{}, fmt.Errorf("read %s: not in the kernel's format", path)
 	}
-	return Stat{}, fmt.Errorf("read %s: not in the kernel's format", path)
+	return stat, nil
 }
 
-// Running reports whether the process that had this PID and start time still does.
+func parseStat(data []byte) (Stat, bool) {
+	// The positions of the fields after the name.
+	const stateField, parentField, threadsField, startField = 0, 1, 17, 19
+
+	// The name is in brackets, and may contain any character, brackets included.
+	nameStart := bytes.IndexByte(data, '(')
+	nameEnd := bytes.LastIndexByte(data, ')')
+	fields := bytes.Fields(data[nameEnd+1:])
+	if nameStart < 0 || nameEnd < nameStart || len(fields) <= startField {
+		return Stat{}, false
+	}
+	// With 39 bits, the start time still fits into a time.Duration.
+	start, err := strconv.ParseUint(string(fields[startField]), 10, 39)
+	if err != nil {
+		return Stat{}, false
+	}
+	stat := Stat{Comm: string(data[nameStart+1 : nameEnd]), State: fields[stateField][0], Start: start}
+	stat.Parent, _ = strconv.Atoi(string(fields[parentField]))
+	stat.Threads, _ = strconv.Atoi(string(fields[threadsField]))
+	return stat, true
+}
+
+// Running reports whether the process with this PID and start time is still running.
 func (r Root) Running(pid int, start uint64) bool {
 	stat, err := r.Stat(pid)
 	return err == nil && stat.Start == start && !stat.Exited()
@@ -87,7 +106,7 @@ func (r Root) Cgroup(pid int) (string, error) {
 	return string(data), err
 }
 
-// Args returns the arguments in the first 64 KiB of a command line. There is always one.
+// Args returns the arguments in the first 64 KiB of a command line. The list is never empty.
 func (r Root) Args(pid int) ([]string, error) {
 	data, err := readHead(r.procPath(pid, "cmdline"), procFileLimit)
 	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00"), err

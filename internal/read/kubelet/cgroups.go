@@ -10,43 +10,61 @@ import (
 // podCgroups returns the UIDs of the pods that have a cgroup.
 func podCgroups(root host.Root) (map[string]bool, error) {
 	w := podWalk{alive: map[string]bool{}}
-	// Under v1 each controller has a tree of its own, and kubelet needs that of memory.
+	// Under v1 each controller has its own tree, and kubelet always uses the memory controller.
 	for _, tree := range []string{root.Path("sys/fs/cgroup/memory"), root.Path("sys/fs/cgroup")} {
-		if !w.found {
-			w.walk(tree, 0)
-		}
-		if !w.found { // --cgroup-root moves it down
+		w.searchKubepods(tree)
+		if !w.foundKubepods { // kubelet's --cgroup-root moves it one level down
 			for _, name := range w.list(tree) {
-				w.walk(tree+"/"+name, 0)
+				w.searchKubepods(tree + "/" + name)
 			}
+		}
+		if w.foundKubepods {
+			break
 		}
 	}
 	return w.alive, w.err
 }
 
 type podWalk struct {
-	alive map[string]bool
-	// found is set once kubelet's own cgroup was.
-	found bool
-	err   error
+	alive         map[string]bool
+	foundKubepods bool
+	// err is the first error, except for directories that do not exist.
+	err error
 }
 
-// walk enters kubelet's cgroup, and the classes of service in that. Pods are in both.
-func (w *podWalk) walk(folder string, depth int) {
-	for _, name := range w.list(folder) {
-		class := strings.TrimSuffix(name, ".slice")
-		if uid := workload.PodUID(name); uid != "" && depth > 0 {
-			w.alive[uid] = true
-		} else if depth == 0 && strings.HasSuffix(class, "kubepods") ||
-			depth == 1 && (strings.HasSuffix(class, "burstable") || strings.HasSuffix(class, "besteffort")) {
-			w.found = true
-			w.walk(folder+"/"+name, depth+1)
+// searchKubepods looks in a directory for kubepods, the cgroup that holds all pods. A pod is either
+// directly in it, or in the cgroup of its quality-of-service class.
+func (w *podWalk) searchKubepods(dir string) {
+	for _, name := range w.list(dir) {
+		if !isCgroup(name, "kubepods") {
+			continue
+		}
+		w.foundKubepods = true
+		kubepods := dir + "/" + name
+		for _, child := range w.list(kubepods) {
+			w.addIfPod(child)
+			if isCgroup(child, "burstable") || isCgroup(child, "besteffort") {
+				for _, pod := range w.list(kubepods + "/" + child) {
+					w.addIfPod(pod)
+				}
+			}
 		}
 	}
 }
 
-func (w *podWalk) list(folder string) []string {
-	names, err := host.Names(folder)
+// isCgroup also accepts the names of the systemd driver, such as kubepods-burstable.slice.
+func isCgroup(name, want string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(name, ".slice"), want)
+}
+
+func (w *podWalk) addIfPod(name string) {
+	if uid := workload.PodUID(name); uid != "" {
+		w.alive[uid] = true
+	}
+}
+
+func (w *podWalk) list(dir string) []string {
+	names, err := host.Names(dir)
 	if w.err == nil && !host.Absent(err) {
 		w.err = err
 	}

@@ -37,27 +37,33 @@ func (ids *deviceIDs) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// readCheckpoint parses the file only if it has changed.
-func (r *Result) readCheckpoint(folders []string, path string) {
+// readCheckpoint updates the checkpoint's table. It parses the file only if that has changed.
+// After an error the last grants are kept, without a stamp.
+func (r *Result) readCheckpoint(dirs []string, path string) {
+	lastStamp := r.Checkpoint.Stamp
+	r.Checkpoint.Stamp = ""
 	if path == "" {
-		folder := newest(folders, checkpointFile)
-		if folder == "" {
-			r.Checkpoint.Stamp = ""
+		dir := dirWithNewest(dirs, checkpointFile)
+		if dir == "" {
 			return
 		}
-		path = folder + "/" + checkpointFile
+		path = dir + "/" + checkpointFile
 	}
 	stamp, err := host.Stamp(path)
-	if err == nil && stamp != r.Checkpoint.Stamp {
-		var fresh observed.GrantTable
-		if fresh, err = loadCheckpoint(path); err == nil {
-			copyNames(fresh.Grants, r.Checkpoint.Grants)
-			r.Checkpoint = fresh
+	if err != nil {
+		r.CheckpointErr = err
+		return
+	}
+	if stamp != lastStamp {
+		fresh, err := loadCheckpoint(path)
+		if err != nil {
+			r.CheckpointErr = err
+			return
 		}
+		copyNames(fresh.Grants, r.Checkpoint.Grants)
+		r.Checkpoint = fresh
 	}
-	if r.Checkpoint.Stamp, r.CheckpointErr = stamp, err; err != nil {
-		r.Checkpoint.Stamp = ""
-	}
+	r.Checkpoint.Stamp = stamp
 }
 
 func loadCheckpoint(path string) (observed.GrantTable, error) {
@@ -89,7 +95,7 @@ func parseCheckpoint(data []byte) (observed.GrantTable, error) {
 	return makeTable(c.Data.RegisteredDevices, holders, parsePluginID)
 }
 
-// copyNames keeps the names that pods had, so that their log folders need not be listed again.
+// copyNames keeps the names that pods had, so that their log directories need not be listed again.
 func copyNames(grants, from []observed.Grant) {
 	named := make(map[string]*observed.Grant, len(from))
 	for i := range from {
@@ -97,7 +103,8 @@ func copyNames(grants, from []observed.Grant) {
 	}
 	for i := range grants {
 		if g := named[grants[i].UID]; g != nil {
-			grants[i].Namespace, grants[i].Pod = g.Namespace, g.Pod
+			grants[i].Namespace = g.Namespace
+			grants[i].Pod = g.Pod
 		}
 	}
 }

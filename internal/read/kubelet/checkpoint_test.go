@@ -68,17 +68,40 @@ func TestClaimIDs(t *testing.T) {
 }
 
 func TestCheckpointsCountDistinctIDs(t *testing.T) {
-	for file, want := range map[string][]string{
-		"metagpu-stale-init": {"a/server 4-0 of 11 GPU-92", "a/warmup 2-2 of 11 GPU-92", "b/trainer 2-0 of 11 GPU-92", "b/trainer 11-0 of 11 GPU-5c", "d/finished 3-0 of 11 GPU-92"},
-		"time-slicing":       {"a/server 1-0 of 4 GPU-92", "b/worker 1-0 of 4 GPU-5c", "b/worker 2-0 of 4 GPU-92"},
-		"old-array":          {"a/trainer 1-0 of 1 GPU-5c", "a/trainer 1-0 of 1 GPU-92", "b/notebook 1-0 of 1 GPU-e8"},
-		"numa-map":           {"a/trainer 1-0 of 1 GPU-92", "a/trainer 1-0 of 1 GPU-e8", "b/notebook 1-0 of 0 GPU-17"},
+	// The ids are shortened: a pod's UID to 1 character, and a GPU's UUID to 6.
+	type grant struct {
+		Pod, Container, GPU     string
+		IDs, Reused, Registered int
+	}
+	for file, want := range map[string][]grant{
+		"metagpu-stale-init": {
+			{Pod: "a", Container: "server", GPU: "GPU-92", IDs: 4, Registered: 11},
+			{Pod: "a", Container: "warmup", GPU: "GPU-92", IDs: 2, Reused: 2, Registered: 11},
+			{Pod: "b", Container: "trainer", GPU: "GPU-92", IDs: 2, Registered: 11},
+			{Pod: "b", Container: "trainer", GPU: "GPU-5c", IDs: 11, Registered: 11},
+			{Pod: "d", Container: "finished", GPU: "GPU-92", IDs: 3, Registered: 11},
+		},
+		"time-slicing": {
+			{Pod: "a", Container: "server", GPU: "GPU-92", IDs: 1, Registered: 4},
+			{Pod: "b", Container: "worker", GPU: "GPU-5c", IDs: 1, Registered: 4},
+			{Pod: "b", Container: "worker", GPU: "GPU-92", IDs: 2, Registered: 4},
+		},
+		"old-array": {
+			{Pod: "a", Container: "trainer", GPU: "GPU-5c", IDs: 1, Registered: 1},
+			{Pod: "a", Container: "trainer", GPU: "GPU-92", IDs: 1, Registered: 1},
+			{Pod: "b", Container: "notebook", GPU: "GPU-e8", IDs: 1, Registered: 1},
+		},
+		"numa-map": {
+			{Pod: "a", Container: "trainer", GPU: "GPU-92", IDs: 1, Registered: 1},
+			{Pod: "a", Container: "trainer", GPU: "GPU-e8", IDs: 1, Registered: 1},
+			{Pod: "b", Container: "notebook", GPU: "GPU-17", IDs: 1},
+		},
 	} {
 		table, err := loadCheckpoint(checkpoints + file + ".json")
-		var got []string
+		var got []grant
 		for _, g := range table.Grants {
 			d := table.Devices[g.Device]
-			got = append(got, fmt.Sprintf("%.1s/%s %d-%d of %d %.6s", g.UID, g.Container, g.IDs, g.Reused, d.Registered, d.UUID))
+			got = append(got, grant{Pod: g.UID[:1], Container: g.Container, GPU: d.UUID[:6], IDs: g.IDs, Reused: g.Reused, Registered: d.Registered})
 		}
 		if diff := cmp.Diff(want, got); diff != "" || err != nil {
 			t.Errorf("%s: %v; -want +got:\n%s", file, err, diff)
@@ -94,7 +117,8 @@ func TestTooManyGrantsAreRefused(t *testing.T) {
 }
 
 func checkTable(t *testing.T, table observed.GrantTable, inputSize int) {
-	uuid, number := regexp.MustCompile(`^((GPU|MIG)-[0-9a-f-]{36})?$`), regexp.MustCompile(`^[0-9]*$`)
+	uuid := regexp.MustCompile(`^((GPU|MIG)-[0-9a-f-]{36})?$`)
+	number := regexp.MustCompile(`^[0-9]*$`)
 	for _, d := range table.Devices {
 		if !uuid.MatchString(d.UUID) || !number.MatchString(d.Minor+d.Instance+d.ProfileID+d.Start) || d.Registered > inputSize {
 			t.Errorf("malformed %+v", d)

@@ -16,7 +16,7 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-// listAnswer returns a made-up answer that was encoded by k8s.io/kubelet 0.34's own types.
+// listAnswer returns a sample answer that was encoded by k8s.io/kubelet 0.34's own types.
 func listAnswer() []byte { return rig.Get(os.ReadFile("testdata/list.pb")) }
 
 func TestClaimsInKubeletsOwnEncoding(t *testing.T) {
@@ -52,11 +52,11 @@ type server struct {
 	handle atomic.Pointer[http.HandlerFunc]
 }
 
-func (n *node) serve(folder string, pods ...string) *server {
+func (n *node) serve(dir string, pods ...string) *server {
 	s := &server{}
 	s.list(pods...)
-	rig.Must(os.MkdirAll(n.Root+folder+"/pod-resources", 0o755))
-	s.Server = rig.ServeGRPC(rig.Get(net.Listen("unix", n.Root+folder+"/"+socketFile)), func(w http.ResponseWriter, r *http.Request) {
+	rig.Must(os.MkdirAll(n.Root+dir+"/pod-resources", 0o755))
+	s.Server = rig.ServeGRPC(rig.Get(net.Listen("unix", n.Root+dir+"/"+socketFile)), func(w http.ResponseWriter, r *http.Request) {
 		s.calls.Add(1)
 		(*s.handle.Load())(w, r)
 	})
@@ -70,21 +70,23 @@ func (s *server) list(pods ...string) {
 	s.answer(func(w http.ResponseWriter, _ *http.Request) { rig.Reply(w, strings.Join(pods, "")) })
 }
 
-func (n *node) noteClaims(text string) { n.Write(defaultFolder+"/"+claimsFile, text) }
+func (n *node) writeClaimsFile(text string) { n.Write(defaultDir+"/"+claimsFile, text) }
 
-func TestKubeletIsAskedOnlyForNews(t *testing.T) {
-	n, pod := newNode(t), rig.NewPod(1, "ml", "train", "main")
-	s := n.serve(defaultFolder, rig.Claims(pod, draDriver, "gpu-0"))
+func TestKubeletIsAskedOnlyIfClaimsMayHaveChanged(t *testing.T) {
+	n := newNode(t)
+	pod := rig.NewPod(1, "ml", "train", "main")
+	s := n.serve(defaultDir, rig.Claims(pod, draDriver, "gpu-0"))
 	n.Admit(pod)
 	step := func(calls int32, live ...string) {
 		t.Helper()
-		if n.expect(live...); s.calls.Load() != calls {
+		n.expect(live...)
+		if s.calls.Load() != calls {
 			t.Errorf("%d calls, want %d", s.calls.Load(), calls)
 		}
 	}
-	n.noteClaims("other.example.com")
+	n.writeClaimsFile("other.example.com")
 	step(0)
-	n.noteClaims(draDriver)
+	n.writeClaimsFile(draDriver)
 	step(1, "ml/train "+pod.UID)
 	step(1, "ml/train "+pod.UID)
 	n.now += askEvery
@@ -95,9 +97,11 @@ func TestKubeletIsAskedOnlyForNews(t *testing.T) {
 }
 
 func TestClaimFindsThePodThatNowHasItsName(t *testing.T) {
-	for _, folder := range []string{"/var/lib/k0s/kubelet", "/var/snap/microk8s/common/var/lib/kubelet"} {
-		n, before, pod := newNode(t), rig.NewPod(1, "ml", "db-0", "main"), rig.NewPod(2, "ml", "db-0", "main")
-		n.serve(folder, rig.Claims(pod, draDriver, "gpu-0"))
+	for _, dir := range []string{"/var/lib/k0s/kubelet", "/var/snap/microk8s/common/var/lib/kubelet"} {
+		n := newNode(t)
+		before := rig.NewPod(1, "ml", "db-0", "main")
+		pod := rig.NewPod(2, "ml", "db-0", "main")
+		n.serve(dir, rig.Claims(pod, draDriver, "gpu-0"))
 		n.expect("ml/db-0 ")
 		n.Admit(before)
 		n.Finish(before)
@@ -107,8 +111,9 @@ func TestClaimFindsThePodThatNowHasItsName(t *testing.T) {
 }
 
 func TestClaimWaitsForItsPodsUIDAndThenKeepsIt(t *testing.T) {
-	n, pod := newNode(t), rig.NewPod(1, "ml", "train", "main")
-	n.serve(defaultFolder, rig.Claims(pod, draDriver, "gpu-0"))
+	n := newNode(t)
+	pod := rig.NewPod(1, "ml", "train", "main")
+	n.serve(defaultDir, rig.Claims(pod, draDriver, "gpu-0"))
 	n.Admit(pod)
 	n.Remove("var/log")
 	n.expect()
@@ -130,18 +135,23 @@ func TestKubeletThatFailsEndsNoClaim(t *testing.T) {
 		"not one plain":      func(w http.ResponseWriter, _ *http.Request) { rig.Reply(w, ""); rig.Reply(w, "") },
 		"no answer":          nil,
 	} {
-		n, pod := newNode(t), rig.NewPod(1, "ml", "train", "main")
-		s := n.serve(defaultFolder, rig.Claims(pod, draDriver, "gpu-0"))
+		n := newNode(t)
+		pod := rig.NewPod(1, "ml", "train", "main")
+		s := n.serve(defaultDir, rig.Claims(pod, draDriver, "gpu-0"))
 		n.Admit(pod)
 		n.expect("ml/train " + pod.UID)
 
 		var cancel context.CancelFunc
-		if n.ctx, cancel = context.WithCancel(t.Context()); handle == nil {
-			handle = func(_ http.ResponseWriter, r *http.Request) { cancel(); <-r.Context().Done() }
+		n.ctx, cancel = context.WithCancel(t.Context())
+		if handle == nil {
+			handle = func(_ http.ResponseWriter, r *http.Request) {
+				cancel()
+				<-r.Context().Done()
+			}
 		}
 		s.answer(handle)
 		n.now += askEvery
-		for range 2 { // the second cycle does not ask, and still tells
+		for range 2 { // the second cycle does not ask, and still reports the error
 			n.now += time.Second
 			if r := n.read(); r.ClaimsErr == nil || !strings.Contains(r.ClaimsErr.Error(), cause) || len(live(r)) != 1 || s.calls.Load() != 2 {
 				t.Errorf("%s: %d calls, %v, %v", cause, s.calls.Load(), r.ClaimsErr, live(r))
@@ -153,9 +163,9 @@ func TestKubeletThatFailsEndsNoClaim(t *testing.T) {
 
 func TestDeadSocketIsAFailureOnlyWhereClaimsAreInUse(t *testing.T) {
 	n := newNode(t)
-	n.Write(defaultFolder+"/"+socketFile, "")
+	n.Write(defaultDir+"/"+socketFile, "")
 	n.expect()
-	n.noteClaims(draDriver)
+	n.writeClaimsFile(draDriver)
 	if err := n.read().ClaimsErr; err == nil || !strings.HasSuffix(err.Error(), "kubelet.sock: connection refused") {
 		t.Errorf("got %v", err)
 	}

@@ -6,8 +6,9 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-// parsePluginID reads the id of a device plugin. Those of HAMi, Volcano and Aliyun begin with a
-// UUID but are not trusted: they are placeholders, and the real grant is in a pod annotation.
+// parsePluginID reads a device id of a device plugin. It is an idParser. The ids of HAMi, Volcano and
+// Aliyun begin with a UUID but are not trusted: they are placeholders, and the real grant is in a
+// pod annotation.
 func parsePluginID(resource, id string) (observed.DeviceName, bool) {
 	// NVIDIA's: <UUID>[::<share>]
 	if uuid, share, shared := strings.Cut(id, "::"); isUUID(uuid) && (!shared || isNumber(share)) {
@@ -28,13 +29,17 @@ func parsePluginID(resource, id string) (observed.DeviceName, bool) {
 			return observed.DeviceName{Minor: minor, Instance: instance, Shared: shared}, true
 		}
 	}
-	// Other resources under nvidia.com are network cards, or GPUs that go to a VM.
-	return observed.DeviceName{}, strings.HasPrefix(id, "GPU-") || strings.HasPrefix(id, "MIG-") ||
-		strings.HasPrefix(resource, "nvidia.com/gpu") || strings.HasPrefix(resource, "nvidia.com/mig-")
+	// Other resources under nvidia.com are network cards, or GPUs that are passed to a VM.
+	hasGPUID := strings.HasPrefix(id, "GPU-") || strings.HasPrefix(id, "MIG-")
+	isGPUResource := strings.HasPrefix(resource, "nvidia.com/gpu") || strings.HasPrefix(resource, "nvidia.com/mig-")
+	return observed.DeviceName{}, hasGPUID || isGPUResource
 }
 
-// parseClaimID reads a device name of NVIDIA's DRA driver: gpu-<minor>, and for a MIG instance
-// then -mig-<profile>-<profile id>-<start>, or up to its 25.8 -mig-<profile id>-<start>-<size>.
+// parseClaimID reads a device name of NVIDIA's DRA driver. It is an idParser. The forms are:
+//
+//	gpu-<minor>
+//	gpu-<minor>-mig-<profile>-<profile id>-<start>
+//	gpu-<minor>-mig-<profile id>-<start>-<size>     up to version 25.8 of that driver
 func parseClaimID(_, id string) (observed.DeviceName, bool) {
 	parts := strings.Split(id, "-")
 	if len(parts) < 2 || parts[0] != "gpu" || !isNumber(parts[1]) {
@@ -46,9 +51,11 @@ func parseClaimID(_, id string) (observed.DeviceName, bool) {
 		return name, true
 	case n < 6 || parts[2] != "mig":
 	case n == 6 && isNumber(parts[3]):
-		name.ProfileID, name.Start = parts[3], parts[4]
+		name.ProfileID = parts[3]
+		name.Start = parts[4]
 	default:
-		name.ProfileID, name.Start = parts[n-2], parts[n-1]
+		name.ProfileID = parts[n-2]
+		name.Start = parts[n-1]
 	}
 	if !isNumber(name.ProfileID) || !isNumber(name.Start) {
 		return observed.DeviceName{}, true

@@ -15,7 +15,7 @@ import (
 	"gpu-textfile-collector/internal/read/host"
 )
 
-// A node is a made-up root, and what the last cycle read there.
+// A node is a simulated root, and what the last cycle read there.
 type node struct {
 	*rig.Host
 	t    *testing.T
@@ -71,7 +71,8 @@ func (n *node) grant(pods ...rig.Pod) {
 
 func TestPodIsFoundInEachCgroupLayout(t *testing.T) {
 	pod := rig.NewPod(1, "ml", "train", "main")
-	plain, slice := "pod"+pod.UID, "-pod"+strings.ReplaceAll(pod.UID, "-", "_")+".slice"
+	plain := "pod" + pod.UID
+	slice := "-pod" + strings.ReplaceAll(pod.UID, "-", "_") + ".slice"
 	for cgroup, found := range map[string]bool{
 		"kubepods.slice/kubepods" + slice:                                      true,
 		"kubepods.slice/kubepods-besteffort.slice/kubepods-besteffort" + slice: true,
@@ -86,14 +87,16 @@ func TestPodIsFoundInEachCgroupLayout(t *testing.T) {
 		n.Remove("sys")
 		n.Write("sys/fs/cgroup/cgroup.procs", "")
 		n.Write("sys/fs/cgroup/"+cgroup+"/cgroup.procs", "")
-		if r := n.read(); len(live(r)) == 1 != found || r.CgroupsErr != nil {
+		if r := n.read(); (len(live(r)) == 1) != found || r.CgroupsErr != nil {
 			t.Errorf("%s: got %v, %v", cgroup, live(r), r.CgroupsErr)
 		}
 	}
 }
 
 func TestNameComesLateAndThenStays(t *testing.T) {
-	n, pod, other := newNode(t), rig.NewPod(1, "ml", "train", "main"), rig.NewPod(2, "ml", "other", "main")
+	n := newNode(t)
+	pod := rig.NewPod(1, "ml", "train", "main")
+	other := rig.NewPod(2, "ml", "other", "main")
 	n.grant(pod)
 	n.Remove("var/log")
 	n.expect("/ " + pod.UID)
@@ -105,7 +108,8 @@ func TestNameComesLateAndThenStays(t *testing.T) {
 }
 
 func TestGrantOutlivesItsCheckpointButNotItsCgroup(t *testing.T) {
-	n, pod := newNode(t), rig.NewPod(1, "ml", "train", "main")
+	n := newNode(t)
+	pod := rig.NewPod(1, "ml", "train", "main")
 	n.grant(pod)
 	n.expect("ml/train " + pod.UID)
 	n.Write(rig.CheckpointPath, "{")
@@ -116,13 +120,16 @@ func TestGrantOutlivesItsCheckpointButNotItsCgroup(t *testing.T) {
 	n.expect("ml/train " + pod.UID)
 	n.Finish(pod)
 	n.expect()
-	if n.expect(); !cmp.Equal(n.last, observed.Kubelet{}) {
+	n.expect()
+	if !cmp.Equal(n.last, observed.Kubelet{}) {
 		t.Errorf("the state keeps %+v", n.last)
 	}
 }
 
-func TestCheckpointOfMicroK8sBeatsOneLeftBehind(t *testing.T) {
-	n, old, pod := newNode(t), rig.NewPod(1, "ml", "old", "main"), rig.NewPod(2, "ml", "train", "main")
+func TestNewestCheckpointIsUsed(t *testing.T) {
+	n := newNode(t)
+	old := rig.NewPod(1, "ml", "old", "main")
+	pod := rig.NewPod(2, "ml", "train", "main")
 	n.grant(pod)
 	n.Write("var/snap/microk8s/common/"+rig.CheckpointPath, rig.ReadFile(n.Root+"/"+rig.CheckpointPath))
 	n.grant(old)

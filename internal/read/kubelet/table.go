@@ -11,7 +11,7 @@ import (
 	"gpu-textfile-collector/internal/read/workload"
 )
 
-// maxRows bounds the devices of a table, and its grants.
+// maxRows is the most devices that a table may have, and also the most grants.
 const maxRows = 16384
 
 // A holder is a container, with its ids of one resource.
@@ -21,60 +21,100 @@ type holder struct {
 	ids      []string
 }
 
-// An idParser returns what an id names, and false if that is no GPU at all.
-type idParser func(resource, id string) (observed.DeviceName, bool)
+// An idParser returns the device that an id names. For a GPU whose id cannot be trusted, the name
+// is empty. isGPU is false for other hardware.
+type idParser func(resource, id string) (name observed.DeviceName, isGPU bool)
 
 // makeTable counts the distinct ids by device. The same input in any order gives the same table.
 func makeTable(registered map[string][]string, holders []holder, parse idParser) (observed.GrantTable, error) {
-	var t observed.GrantTable
-	positions := map[observed.DeviceName]int{}
-	// eachID passes each id of a GPU with its device's position, until the table is too large.
-	eachID := func(resource string, ids []string, f func(id string, device int)) {
-		resource = workload.Clean(resource)
-		slices.Sort(ids)
-		for _, id := range slices.Compact(ids) {
-			name, ok := parse(resource, id)
-			if !ok || max(len(t.Devices), len(t.Grants)) > maxRows {
-				continue
+	b := tableBuilder{parse: parse, deviceIndex: map[observed.DeviceName]int{}, held: map[heldID]bool{}}
+	for _, resource := range slices.Sorted(maps.Keys(registered)) {
+		for _, id := range distinct(registered[resource]) {
+			if device, ok := b.device(resource, id); ok {
+				b.table.Devices[device].Registered++
 			}
-			name.Resource = resource
-			if _, known := positions[name]; !known {
-				positions[name] = len(t.Devices)
-				t.Devices = append(t.Devices, observed.PluginDevice{DeviceName: name})
-			}
-			f(id, positions[name])
 		}
 	}
-	for _, resource := range slices.Sorted(maps.Keys(registered)) {
-		eachID(resource, registered[resource], func(_ string, device int) { t.Devices[device].Registered++ })
-	}
-
-	// Within a pod, the container with the most ids goes first.
-	slices.SortFunc(holders, func(a, b holder) int {
-		return cmp.Or(strings.Compare(a.UID, b.UID), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Pod, b.Pod),
-			len(b.ids)-len(a.ids), strings.Compare(a.Container, b.Container), strings.Compare(a.resource, b.resource))
-	})
-	type podsID struct{ uid, namespace, pod, resource, id string }
-	held := map[podsID]bool{}
+	slices.SortFunc(holders, compareHolders)
 	for _, h := range holders {
-		grants := map[int]int{} // positions, by device
-		eachID(h.resource, h.ids, func(id string, device int) {
-			if _, known := grants[device]; !known {
-				grants[device] = len(t.Grants)
-				t.Grants = append(t.Grants, observed.Grant{
-					UID: workload.Clean(h.UID), Namespace: workload.Clean(h.Namespace), Pod: workload.Clean(h.Pod),
-					Container: workload.Clean(h.Container), Device: device,
-				})
-			}
-			g, key := &t.Grants[grants[device]], podsID{h.UID, h.Namespace, h.Pod, h.resource, id}
-			if g.IDs++; held[key] {
-				g.Reused++
-			}
-			held[key] = true
-		})
+		b.addHolder(h)
 	}
-	if max(len(t.Devices), len(t.Grants)) > maxRows {
+	if b.tooLarge() {
 		return observed.GrantTable{}, fmt.Errorf("more than the limit of %d devices or grants", maxRows)
 	}
-	return t, nil
+	return b.table, nil
+}
+
+func distinct(ids []string) []string {
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// compareHolders sorts by pod. Within a pod, the container with the most ids comes first.
+func compareHolders(a, b holder) int {
+	return cmp.Or(
+		strings.Compare(a.UID, b.UID),
+		strings.Compare(a.Namespace, b.Namespace),
+		strings.Compare(a.Pod, b.Pod),
+		cmp.Compare(len(b.ids), len(a.ids)),
+		strings.Compare(a.Container, b.Container),
+		strings.Compare(a.resource, b.resource),
+	)
+}
+
+type tableBuilder struct {
+	table       observed.GrantTable
+	parse       idParser
+	deviceIndex map[observed.DeviceName]int
+	held        map[heldID]bool
+}
+
+// A heldID is a device id that some container of a pod holds.
+type heldID struct{ uid, namespace, pod, resource, id string }
+
+func (b *tableBuilder) tooLarge() bool {
+	return max(len(b.table.Devices), len(b.table.Grants)) > maxRows
+}
+
+// device returns the index of an id's device, which it adds if it is new. It reports false if the
+// id is not a GPU's, or if the table is too large already.
+func (b *tableBuilder) device(resource, id string) (int, bool) {
+	name, isGPU := b.parse(resource, id)
+	if !isGPU || b.tooLarge() {
+		return 0, false
+	}
+	name.Resource = workload.Clean(resource)
+	if _, known := b.deviceIndex[name]; !known {
+		b.deviceIndex[name] = len(b.table.Devices)
+		b.table.Devices = append(b.table.Devices, observed.PluginDevice{DeviceName: name})
+	}
+	return b.deviceIndex[name], true
+}
+
+// addHolder adds one grant for each device of which the container holds ids.
+func (b *tableBuilder) addHolder(h holder) {
+	grantIndex := map[int]int{} // by the device's index
+	for _, id := range distinct(h.ids) {
+		device, ok := b.device(h.resource, id)
+		if !ok {
+			continue
+		}
+		if _, known := grantIndex[device]; !known {
+			grantIndex[device] = len(b.table.Grants)
+			b.table.Grants = append(b.table.Grants, observed.Grant{
+				UID:       workload.Clean(h.UID),
+				Namespace: workload.Clean(h.Namespace),
+				Pod:       workload.Clean(h.Pod),
+				Container: workload.Clean(h.Container),
+				Device:    device,
+			})
+		}
+		grant := &b.table.Grants[grantIndex[device]]
+		grant.IDs++
+		key := heldID{h.UID, h.Namespace, h.Pod, h.resource, id}
+		if b.held[key] {
+			grant.Reused++
+		}
+		b.held[key] = true
+	}
 }

@@ -8,18 +8,17 @@ import (
 type Cgroup struct {
 	// PodUID and ContainerID are the innermost ids.
 	PodUID, ContainerID string
-	// HostPodUID and HostContainerID are the ids that the host's own runtime chose. Whoever
-	// owns a container or a user manager can make up any name below it, so only these may
-	// be looked up.
+	// HostPodUID and HostContainerID are the ids that the host's own runtime chose. Only these
+	// are safe to look up: the owner of a container or a user manager can invent any name below it.
 	HostPodUID, HostContainerID string
 
 	Job Job
 	// Service is the system service, and LXC the name of an LXC container.
 	Service, LXC string
-	// Apptainer names a container of Apptainer or Singularity, which has no more than a PID.
+	// Apptainer names an Apptainer or Singularity container. Its only id is a PID.
 	Apptainer string
-	// Manager is the uid of the user whose own service manager the process is under, and
-	// UserContainerID the outermost container there.
+	// Manager is the uid of the user whose systemd user manager contains the process.
+	// UserContainerID is the outermost container under that manager.
 	Manager, UserContainerID string
 }
 
@@ -27,7 +26,7 @@ type Cgroup struct {
 func ParseCgroup(text string) Cgroup {
 	var best Cgroup
 	var job Job
-	var systemdPath, previous string
+	var systemdPath string
 	bestRank := -1
 	for line := range strings.Lines(text) {
 		_, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ":")
@@ -36,31 +35,30 @@ func ParseCgroup(text string) Cgroup {
 			continue
 		}
 		path = strings.TrimSuffix(path, " (deleted)")
-		if path != "/" && (controllers == "name=systemd" || (controllers == "" && systemdPath == "")) {
+		managedBySystemd := controllers == "name=systemd" || (controllers == "" && systemdPath == "")
+		if managedBySystemd && path != "/" {
 			systemdPath = path
 		}
-		if path == previous {
-			continue
-		}
-		previous = path
 		// On hybrid hosts the lines disagree, and some name only the runtime or an outer container.
 		c, rank := parsePath(path)
 		if rank > bestRank {
-			best, bestRank = c, rank
+			best = c
+			bestRank = rank
 		}
-		if !job.found() {
-			if job = c.Job; job.found() {
-				job.Folder = hierarchy(controllers, text) + job.Folder
-			}
+		if !job.found() && c.Job.found() {
+			job = c.Job
+			job.Cgroup = mountPoint(controllers, text) + job.Cgroup
 		}
 	}
-	best.Job, best.Service = job, service(systemdPath)
+	best.Job = job
+	best.Service = service(systemdPath)
 	return best
 }
 
-// hierarchy returns the folder below /sys/fs/cgroup at which a line's hierarchy is mounted.
-func hierarchy(controllers, allLines string) string {
-	switch first, _, _ := strings.Cut(controllers, ","); {
+// mountPoint returns the directory below /sys/fs/cgroup at which a line's hierarchy is mounted.
+func mountPoint(controllers, allLines string) string {
+	first, _, _ := strings.Cut(controllers, ",")
+	switch {
 	case first != "":
 		return strings.TrimPrefix(first, "name=") + "/"
 	case strings.Contains(allLines, ":memory:"): // v2 beside v1
@@ -70,55 +68,71 @@ func hierarchy(controllers, allLines string) string {
 	}
 }
 
-// parsePath reads one hierarchy's path, and ranks it by how much it tells.
+// A path's rank counts the owners that it names. These bonuses outweigh any such count.
+const (
+	rankOfPod    = 1 << 20
+	rankOfHostID = 1 << 21
+)
+
+// parsePath reads the path of one hierarchy. The more it tells, the higher is its rank.
 func parsePath(path string) (c Cgroup, rank int) {
 	parts := strings.Split(path, "/")
-	// From inside a cgroup namespace, the path first climbs out of it.
+	// Seen from inside a cgroup namespace, the path starts with ".." components.
 	for len(parts) > 0 && (parts[0] == "" || parts[0] == "..") {
 		parts = parts[1:]
 	}
-	onHost, usersOwn := true, false
+	onHost := true         // no container or user manager has been entered yet
+	inUserManager := false // a user manager on the host has been entered, but no container yet
 	for i, part := range parts {
 		if name, ok := lxcName(parts, i); ok && onHost {
-			c.LXC, onHost = name, false
+			c.LXC = name
+			onHost = false
 			rank++
 		}
 		if uid := userManager(part); uid != "" && c.Manager == "" {
-			c.Manager, onHost = uid, false
-			usersOwn = c.ContainerID == "" && c.LXC == ""
+			c.Manager = uid
+			onHost = false
+			inUserManager = c.ContainerID == "" && c.LXC == ""
 		}
 		if name := apptainerName(parts, i); name != "" && c.Apptainer == "" {
 			c.Apptainer = name
 			rank++
 		}
 		if job := findJob(parts, i); job.found() && c.Manager == "" && !c.Job.found() {
-			job.Folder, job.Nested = strings.Join(parts[:i+1], "/"), !onHost
+			job.Cgroup = strings.Join(parts[:i+1], "/")
+			job.Nested = !onHost
 			c.Job = job
 		}
-		slice, container := part, part
-		if before, id, ok := strings.Cut(part, ":cri-containerd:"); ok {
-			slice, container = before, id
+
+		// containerd may put the pod's slice and the container's id into one component.
+		slice, container, combined := strings.Cut(part, ":cri-containerd:")
+		if !combined {
+			container = part
 		}
 		if uid := PodUID(slice); uid != "" {
-			if c.PodUID = uid; onHost {
+			c.PodUID = uid
+			if onHost {
 				c.HostPodUID = uid
 			}
 			rank++
 		}
 		if id := containerID(container); id != "" {
-			if c.ContainerID = id; onHost {
-				c.HostContainerID, onHost = id, false
-			} else if usersOwn {
-				c.UserContainerID, usersOwn = id, false
+			c.ContainerID = id
+			if onHost {
+				c.HostContainerID = id
+			} else if inUserManager {
+				c.UserContainerID = id
 			}
+			onHost = false
+			inUserManager = false
 			rank++
 		}
 	}
 	if c.PodUID != "" {
-		rank += 1 << 20
+		rank += rankOfPod
 	}
 	if c.HostPodUID != "" || c.HostContainerID != "" {
-		rank += 1 << 21
+		rank += rankOfHostID
 	}
 	return c, rank
 }

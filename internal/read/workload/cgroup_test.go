@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"gpu-textfile-collector/internal/model"
-
 	"github.com/google/go-cmp/cmp"
+
+	"gpu-textfile-collector/internal/model"
 )
 
 type ids struct {
@@ -68,7 +68,8 @@ func TestIDsAreFoundAtAnyDepth(t *testing.T) {
 
 func TestOnlyTheOutermostIDsAreTheHosts(t *testing.T) {
 	const uid = "aaaaaaaa-0000-4000-8000-aaaaaaaaaaaa"
-	outer, inner := strings.Repeat("0", 64), strings.Repeat("1", 64)
+	outer := strings.Repeat("0", 64)
+	inner := strings.Repeat("1", 64)
 	pod := "/kubepods/pod" + uid + "/" + inner
 	for path, want := range map[string]Cgroup{
 		pod: {PodUID: uid, ContainerID: inner, HostPodUID: uid, HostContainerID: inner},
@@ -97,17 +98,20 @@ func FuzzParseCgroup(f *testing.F) {
 	job := regexp.MustCompile(`^([0-9]*|s[0-9A-Z]{13})$`)
 	f.Fuzz(func(t *testing.T, text string) {
 		c := ParseCgroup(text)
-		if !podUID.MatchString(c.PodUID) || !podUID.MatchString(c.HostPodUID) || c.Job.Kind == model.KindSlurmJob && !job.MatchString(c.Job.ID+c.Job.SLUID) ||
-			!containerID.MatchString(c.ContainerID) || !containerID.MatchString(c.HostContainerID) {
+		validPod := podUID.MatchString(c.PodUID) && podUID.MatchString(c.HostPodUID)
+		validContainer := containerID.MatchString(c.ContainerID) && containerID.MatchString(c.HostContainerID)
+		validJob := c.Job.Kind != model.KindSlurmJob || job.MatchString(c.Job.ID+c.Job.SLUID)
+		if !validPod || !validContainer || !validJob {
 			t.Errorf("malformed id in %+v", c)
 		}
-		if !strings.Contains(text, c.ContainerID) || c.Job.found() && !strings.Contains(text, path.Base(c.Job.Folder)) {
+		jobIsInInput := !c.Job.found() || strings.Contains(text, path.Base(c.Job.Cgroup))
+		if !strings.Contains(text, c.ContainerID) || !jobIsInInput {
 			t.Errorf("%+v is not from the input", c)
 		}
-		// Whatever a user names the cgroups below their own manager, it is nothing of the host's.
-		if own := ParseCgroup("0::/user.slice/user@1001.service/" + strings.ReplaceAll(text, "\n", "/")); own.HostPodUID != "" ||
-			own.HostContainerID != "" || own.Job.found() || own.Service != "" || own.LXC != "" {
-			t.Errorf("a user made up %+v", own)
+		// Users can name the cgroups below their own manager freely, so none may count as the host's.
+		own := ParseCgroup("0::/user.slice/user@1001.service/" + strings.ReplaceAll(text, "\n", "/"))
+		if own.HostPodUID != "" || own.HostContainerID != "" || own.Job.found() || own.Service != "" || own.LXC != "" {
+			t.Errorf("a user could fake %+v", own)
 		}
 	})
 }

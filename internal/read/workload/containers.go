@@ -14,16 +14,16 @@ const (
 	podmanStoreLimit  = 32 * host.MiB
 )
 
-// dockerDaemon is what matters of daemon.json.
+// dockerDaemon holds the fields that are needed from daemon.json.
 type dockerDaemon struct {
 	DataRoot string `json:"data-root"`
 }
 
-// dockerContainer is what matters of config.v2.json. The file also holds the environment,
-// which is left alone.
+// dockerContainer holds the fields that are needed from config.v2.json. The file also has the
+// container's environment, which is not decoded.
 type dockerContainer struct{ Name string }
 
-// podmanStore is what matters of containers.json and volatile-containers.json.
+// podmanStore holds the fields that are needed from containers.json and volatile-containers.json.
 type podmanStore []struct {
 	ID    string   `json:"id"`
 	Names []string `json:"names"`
@@ -41,14 +41,15 @@ func (p *pass) containerName(id string) string {
 			p.check("container names", host.ReadJSON(p.root.Path(dataRoot, "containers", id, "config.v2.json"), dockerConfigLimit, &c))
 		}
 	}
-	if name = strings.TrimPrefix(c.Name, "/"); name == "" {
+	name = strings.TrimPrefix(c.Name, "/")
+	if name == "" {
 		name = p.podmanNames()[id]
 	}
 	p.containerNames[id] = name
 	return name
 }
 
-// readDockerRoots returns the data folders of the packaged Docker and of snap's.
+// readDockerRoots returns the data directories of Docker from a package and from snap.
 func (p *pass) readDockerRoots() []string {
 	return []string{
 		cmp.Or(p.readDataRoot("etc/docker/daemon.json"), "/var/lib/docker"),
@@ -59,12 +60,14 @@ func (p *pass) readDockerRoots() []string {
 func (p *pass) readDataRoot(daemonFile string) string {
 	path := p.root.Path(daemonFile)
 	data, err := host.ReadFile(path, dockerConfigLimit)
-	var daemon dockerDaemon
 	// Docker accepts an empty file, and a byte order mark.
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); p.check("container names", err) && len(data) > 0 {
-		if err := host.DecodeJSON(data, &daemon); err != nil {
-			p.check("container names", fmt.Errorf("read %s: %w", path, err))
-		}
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	if !p.check("container names", err) || len(data) == 0 {
+		return ""
+	}
+	var daemon dockerDaemon
+	if err := host.DecodeJSON(data, &daemon); err != nil {
+		p.check("container names", fmt.Errorf("read %s: %w", path, err))
 	}
 	return daemon.DataRoot
 }
@@ -72,15 +75,15 @@ func (p *pass) readDataRoot(daemonFile string) string {
 func (p *pass) readPodmanNames() map[string]string {
 	names := map[string]string{}
 	for _, storage := range []string{"var/lib/containers/storage", "run/containers/storage"} {
-		folders, err := host.Names(p.root.Path(storage))
+		dirs, err := host.Names(p.root.Path(storage))
 		p.check("container names", err)
-		for _, folder := range folders {
-			if !strings.HasSuffix(folder, "-containers") {
+		for _, dir := range dirs {
+			if !strings.HasSuffix(dir, "-containers") {
 				continue
 			}
 			for _, file := range []string{"containers.json", "volatile-containers.json"} {
 				var store podmanStore
-				p.check("container names", host.ReadJSON(p.root.Path(storage, folder, file), podmanStoreLimit, &store))
+				p.check("container names", host.ReadJSON(p.root.Path(storage, dir, file), podmanStoreLimit, &store))
 				for _, c := range store {
 					names[c.ID] = cmp.Or(c.Names...)
 				}

@@ -11,18 +11,18 @@ type Job struct {
 	Kind string
 	// ID is empty for a Slurm job that is known by its SLUID.
 	ID, SLUID string
-	// Folder is the job's cgroup, below /sys/fs/cgroup.
-	Folder string
-	// Nested is set below a container, where the job is not one of the host's.
+	// Cgroup is the job's directory below /sys/fs/cgroup.
+	Cgroup string
+	// Nested is set inside a container. Such a job does not belong to the host's scheduler.
 	Nested bool
 }
 
 func (j Job) found() bool { return j.ID != "" || j.SLUID != "" }
 
-// A place is one component of a cgroup path, with its neighbours.
-type place struct{ grandparent, parent, name, child string }
+// A pathComponent is one component of a cgroup path, with its neighbours.
+type pathComponent struct{ grandparent, parent, name, child string }
 
-// findJob reports the job whose cgroup parts[i] is.
+// findJob returns the job if parts[i] is a job's cgroup.
 func findJob(parts []string, i int) Job {
 	at := func(i int) string {
 		if i < 0 || i >= len(parts) {
@@ -30,13 +30,13 @@ func findJob(parts []string, i int) Job {
 		}
 		return parts[i]
 	}
-	p := place{at(i - 2), at(i - 1), at(i), at(i + 1)}
+	p := pathComponent{at(i - 2), at(i - 1), at(i), at(i + 1)}
 	if isSlurmScope(p.parent) && isSLUID(p.name) {
 		return Job{Kind: model.KindSlurmJob, SLUID: p.name}
 	}
 	for _, scheduler := range [...]struct {
 		kind string
-		id   func(place) string
+		id   func(pathComponent) string
 	}{
 		{model.KindSlurmJob, slurmID},
 		{model.KindPBSJob, pbsID},
@@ -53,7 +53,7 @@ func findJob(parts []string, i int) Job {
 }
 
 // slurmID reads [<node>_]slurmstepd.scope/job_<id> and, under v1, slurm[_<node>]/uid_<n>/job_<id>.
-func slurmID(p place) string {
+func slurmID(p pathComponent) string {
 	v1 := numbered(p.parent, "uid_") != "" && (p.grandparent == "slurm" || strings.HasPrefix(p.grandparent, "slurm_"))
 	if v1 || isSlurmScope(p.parent) {
 		return numbered(p.name, "job_")
@@ -71,7 +71,7 @@ func isSLUID(s string) bool {
 }
 
 // pbsID reads pbs_jobs.service/jobid/<id>. The service may be pbspro's, and v2 has "jobs".
-func pbsID(p place) string {
+func pbsID(p pathComponent) string {
 	if (p.parent == "jobid" || p.parent == "jobs") && startsWithDigit(p.name) &&
 		strings.HasPrefix(p.grandparent, "pbs") && strings.HasSuffix(p.grandparent, ".service") {
 		return p.name
@@ -80,7 +80,7 @@ func pbsID(p place) string {
 }
 
 // lsfID reads lsf/<cluster>/job.<id>.<n>.<time>.
-func lsfID(p place) string {
+func lsfID(p pathComponent) string {
 	rest, ok := strings.CutPrefix(p.name, "job.")
 	if id, _, _ := strings.Cut(rest, "."); ok && p.grandparent == "lsf" && startsWithDigit(id) {
 		return id
@@ -90,7 +90,7 @@ func lsfID(p place) string {
 
 // gridEngineID reads <cluster>-jobs.slice/<cluster>.<id>[.<task>].scope. A parallel job has
 // several such scopes, in <cluster>-jobs-<id>[.<task>].slice.
-func gridEngineID(p place) string {
+func gridEngineID(p pathComponent) string {
 	cluster, ok := strings.CutSuffix(p.parent, "-jobs.slice")
 	if !ok {
 		return ""
@@ -105,8 +105,8 @@ func gridEngineID(p place) string {
 	return ""
 }
 
-// condorSlot reads htcondor/condor_<execute folder>_<slot>@<host>. No cgroup has the job's id.
-func condorSlot(p place) string {
+// condorSlot reads htcondor/condor_<execute directory>_<slot>@<host>. No cgroup has the job's id.
+func condorSlot(p pathComponent) string {
 	if p.parent != "htcondor" {
 		return ""
 	}
@@ -119,7 +119,7 @@ func condorSlot(p place) string {
 
 // nomadTask reads <allocation>.<task>[.scope] within two levels of Nomad's own cgroup. It returns
 // <task>-<allocation>, which is also what Nomad calls a task's Docker container.
-func nomadTask(p place) string {
+func nomadTask(p pathComponent) string {
 	if strings.TrimSuffix(p.parent, ".slice") != "nomad" && strings.TrimSuffix(p.grandparent, ".slice") != "nomad" {
 		return ""
 	}

@@ -2,7 +2,7 @@ package workload
 
 import "testing"
 
-type jobLayout struct{ cgroup, kind, id, folder string }
+type jobLayout struct{ cgroup, kind, id, dir string }
 
 func jobLayouts() []jobLayout {
 	const alloc = "11111111-2222-4333-8444-555555555555"
@@ -24,7 +24,7 @@ func jobLayouts() []jobLayout {
 		{"0::/nomad.slice/" + alloc + ".train.scope", "nomad_task", "train-" + alloc, "nomad.slice/" + alloc + ".train.scope"},
 		{"0::/nomad.slice/share.slice/" + alloc + ".a.b.scope", "nomad_task", "a.b-" + alloc, "nomad.slice/share.slice/" + alloc + ".a.b.scope"},
 		{"7:freezer:/nomad/" + alloc + ".train", "nomad_task", "train-" + alloc, "freezer/nomad/" + alloc + ".train"},
-		// A job that owns its cgroup cannot pass for another.
+		// A job that owns its cgroup cannot pretend to be another job.
 		{"0::/" + slot + "/slurmstepd.scope/job_7", "condor_job", "slot1_23", slot},
 
 		{cgroup: "0::/pbs_jobs.service/jobid"},
@@ -40,7 +40,8 @@ func jobLayouts() []jobLayout {
 
 func TestJobsOfEachScheduler(t *testing.T) {
 	for _, c := range jobLayouts() {
-		if got, want := ParseCgroup(c.cgroup+"\n").Job, (Job{Kind: c.kind, ID: c.id, Folder: c.folder}); got != want {
+		want := Job{Kind: c.kind, ID: c.id, Cgroup: c.dir}
+		if got := ParseCgroup(c.cgroup + "\n").Job; got != want {
 			t.Errorf("%q:\n got %+v\nwant %+v", c.cgroup, got, want)
 		}
 	}

@@ -9,21 +9,24 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-// updateOwner names the owner. A later try may add names, and never takes one away.
+// updateOwner sets the process's owner. A retry may add names, and never removes one.
 func (p *pass) updateOwner(c Cgroup, id *observed.Identity) {
 	owner, complete := p.owner(c)
-	if id.Kind != "" && !complete && (id.Pod != "" || owner.Pod == "") {
+	isRetry := id.Kind != ""
+	gainsPodName := id.Pod == "" && owner.Pod != ""
+	if isRetry && !complete && !gainsPodName {
 		return
 	}
 	for _, name := range []*string{&owner.Workload, &owner.Pod, &owner.Namespace, &owner.Container, &owner.PodUID, &owner.ContainerID} {
 		*name = Clean(*name)
 	}
-	if id.Owner = owner; complete {
+	id.Owner = owner
+	if complete {
 		id.Missing &^= observed.PartOwner
 	}
 }
 
-// owner returns the first kind of owner that fits, and whether it has all the names it can get.
+// owner returns the first kind of owner that matches, and whether all its names were found.
 func (p *pass) owner(c Cgroup) (o observed.Owner, complete bool) {
 	if pod, ok := p.findPod(c.HostPodUID, c.HostContainerID); ok || c.HostPodUID != "" {
 		o = observed.Owner{
@@ -34,8 +37,9 @@ func (p *pass) owner(c Cgroup) (o observed.Owner, complete bool) {
 		return o, ok && (o.Container != "" || o.ContainerID == "")
 	}
 
-	o.ContainerID, complete = c.ContainerID, true
-	// The host has no name for what runs inside a container, so the outermost stands for it.
+	o.ContainerID = c.ContainerID
+	complete = true
+	// The host has no name for what runs inside a container, so the outermost container is used.
 	outermost := cmp.Or(c.HostContainerID, c.UserContainerID)
 	if c.HostContainerID != "" {
 		o.Container = p.containerName(outermost)
@@ -52,20 +56,28 @@ func (p *pass) owner(c Cgroup) (o observed.Owner, complete bool) {
 	switch {
 	case c.Job.found() && !c.Job.Nested:
 		job := p.jobID(c.Job)
-		o.Kind, o.Workload, complete = c.Job.Kind, cmp.Or(job, c.Job.SLUID), complete && job != ""
-		if utf8.ValidString(c.Job.Folder) { // else the state could not hold it
-			o.Cgroup = strings.Clone(c.Job.Folder)
+		o.Kind = c.Job.Kind
+		o.Workload = cmp.Or(job, c.Job.SLUID)
+		complete = complete && job != ""
+		if utf8.ValidString(c.Job.Cgroup) { // the state is JSON, which cannot hold other bytes
+			o.Cgroup = strings.Clone(c.Job.Cgroup)
 		}
 	case c.LXC != "":
-		o.Kind, o.Workload, o.Container = model.KindContainer, c.LXC, c.LXC
+		o.Kind = model.KindContainer
+		o.Workload = c.LXC
+		o.Container = c.LXC
 	case c.ContainerID != "":
-		o.Kind, o.Workload = model.KindContainer, cmp.Or(o.Container, c.HostContainerID, c.ContainerID)
+		o.Kind = model.KindContainer
+		o.Workload = cmp.Or(o.Container, c.HostContainerID, c.ContainerID)
 	case c.Apptainer != "":
-		o.Kind, o.Workload, o.Container = model.KindContainer, c.Apptainer, c.Apptainer
+		o.Kind = model.KindContainer
+		o.Workload = c.Apptainer
+		o.Container = c.Apptainer
 	case c.Service != "":
-		o.Kind, o.Workload = model.KindUnit, c.Service
+		o.Kind = model.KindUnit
+		o.Workload = c.Service
 	default:
-		o.Kind = model.KindUser // named with the user
+		o.Kind = model.KindUser // nameUsers sets the workload's name
 	}
 	return o, complete
 }

@@ -5,99 +5,95 @@ import (
 	"sync"
 	"time"
 
-	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 )
 
-// stuckAfter bounds the reads that may hang for ever: that of a command line, which needs the
-// memory lock of a process that may be stuck in the driver, and that of a file in a user's home.
-const stuckAfter = time.Second
+// readTimeout bounds the two kinds of read that may hang for ever. A command line needs the memory
+// lock of a process, which may be stuck in the driver. A user's home may be on a dead file server.
+const readTimeout = time.Second
 
 // A Resolver looks up processes under a root.
 type Resolver struct {
-	root      host.Root
-	directory *directory
-	// homesInUse has the uids in whose home a read is still going on.
+	root host.Root
+	// nameService is nil if user names come from the root's etc/passwd.
+	nameService *nameService
+	// homesInUse has the uids in whose home a read is still running.
 	homesInUse sync.Map
 }
 
-// NewResolver returns a Resolver. Under the real root, it asks the system's directory
-// service for user names; under any other, that root's etc/passwd.
+// NewResolver returns a Resolver. Under the real root, it takes user names from the system's name
+// service. Under any other root, it takes them from that root's etc/passwd.
 func NewResolver(root host.Root) *Resolver {
 	r := &Resolver{root: root}
 	if root == "/" {
-		r.directory = newDirectory()
+		r.nameService = newNameService()
 	}
 	return r
 }
 
-// Resolve returns the identity of each PID that /proc shows. For a process in known it
-// only checks the start time, and tries again what was missing. The faults, by topic, are
-// files that exist but could not be used.
+// Resolve returns the identity of each PID that /proc shows. For a known process it only checks
+// the start time, and retries the parts that were missing. The faults, by topic, are files that
+// exist but could not be used.
 func (r *Resolver) Resolve(pids []int, known map[int]observed.Identity) (visible map[int]observed.Identity, faults map[string]error) {
 	visible = make(map[int]observed.Identity, len(pids))
 	if len(pids) == 0 {
 		return visible, nil
 	}
-	p, proc := r.newPass(), openProc(r.root)
-	defer proc.close()
-	var nameless []int
+	p := r.newPass()
 	for _, pid := range pids {
 		if _, done := visible[pid]; done {
 			continue
 		}
-		id, ok := known[pid]
-		if ok = ok && id.Visible && id.Missing == 0 && proc.stillRuns(pid, id.Start); !ok {
-			id, ok = p.identify(pid, id)
-			if ok && (id.Missing&observed.PartUser != 0 || id.Kind == model.KindUser) {
-				nameless = append(nameless, pid)
-			}
-		}
-		if ok {
+		if id, ok := p.identify(pid, known[pid]); ok {
 			visible[pid] = id
 		}
 	}
-	p.nameUsers(nameless, visible, known)
+	p.nameUsers(visible, known)
 	return visible, p.faults
 }
 
-// A pass is one cycle's look-ups. It reads each host file at most once, and only on demand.
+// A pass holds the look-ups of one cycle. It reads host files only on demand, and caches those that
+// many processes need.
 type pass struct {
 	*Resolver
 	faults map[string]error
 
 	bootTime    func() int64
-	links       func() links
-	podFolders  func() map[string]*podFolder
+	links       func() linkIndex
+	podDirs     func() map[string]podDir
 	dockerRoots func() []string
 	podmanNames func() map[string]string
-	// containerNames is by id, with the uid before that of a user's container.
+	// containerNames is keyed by id, or by "uid/id" for a rootless container.
 	containerNames map[string]string
-	jobs           map[string]string
-	// usersPodman is by uid and id, and inHomes the time that was spent on such files.
-	usersPodman map[string]map[string]string
-	inHomes     time.Duration
-	// After one read of a kind has hung, no other is started in this cycle.
+	// jobIDs is keyed by the job's cgroup.
+	jobIDs map[string]string
+	// rootlessPodman holds container names by uid and id.
+	rootlessPodman map[string]map[string]string
+	// timeInHomes is how long this pass has spent reading users' home directories.
+	timeInHomes time.Duration
+	// After a read has hung, no other read of that kind is started in this cycle.
 	cmdlineHung, homeHung bool
 }
 
 func (r *Resolver) newPass() *pass {
 	p := &pass{
-		Resolver: r, faults: map[string]error{}, jobs: map[string]string{}, containerNames: map[string]string{},
-		usersPodman: map[string]map[string]string{},
+		Resolver: r, faults: map[string]error{}, jobIDs: map[string]string{}, containerNames: map[string]string{},
+		rootlessPodman: map[string]map[string]string{},
 	}
 	p.bootTime = sync.OnceValue(func() int64 {
 		seconds, err := r.root.ReadBootTime()
 		p.check("start times", err)
 		return seconds
 	})
-	p.links, p.podFolders = sync.OnceValue(p.readLinks), sync.OnceValue(p.readPodFolders)
-	p.dockerRoots, p.podmanNames = sync.OnceValue(p.readDockerRoots), sync.OnceValue(p.readPodmanNames)
+	p.links = sync.OnceValue(p.readLinks)
+	p.podDirs = sync.OnceValue(p.readPodDirs)
+	p.dockerRoots = sync.OnceValue(p.readDockerRoots)
+	p.podmanNames = sync.OnceValue(p.readPodmanNames)
 	return p
 }
 
-// check reports whether err is nil, and notes a fault unless the file is simply not there.
+// check reports whether err is nil, and records a fault unless the file does not exist.
 func (p *pass) check(topic string, err error) bool {
 	if err != nil && !host.Absent(err) && p.faults[topic] == nil {
 		p.faults[topic] = err
@@ -105,6 +101,7 @@ func (p *pass) check(topic string, err error) bool {
 	return err == nil
 }
 
+// identify completes what is known about a process. It reports false if the process is not running.
 func (p *pass) identify(pid int, id observed.Identity) (observed.Identity, bool) {
 	stat, err := p.root.Stat(pid)
 	if !p.check("process details", err) || stat.Exited() {
@@ -136,7 +133,7 @@ func (p *pass) identify(pid int, id observed.Identity) (observed.Identity, bool)
 		}
 	}
 
-	// The PID may have gone to another process while its files were read.
+	// The PID may have been reused while its files were read.
 	return id, p.root.Running(pid, stat.Start)
 }
 
@@ -144,14 +141,15 @@ func (p *pass) readCmdline(pid int, id *observed.Identity) {
 	if p.cmdlineHung {
 		return
 	}
-	if args, ok := p.args(pid); ok {
-		// Only up to a space: programs that set their title put their arguments, and secrets, in argv[0].
+	args, ok := p.args(pid)
+	if ok {
+		// Cut at the first space: a program that sets its title may put arguments and secrets in argv[0].
 		program, _, _ := strings.Cut(args[0], " ")
 		id.Cmdline = Clean(program)
-	} else if !p.cmdlineHung {
-		return
 	}
-	id.Missing &^= observed.PartCmdline // a read that hung is not repeated
+	if ok || p.cmdlineHung { // a read that hung is not retried
+		id.Missing &^= observed.PartCmdline
+	}
 }
 
 func (p *pass) args(pid int) ([]string, bool) {
@@ -160,14 +158,15 @@ func (p *pass) args(pid int) ([]string, bool) {
 	}
 	var args []string
 	var err error
-	if p.cmdlineHung = !within(stuckAfter, func() { args, err = p.root.Args(pid) }); p.cmdlineHung {
+	if !finishesWithin(readTimeout, func() { args, err = p.root.Args(pid) }) {
+		p.cmdlineHung = true
 		return nil, false
 	}
 	return args, p.check("process details", err)
 }
 
-// within reports whether f returned in time. If not, f goes on in the background.
-func within(limit time.Duration, f func()) bool {
+// finishesWithin runs f, and reports whether it returned in time. If not, f keeps running in the background.
+func finishesWithin(limit time.Duration, f func()) bool {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

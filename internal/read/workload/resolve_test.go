@@ -18,7 +18,7 @@ import (
 	"gpu-textfile-collector/internal/read/host"
 )
 
-// A machine is a made-up root with one process, PID 7.
+// A machine is a simulated root with one process, PID 7.
 type machine struct {
 	host.Root
 	t *testing.T
@@ -96,9 +96,13 @@ func TestPodInsideAContainerHasItsUID(t *testing.T) {
 }
 
 func TestContainerNames(t *testing.T) {
-	id, uid := strings.Repeat("d", 64), strconv.Itoa(os.Getuid())
-	config, root, rootless := "/containers/"+id+"/config.v2.json", "/system.slice/docker-"+id+".scope", "/user.slice/user@"+uid+".service/docker-"+id+".scope"
-	const named, moved = `{"Name":"/vllm"}`, `{"data-root":"/data"}`
+	id := strings.Repeat("d", 64)
+	uid := strconv.Itoa(os.Getuid())
+	config := "/containers/" + id + "/config.v2.json"
+	root := "/system.slice/docker-" + id + ".scope"
+	rootless := "/user.slice/user@" + uid + ".service/docker-" + id + ".scope"
+	const named = `{"Name":"/vllm"}`
+	const moved = `{"data-root":"/data"}`
 	for name, c := range map[string]struct {
 		cgroup string
 		files  map[string]string
@@ -123,7 +127,8 @@ func TestContainerNames(t *testing.T) {
 }
 
 func TestOnlyAUsersOwnFileNamesTheirContainer(t *testing.T) {
-	id, other := strings.Repeat("d", 64), strconv.Itoa(os.Getuid()+1)
+	id := strings.Repeat("d", 64)
+	other := strconv.Itoa(os.Getuid() + 1)
 	m := newMachine(t, "/user.slice/user@"+other+".service/docker-"+id+".scope")
 	m.write("etc/passwd", "a:x:"+other+":1::/home/a:/bin/sh\n")
 	m.write("home/a/.local/share/docker/containers/"+id+"/config.v2.json", `{"Name":"/vllm"}`)
@@ -133,8 +138,9 @@ func TestOnlyAUsersOwnFileNamesTheirContainer(t *testing.T) {
 	}
 }
 
-func TestAUsersBloatedStoreIsNotDecoded(t *testing.T) {
-	id, uid := strings.Repeat("d", 64), strconv.Itoa(os.Getuid())
+func TestAUsersOversizedStoreIsNotDecoded(t *testing.T) {
+	id := strings.Repeat("d", 64)
+	uid := strconv.Itoa(os.Getuid())
 	m := newMachine(t, "/user.slice/user@"+uid+".service/docker-"+id+".scope")
 	m.write("etc/passwd", "a:x:"+uid+":1::/home/a:/bin/sh\n")
 	m.write("home/a/.local/share/containers/storage/overlay-containers/containers.json", "["+strings.Repeat("{},", homeItemLimit)+`{"id":"`+id+`","names":["vllm"]}]`)
@@ -144,14 +150,14 @@ func TestAUsersBloatedStoreIsNotDecoded(t *testing.T) {
 }
 
 func TestUnusableDaemonFileIsNamed(t *testing.T) {
-	for cause, spoil := range map[string]func(path string) error{
+	for cause, damage := range map[string]func(path string) error{
 		"not a regular file": func(path string) error { _ = os.Remove(path); return unix.Mkfifo(path, 0o644) },
 		"limit of 4 MiB":     func(path string) error { return os.Truncate(path, 1<<30) },
 		"cut short":          func(path string) error { return os.Truncate(path, 1) },
 	} {
 		m := newMachine(t, "/docker/"+strings.Repeat("d", 64))
 		m.write("etc/docker/daemon.json", "{}")
-		m.must(spoil(m.Path("etc/docker/daemon.json")))
+		m.must(damage(m.Path("etc/docker/daemon.json")))
 		_, faults := NewResolver(m.Root).Resolve([]int{7}, nil)
 		if got := fmt.Sprint(faults["container names"]); !strings.Contains(got, "daemon.json") || !strings.Contains(got, cause) {
 			t.Errorf("%s: got %s", cause, got)
@@ -161,34 +167,38 @@ func TestUnusableDaemonFileIsNamed(t *testing.T) {
 
 // timerRuns resolves the process with a new Resolver each time, and returns the user's name
 // and the time taken in each run.
-func timerRuns(t *testing.T, runs int, directoryTakes time.Duration) (users []string, took []time.Duration) {
+func timerRuns(t *testing.T, runs int, lookupTakes time.Duration) (users []string, took []time.Duration) {
 	m := newMachine(t, "/")
 	synctest.Test(t, func(*testing.T) {
 		var known map[int]observed.Identity
 		for range runs {
-			r := &Resolver{root: m.Root, directory: newDirectory()}
-			r.directory.lookup = func(string) (string, error) { time.Sleep(directoryTakes); return "ada", nil }
+			r := &Resolver{root: m.Root, nameService: newNameService()}
+			r.nameService.lookup = func(string) (string, error) {
+				time.Sleep(lookupTakes)
+				return "ada", nil
+			}
 			begin := time.Now()
 			known, _ = r.Resolve([]int{7}, known)
-			users, took = append(users, known[7].Workload), append(took, time.Since(begin))
+			users = append(users, known[7].Workload)
+			took = append(took, time.Since(begin))
 		}
-		time.Sleep(directoryTakes)
+		time.Sleep(lookupTakes)
 	})
 	return users, took
 }
 
-func TestSlowDirectoryNamesTheUserUnderTheTimer(t *testing.T) {
+func TestSlowNameServiceNamesTheUserUnderTheTimer(t *testing.T) {
 	users, _ := timerRuns(t, 3, 300*time.Millisecond)
 	if diff := cmp.Diff([]string{"1001", "ada", "ada"}, users); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
 
-func TestDeadDirectorySlowsFewRuns(t *testing.T) {
+func TestDeadNameServiceSlowsFewRuns(t *testing.T) {
 	_, took := timerRuns(t, 130, time.Hour)
 	var slow []int
 	for run, d := range took {
-		if d > userBudget {
+		if d > userTimeout {
 			slow = append(slow, run)
 		}
 	}

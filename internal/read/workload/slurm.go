@@ -12,23 +12,23 @@ func (p *pass) jobID(job Job) string {
 	if job.ID != "" {
 		return job.ID
 	}
-	id, read := p.jobs[job.Folder]
+	id, read := p.jobIDs[job.Cgroup]
 	if !read {
-		id = p.askStepDaemons(p.root.Path("sys/fs/cgroup", job.Folder))
-		p.jobs[job.Folder] = id
+		id = p.idFromStepDaemons(p.root.Path("sys/fs/cgroup", job.Cgroup))
+		p.jobIDs[job.Cgroup] = id
 	}
 	return id
 }
 
-// askStepDaemons finds the id in the title of a step's daemon: "slurmstepd: [1234.batch]".
-func (p *pass) askStepDaemons(jobFolder string) string {
-	steps, err := host.Names(jobFolder)
+// idFromStepDaemons finds the id in the title of a step's daemon: "slurmstepd: [1234.batch]".
+func (p *pass) idFromStepDaemons(jobDir string) string {
+	steps, err := host.Names(jobDir)
 	p.check("job ids", err)
 	for _, step := range steps {
 		if !strings.HasPrefix(step, "step_") {
 			continue
 		}
-		procs, err := host.ReadFile(jobFolder+"/"+step+"/slurm/cgroup.procs", host.MiB)
+		procs, err := host.ReadFile(jobDir+"/"+step+"/slurm/cgroup.procs", host.MiB)
 		p.check("job ids", err)
 		for field := range strings.FieldsSeq(string(procs)) {
 			pid, _ := strconv.Atoi(field)

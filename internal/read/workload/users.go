@@ -14,45 +14,46 @@ import (
 )
 
 const (
-	// userBudget is how long a cycle waits for the directory service, over all users.
-	userBudget = 200 * time.Millisecond
-	// slowUserBudget is for a service that is slow, not dead. Under the timer no late answer
-	// reaches the next cycle, so a name would otherwise never come.
-	slowUserBudget = 2 * time.Second
-	passwdLimit    = 32 * host.MiB
+	// userTimeout is how long a cycle waits for the name service, for all users together.
+	userTimeout = 200 * time.Millisecond
+	// slowUserTimeout is for a service that is slow but works. Under the timer each cycle is a new
+	// process, so a late answer is lost, and without a longer wait the name would never arrive.
+	slowUserTimeout = 2 * time.Second
+	passwdLimit     = 32 * host.MiB
 )
 
-// nameUsers names the users of the PIDs. Until there is a name, the number stands in.
-func (p *pass) nameUsers(pids []int, visible, known map[int]observed.Identity) {
-	misses := map[string]int{} // by the uids to ask for
-	for _, pid := range pids {
-		if id := visible[pid]; id.Missing&observed.PartUser != 0 && id.UID != "" {
+func lacksUser(id *observed.Identity) bool { return id.Missing&observed.PartUser != 0 }
+
+// nameUsers sets the user names of the visible processes. The uid is used until a name is found.
+func (p *pass) nameUsers(visible, known map[int]observed.Identity) {
+	misses := map[string]int{} // for each uid to look up: in how many cycles that has failed
+	for _, id := range visible {
+		if lacksUser(&id) && id.UID != "" {
 			misses[id.UID] = 0
 		}
 	}
 	names := map[string]string{}
-	if len(misses) > 0 {
-		for _, id := range known {
-			if n, wanted := misses[id.UID]; wanted && id.Missing&observed.PartUser != 0 {
-				misses[id.UID] = max(n, id.UserMisses)
-			} else if wanted && id.User != id.UID {
-				names[id.UID] = id.User
-				delete(misses, id.UID)
-			}
+	for _, id := range known {
+		count, wanted := misses[id.UID]
+		switch {
+		case !wanted:
+		case lacksUser(&id):
+			misses[id.UID] = max(count, id.UserMisses)
+		case id.User != id.UID: // another process of the user has the name already
+			names[id.UID] = id.User
+			delete(misses, id.UID)
 		}
 	}
-	if uids := slices.Collect(maps.Keys(misses)); len(uids) > 0 && p.directory != nil {
-		maps.Copy(names, p.directory.names(uids, budget(misses)))
-	} else if len(uids) > 0 {
-		maps.Copy(names, p.passwdNames(uids))
-	}
+	maps.Copy(names, p.lookUpUsers(misses))
 
-	for _, pid := range pids {
-		id := visible[pid]
-		if id.Missing&observed.PartUser != 0 {
+	for pid, id := range visible {
+		if lacksUser(&id) {
 			name, answered := names[id.UID]
-			if id.User, id.UserMisses = cmp.Or(Clean(name), id.UID), misses[id.UID]+1; answered {
-				id.Missing, id.UserMisses = id.Missing&^observed.PartUser, 0
+			id.User = cmp.Or(Clean(name), id.UID)
+			id.UserMisses = misses[id.UID] + 1
+			if answered {
+				id.Missing &^= observed.PartUser
+				id.UserMisses = 0
 			}
 		}
 		if id.Kind == model.KindUser {
@@ -62,15 +63,27 @@ func (p *pass) nameUsers(pids []int, visible, known map[int]observed.Identity) {
 	}
 }
 
-// budget is long after a user's first miss, and ever more seldom then, so that a dead service
-// slows few cycles.
-func budget(misses map[string]int) time.Duration {
+func (p *pass) lookUpUsers(misses map[string]int) map[string]string {
+	uids := slices.Collect(maps.Keys(misses))
+	switch {
+	case len(uids) == 0:
+		return nil
+	case p.nameService != nil:
+		return p.nameService.names(uids, lookupTimeout(misses))
+	default:
+		return p.passwdNames(uids)
+	}
+}
+
+// lookupTimeout uses the long timeout after a user's first miss, and then with exponential
+// back-off, so that a dead name service slows down only a few cycles.
+func lookupTimeout(misses map[string]int) time.Duration {
 	for _, n := range misses {
 		if n == 1 || n == 4 || n == 16 || n%64 == 63 {
-			return slowUserBudget
+			return slowUserTimeout
 		}
 	}
-	return userBudget
+	return userTimeout
 }
 
 // passwdNames answers for every uid, with "" for one that the file does not have.

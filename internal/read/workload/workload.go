@@ -1,4 +1,4 @@
-// Package workload names the process behind a PID and its owner: a pod, Slurm job, container,
+// Package workload names the process behind a PID and its owner: a pod, batch job, container,
 // system service or user. It asks no daemon, and reads only /proc and files on the host.
 package workload
 
@@ -10,11 +10,11 @@ import (
 // maxLabel is the longest label value, in bytes.
 const maxLabel = 256
 
-// Clean makes a label value of any bytes. Invalid UTF-8 would void the whole file.
+// Clean turns any bytes into a valid label value. Invalid UTF-8 would make node_exporter drop the whole file.
 func Clean(s string) string {
 	s = strings.ToValidUTF8(s[:min(len(s), maxLabel+utf8.UTFMax)], "\uFFFD")
 	if len(s) > maxLabel {
 		s = strings.ToValidUTF8(s[:maxLabel], "")
 	}
-	return strings.Clone(s) // do not hold on to the file that it came from
+	return strings.Clone(s) // so that the file's buffer can be freed
 }

@@ -2,7 +2,7 @@ package doctor
 
 import "gpu-textfile-collector/internal/report/notice"
 
-// checkDCGMExporter has only notes: no card gives the whole default list.
+// checkDCGMExporter reports missing fields as notes, not problems, because no card supports the whole default list.
 func (c *checkup) checkDCGMExporter() {
 	list := c.Render.DCGMExporter.List
 	if list == nil {

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// slowStart is when starting the driver costs more than all the readings of a cycle.
+// slowStart is the time above which starting the driver costs more than all the readings of a cycle.
 const slowStart = 200 * time.Millisecond
 
 // checkStartTime recommends keeping the driver open where starting it is slow.

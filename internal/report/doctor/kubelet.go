@@ -18,7 +18,7 @@ func (c *checkup) checkKubelet() {
 	if c.view.Pods.Complete {
 		c.checkGrants(k)
 	}
-	for _, dir := range workload.KubeletFolders() {
+	for _, dir := range workload.KubeletLogDirs() {
 		if _, err := host.Names(c.Root.Path(dir)); err == nil {
 			c.ok("%s is readable", dir)
 		} else if !host.Absent(err) {
@@ -42,13 +42,25 @@ func (c *checkup) checkGrants(k *observed.Kubelet) {
 		c.note("resource %q gives no allocation: %s", r.Resource, r.Reason)
 	}
 
-	// A pod that has a process has a cgroup.
-	for _, id := range c.view.Observed.Processes {
-		missed := func(g observed.Grant) bool { return g.Gone && g.UID == id.PodUID }
-		if k.Cgroups == 0 && id.Kind == model.KindPod && slices.ContainsFunc(slices.Concat(k.Checkpoint.Grants, k.Claims.Grants), missed) {
-			c.problem("pods are running, but their cgroups are not in "+c.Root.Path("sys/fs/cgroup")+", so they have no allocations",
-				"mount the host's /sys/fs/cgroup under --path.rootfs, and leave kubelet's cgroupsPerQOS on")
-			return
+	if k.Cgroups == 0 && c.endedPodHasProcess(k) {
+		c.problem("pods are running, but their cgroups are not in "+c.Root.Path("sys/fs/cgroup")+", so they have no allocations",
+			"mount the host's /sys/fs/cgroup under --path.rootfs, and leave kubelet's cgroupsPerQOS on")
+	}
+}
+
+// endedPodHasProcess reports whether a pod counts as ended, because its cgroup was not found,
+// although it has a process on a GPU.
+func (c *checkup) endedPodHasProcess(k *observed.Kubelet) bool {
+	ended := map[string]bool{}
+	for _, g := range slices.Concat(k.Checkpoint.Grants, k.Claims.Grants) {
+		if g.Gone {
+			ended[g.UID] = true
 		}
 	}
+	for _, id := range c.view.Observed.Processes {
+		if id.Kind == model.KindPod && ended[id.PodUID] {
+			return true
+		}
+	}
+	return false
 }

@@ -85,7 +85,7 @@ func (c *checkup) checkExporters(ctx context.Context, path string, written time.
 		case served:
 			c.ok("%s serves the file", name)
 			return
-		case !slices.ContainsFunc(x.Folders, func(f string) bool { return host.SameFile(f, dir) }):
+		case !slices.ContainsFunc(x.Directories, func(f string) bool { return host.SameFile(f, dir) }):
 		case blocked != "":
 			what, fix = name+" has no permission for "+blocked, "chmod o+rX "+blocked
 		case askErr == nil && !written.IsZero():

@@ -17,31 +17,27 @@ type File struct {
 	Data []byte
 }
 
-// Replace writes all the files beside their targets, and only then renames them, in order.
-// The mode holds under any umask.
+// Replace first writes all files under temporary names, and then renames them in order. Each file
+// is synced to disk before its rename. The umask does not affect the mode.
 func Replace(dir string, mode fs.FileMode, files ...File) error {
-	return replace(dir, mode, files, func(p *renameio.PendingFile, _ string) error { return p.CloseAtomicallyReplace() })
+	return replace(dir, mode, files, true)
 }
 
-// ReplaceUnsynced is Replace that does not wait for the disk, for files that mean nothing after a reboot.
+// ReplaceUnsynced is like Replace, but does not wait for the disk. It is for files that are not
+// needed after a reboot.
 func ReplaceUnsynced(dir string, mode fs.FileMode, files ...File) error {
-	return replace(dir, mode, files, func(p *renameio.PendingFile, target string) error {
-		if err := p.File.Close(); err != nil {
-			return err
-		}
-		return unix.Rename(p.Name(), target)
-	})
+	return replace(dir, mode, files, false)
 }
 
-func replace(dir string, mode fs.FileMode, files []File, rename func(p *renameio.PendingFile, target string) error) error {
+func replace(dir string, mode fs.FileMode, files []File, sync bool) error {
 	var pending []*renameio.PendingFile
 	defer func() {
 		for _, p := range pending {
-			_ = p.Cleanup() // a leftover is swept by a later run
+			_ = p.Cleanup() // if this fails, a later run removes the file
 		}
 	}()
 	for _, f := range files {
-		// In the target's folder, not in $TMPDIR, whose SELinux label the file would keep.
+		// The temporary file is in the target's directory. One from $TMPDIR would keep its SELinux label.
 		p, err := renameio.NewPendingFile(filepath.Join(dir, f.Name), renameio.WithTempDir(dir), renameio.WithStaticPermissions(mode))
 		if err != nil {
 			return err
@@ -52,7 +48,7 @@ func replace(dir string, mode fs.FileMode, files []File, rename func(p *renameio
 		}
 	}
 	for _, f := range files {
-		if err := rename(pending[0], filepath.Join(dir, f.Name)); err != nil {
+		if err := commit(pending[0], filepath.Join(dir, f.Name), sync); err != nil {
 			return err
 		}
 		pending = pending[1:]
@@ -60,14 +56,27 @@ func replace(dir string, mode fs.FileMode, files []File, rename func(p *renameio
 	return nil
 }
 
-// Target returns the file that a temporary one was meant to replace. SIGKILL leaves those behind.
-func Target(temporary string) (name string, ok bool) {
-	name, hidden := strings.CutPrefix(strings.TrimRight(temporary, "0123456789"), ".")
-	return name, hidden && len(name)+1 < len(temporary)
+// commit closes a temporary file and renames it. renameio cannot do that without a sync.
+func commit(p *renameio.PendingFile, target string, sync bool) error {
+	if sync {
+		return p.CloseAtomicallyReplace()
+	}
+	if err := p.File.Close(); err != nil {
+		return err
+	}
+	return unix.Rename(p.Name(), target)
 }
 
-// Sweep removes the temporary files that killed runs have left for a file. Only that file's one
-// writer may call it. What it cannot remove, the next call does.
+// Target reports whether a name is that of a temporary file, and returns the name of the file that
+// it was meant to replace. A run that is killed leaves temporary files behind.
+func Target(temporary string) (name string, ok bool) {
+	withoutNumber := strings.TrimRight(temporary, "0123456789")
+	name, hidden := strings.CutPrefix(withoutNumber, ".")
+	return name, hidden && withoutNumber != temporary
+}
+
+// Sweep removes the temporary files that killed runs have left for a file. Only the file's single
+// writer may call it. It ignores errors, because the next call tries again.
 func Sweep(dir, name string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {

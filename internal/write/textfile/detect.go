@@ -11,75 +11,85 @@ import (
 	"gpu-textfile-collector/internal/read/host"
 )
 
-const debianFolder = "/var/lib/prometheus/node-exporter"
+// debianDir is the built-in default of Debian's node_exporter.
+const debianDir = "/var/lib/prometheus/node-exporter"
 
-// searchEvery paces the passes over all processes while no node_exporter names the folder.
+// searchEvery is the time between two searches of all processes, while no node_exporter names the directory.
 const searchEvery = time.Minute
 
-// KnownFolders returns where packages and guides put the textfile folder.
-func KnownFolders() []string {
-	return []string{debianFolder, "/var/lib/node_exporter/textfile_collector", "/var/lib/node_exporter"}
+// UsualDirs returns the textfile directories that packages and guides use.
+func UsualDirs() []string {
+	return []string{debianDir, "/var/lib/node_exporter/textfile_collector", "/var/lib/node_exporter"}
 }
 
-// A Folder is a detected textfile folder. It is saved between cycles.
-type Folder struct {
+// A Directory is a detected textfile directory. It is saved between cycles.
+type Directory struct {
 	Path string `json:"path,omitempty"`
-	// PID and Start name the node_exporter that reads it. While that runs, nothing can have changed.
-	PID        int           `json:"pid,omitempty"`
-	Start      uint64        `json:"start,omitempty"`
+	// PID and Start identify the node_exporter that reads it. While that runs, no search is needed.
+	PID   int    `json:"pid,omitempty"`
+	Start uint64 `json:"start,omitempty"`
+	// SearchedAt is the time of the last search, if that found no node_exporter.
 	SearchedAt time.Duration `json:"searched_at,omitempty"`
 }
 
-// Detect returns the folder that node_exporter's flags name, else the one from before, else
-// the only one of the known places that exists.
-func Detect(root host.Root, known []string, before Folder, now time.Duration) (Folder, error) {
-	if before.PID != 0 {
-		if root.Running(before.PID, before.Start) {
-			return before, nil
-		}
-	} else if before.Path != "" && (now-before.SearchedAt).Abs() < searchEvery {
-		return before, nil
+// Detect returns the directory that node_exporter's flags name. If there is none, it returns the
+// previous directory, or else the only one of the usual directories that exists.
+func Detect(root host.Root, usual []string, previous Directory, now time.Duration) (Directory, error) {
+	if previous.isCurrent(root, now) {
+		return previous, nil
 	}
-
-	var named []Folder
-	for _, e := range Exporters(root) {
-		for _, path := range e.Folders {
-			if e.Trusted && !slices.ContainsFunc(named, func(f Folder) bool { return f.Path == path }) {
-				named = append(named, Folder{Path: path, PID: e.PID, Start: e.Start})
-			}
-		}
-	}
-	if i := slices.IndexFunc(named, func(f Folder) bool { return f.Path == before.Path }); i >= 0 {
+	named := namedByExporters(root)
+	if i := slices.IndexFunc(named, func(d Directory) bool { return d.Path == previous.Path }); i >= 0 {
 		return named[i], nil
 	}
 	if len(named) > 0 {
-		return single(named, "node_exporter reads several folders")
+		return theOnly(named, "node_exporter reads several directories")
 	}
-	if before.Path != "" {
-		return Folder{Path: before.Path, SearchedAt: now}, nil
+	if previous.Path != "" {
+		return Directory{Path: previous.Path, SearchedAt: now}, nil
 	}
 
-	var existing []Folder
-	for _, path := range known {
-		// A known place that holds another exists for that reason alone.
-		holdsAnother := slices.ContainsFunc(existing, func(f Folder) bool { return strings.HasPrefix(f.Path, path+"/") })
-		if info, err := os.Stat(path); err == nil && info.IsDir() && !holdsAnother {
-			existing = append(existing, Folder{Path: path, SearchedAt: now})
+	var existing []Directory
+	for _, path := range usual {
+		// A directory that contains an earlier candidate probably exists only as its parent.
+		isParent := slices.ContainsFunc(existing, func(d Directory) bool { return strings.HasPrefix(d.Path, path+"/") })
+		if info, err := os.Stat(path); err == nil && info.IsDir() && !isParent {
+			existing = append(existing, Directory{Path: path, SearchedAt: now})
 		}
 	}
 	if len(existing) == 0 {
-		return Folder{}, errors.New("no textfile folder found: start node_exporter with --collector.textfile.directory, or name its folder with --output.directory")
+		return Directory{}, errors.New("no textfile directory found: start node_exporter with --collector.textfile.directory, or name its directory with --output.directory")
 	}
-	return single(existing, "several textfile folders exist")
+	return theOnly(existing, "several textfile directories exist")
 }
 
-func single(folders []Folder, problem string) (Folder, error) {
-	if len(folders) == 1 {
-		return folders[0], nil
+func (d Directory) isCurrent(root host.Root, now time.Duration) bool {
+	if d.PID != 0 {
+		return root.Running(d.PID, d.Start)
+	}
+	return d.Path != "" && (now-d.SearchedAt).Abs() < searchEvery
+}
+
+// namedByExporters returns each directory that a trusted node_exporter reads, once.
+func namedByExporters(root host.Root) (named []Directory) {
+	for _, e := range Exporters(root) {
+		for _, path := range e.Directories {
+			if e.Trusted && !slices.ContainsFunc(named, func(d Directory) bool { return d.Path == path }) {
+				named = append(named, Directory{Path: path, PID: e.PID, Start: e.Start})
+			}
+		}
+	}
+	return named
+}
+
+// theOnly returns the only candidate. If there are several, it returns an error that starts with the problem.
+func theOnly(candidates []Directory, problem string) (Directory, error) {
+	if len(candidates) == 1 {
+		return candidates[0], nil
 	}
 	var paths []string
-	for _, f := range folders {
-		paths = append(paths, f.Path)
+	for _, d := range candidates {
+		paths = append(paths, d.Path)
 	}
-	return Folder{}, fmt.Errorf("%s (%s): choose one with --output.directory", problem, strings.Join(paths, ", "))
+	return Directory{}, fmt.Errorf("%s (%s): choose one with --output.directory", problem, strings.Join(paths, ", "))
 }

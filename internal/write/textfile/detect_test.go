@@ -8,31 +8,35 @@ import (
 	"gpu-textfile-collector/internal/read/host"
 )
 
-func TestKnownPlaces(t *testing.T) {
-	places := KnownFolders()
+func TestDetectWithoutNodeExporter(t *testing.T) {
+	usual := UsualDirs()
 	for _, c := range []struct {
-		existing []string
-		want     string
+		existing         []string
+		wantDir, wantErr string
 	}{
-		{nil, "no textfile folder found"},
-		{places[:1], places[0]},
-		{places[1:], places[1]}, // the third only holds the second
-		{places[2:], places[2]},
-		{places[:2], "several textfile folders exist"},
+		{existing: nil, wantErr: "no textfile directory found"},
+		{existing: usual[:1], wantDir: usual[0]},
+		{existing: usual[1:], wantDir: usual[1]}, // the third is only the parent of the second
+		{existing: usual[2:], wantDir: usual[2]},
+		{existing: usual[:2], wantErr: "several textfile directories exist"},
 	} {
-		dir := t.TempDir()
-		var known []string
-		for _, place := range places {
-			known = append(known, dir+place)
+		root := t.TempDir()
+		var candidates []string
+		for _, dir := range usual {
+			candidates = append(candidates, root+dir)
 		}
-		for _, place := range c.existing {
-			if err := os.MkdirAll(dir+place, 0o755); err != nil {
+		for _, dir := range c.existing {
+			if err := os.MkdirAll(root+dir, 0o755); err != nil {
 				t.Fatal(err)
 			}
 		}
-		found, err := Detect(host.Root(dir), known, Folder{}, 0)
-		if err == nil && found.Path != dir+c.want || err != nil && (!strings.HasPrefix(err.Error(), c.want) || !strings.Contains(err.Error(), "--output.directory")) {
-			t.Errorf("with %v: got %q, %v; want %s", c.existing, found.Path, err, c.want)
+		found, err := Detect(host.Root(root), candidates, Directory{}, 0)
+		if c.wantErr == "" {
+			if err != nil || found.Path != root+c.wantDir {
+				t.Errorf("with %v: got %q, %v; want %s", c.existing, found.Path, err, c.wantDir)
+			}
+		} else if err == nil || !strings.HasPrefix(err.Error(), c.wantErr) || !strings.Contains(err.Error(), "--output.directory") {
+			t.Errorf("with %v: got the error %v; want %q and advice", c.existing, err, c.wantErr)
 		}
 	}
 }

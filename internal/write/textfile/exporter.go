@@ -9,7 +9,7 @@ import (
 	"gpu-textfile-collector/internal/read/workload"
 )
 
-// debianName is prometheus-node-exporter as the kernel cuts it.
+// debianName is prometheus-node-exporter as the kernel truncates it.
 const debianName = "prometheus-node"
 
 // An Exporter is a running node_exporter.
@@ -17,44 +17,50 @@ type Exporter struct {
 	PID      int
 	Start    uint64
 	UID, GID string
-	// Trusted is set for a system service outside any container. Anyone can start a process of
-	// that name, and root must not write wherever it says.
+	// Trusted is set for a system service outside any container. Any user can start a process
+	// named node_exporter, and root must not write to a directory of that user's choice.
 	Trusted bool
-	// Folders are those that it reads.
-	Folders []string
-	Args    []string
+	// Directories are the textfile directories that it reads.
+	Directories []string
+	Args        []string
 }
 
-// Exporters lists the node_exporter processes, at the cost of a pass over all processes.
+// Exporters lists the node_exporter processes. It has to look at every process.
 func Exporters(root host.Root) []Exporter {
 	var found []Exporter
 	for _, pid := range root.PIDs() {
 		stat, err := root.Stat(pid)
-		if err != nil || stat.Exited() || (stat.Comm != "node_exporter" && stat.Comm != "node-exporter" && stat.Comm != debianName) {
+		isExporter := stat.Comm == "node_exporter" || stat.Comm == "node-exporter" || stat.Comm == debianName
+		if err != nil || stat.Exited() || !isExporter {
 			continue
 		}
-		// What cannot be read stays empty, which trusts nothing and names no folder.
+		// What cannot be read stays empty. The exporter is then not trusted, or has no directory.
 		e := Exporter{PID: pid, Start: stat.Start}
 		e.UID, _ = root.Status(pid, "Uid")
 		e.GID, _ = root.Status(pid, "Gid")
 		e.Args, _ = root.Args(pid)
-		text, _ := root.Cgroup(pid)
-		c := workload.ParseCgroup(text)
-		// Users' processes also run in services such as cron and sshd, but not as root.
-		e.Trusted = c.Service != "" && c.ContainerID == "" && c.PodUID == "" &&
-			(e.UID == "0" || strings.Contains(c.Service, "exporter") || strings.Contains(c.Service, "prometheus"))
+		cgroup, _ := root.Cgroup(pid)
+		e.Trusted = isTrusted(e.UID, workload.ParseCgroup(cgroup))
 
 		patterns := e.Flag("collector.textfile.directory")
 		if len(patterns) == 0 && stat.Comm == debianName {
-			patterns = []string{debianFolder}
+			patterns = []string{debianDir}
 		}
 		for _, pattern := range patterns {
-			e.Folders = append(e.Folders, expand(pattern)...)
+			e.Directories = append(e.Directories, expand(pattern)...)
 		}
 		found = append(found, e)
 	}
 	slices.SortFunc(found, func(a, b Exporter) int { return a.PID - b.PID })
 	return found
+}
+
+func isTrusted(uid string, c workload.Cgroup) bool {
+	if c.Service == "" || c.ContainerID != "" || c.PodUID != "" {
+		return false
+	}
+	// Users' processes also run in services such as cron and sshd, but not as root.
+	return uid == "0" || strings.Contains(c.Service, "exporter") || strings.Contains(c.Service, "prometheus")
 }
 
 // Flag returns the values that the exporter was given for a flag.

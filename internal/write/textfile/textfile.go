@@ -1,4 +1,4 @@
-// Package textfile finds node_exporter's textfile folder and writes the metrics into it.
+// Package textfile finds node_exporter's textfile directory and writes the metrics into it.
 package textfile
 
 import (
@@ -23,13 +23,14 @@ func FileName(collectorName string) string {
 	return "gpu_textfile_" + collectorName + ".prom"
 }
 
-// Write replaces the files in the folder, and then removes any other of ours. The last is the main one.
+// Write replaces the files in the directory, and then removes this program's other files from it.
+// The last of the files must be the main one.
 func Write(dir string, files []atomicfile.File, stateDir string) error {
 	main := &files[len(files)-1]
 	main.Data = append(main.Data, signature(stateDir)...)
 	err := atomicfile.ReplaceUnsynced(dir, 0o644, files...)
 	if errors.Is(err, syscall.ENOSPC) {
-		_ = sweep(dir, func(string) bool { return true }) // our leftovers may be what fills it
+		_ = sweep(dir, func(string) bool { return true }) // old temporary files may be what fills the disk
 	}
 	if err == nil {
 		err = sweep(dir, func(name string) bool {
@@ -42,7 +43,7 @@ func Write(dir string, files []atomicfile.File, stateDir string) error {
 	return nil
 }
 
-// Remove deletes all our files from a folder, if it exists.
+// Remove deletes all of this program's files from a directory, if it exists.
 func Remove(dir string) error {
 	if err := sweep(dir, func(string) bool { return false }); !host.Absent(err) {
 		return err
@@ -50,29 +51,35 @@ func Remove(dir string) error {
 	return nil
 }
 
-// sweep removes our temporary files, and those of our metric files that are not to be kept.
+// sweep removes this program's temporary files, and its metrics files unless keep accepts them.
 func sweep(dir string, keep func(name string) bool) error {
 	names, err := host.Names(dir)
 	for _, name := range names {
 		target, temporary := atomicfile.Target(name)
-		if (temporary && ours(target)) || (!keep(name) && ours(name)) {
-			if e := os.Remove(filepath.Join(dir, name)); e != nil && !host.Absent(e) {
-				err = e
-			}
+		isLeftover := temporary && isOwnFile(target)
+		isObsolete := !keep(name) && isOwnFile(name)
+		if !isLeftover && !isObsolete {
+			continue
+		}
+		if removeErr := os.Remove(filepath.Join(dir, name)); removeErr != nil && !host.Absent(removeErr) {
+			err = removeErr
 		}
 	}
 	return err
 }
 
-func ours(name string) bool {
-	return name == FileName("") ||
-		(strings.HasPrefix(name, "gpu_textfile_") && slices.ContainsFunc(collector.All(), func(c collector.Collector) bool { return name == FileName(c.Name) }))
+func isOwnFile(name string) bool {
+	if !strings.HasPrefix(name, "gpu_textfile") {
+		return false
+	}
+	belongsTo := func(c collector.Collector) bool { return name == FileName(c.Name) }
+	return name == FileName("") || slices.ContainsFunc(collector.All(), belongsTo)
 }
 
 func advice(err error) string {
 	switch {
 	case host.Absent(err):
-		return "create the folder, or pass another --output.directory"
+		return "create the directory, or pass another --output.directory"
 	case errors.Is(err, os.ErrPermission):
 		return "run as root, or pass another --output.directory"
 	case errors.Is(err, syscall.EROFS):

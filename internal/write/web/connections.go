@@ -8,20 +8,20 @@ import (
 	"sync"
 )
 
-// maxConnections leaves a cycle its file descriptors, under any usual limit.
+// maxConnections leaves enough file descriptors for a cycle, under any usual limit.
 const maxConnections = 64
 
-// connections holds the open ones, from the longest quiet to the last active.
+// connections holds the open connections, the least recently active one first.
 type connections struct {
 	mutex sync.Mutex
 	open  []net.Conn
 }
 
-// track closes the quietest connection when there are too many. To refuse the newest instead
-// would let idle ones lock Prometheus out.
+// track closes the least recently active connection when there are too many. If it refused new
+// connections instead, idle ones could lock Prometheus out.
 func (c *connections) track(conn net.Conn, state http.ConnState) {
 	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn() // whose Close cannot block
+		conn = secure.NetConn() // closing the TLS connection itself could block
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

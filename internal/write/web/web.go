@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,46 +18,15 @@ import (
 
 	"github.com/prometheus/common/version"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
-	"go.yaml.in/yaml/v2"
 
 	"gpu-textfile-collector/internal/read/host"
 )
 
 const (
-	configLimit = 4 * host.MiB
-	// Neither probe asks how the driver is: a restart would not mend it, and the metrics must tell of it.
+	// The probes ignore the driver's state: a restart would not fix it, and the metrics must report it.
 	healthyPath = "/-/healthy"
 	readyPath   = "/-/ready"
 )
-
-// Config is what the command line decides.
-type Config struct {
-	Address, Path string
-	// File configures TLS and basic authentication, in exporter-toolkit's format.
-	File string
-}
-
-// CheckFile reports what is wrong with the configuration file, if there is one.
-func (c Config) CheckFile() error {
-	if c.File == "" {
-		return nil
-	}
-	data, err := host.ReadFile(c.File, configLimit)
-	if err != nil {
-		return err
-	}
-	// The toolkit would read a key or certificate of any size. It reports all other faults.
-	var config toolkit.Config
-	_ = yaml.Unmarshal(data, &config)
-	tls := &config.TLSConfig
-	tls.SetDirectory(filepath.Dir(c.File))
-	for _, path := range []string{tls.TLSCertPath, tls.TLSKeyPath, tls.ClientCAs} {
-		if _, err := host.ReadFile(path, configLimit); err != nil && !host.Absent(err) {
-			return err
-		}
-	}
-	return toolkit.Validate(c.File)
-}
 
 // A Server serves the metrics that it was last given, for as long as they are fresh.
 type Server struct {
@@ -69,14 +37,14 @@ type Server struct {
 	page       atomic.Pointer[page]
 }
 
-// A page is the result of the last cycle. It has no text if that had none, or if there was none yet.
+// A page is the result of the last cycle. plain is nil if that cycle gave no metrics, or before the first cycle.
 type page struct {
 	at      time.Duration // on the boot clock
 	plain   []byte
 	gzipped func() []byte
 }
 
-// Start listens and serves in the background. It calls failed if serving stops by itself.
+// Start listens and serves in the background. It calls failed if serving stops before Close.
 func Start(cfg Config, staleAfter time.Duration, log *slog.Logger, failed func(error)) (*Server, error) {
 	landing, err := toolkit.NewLandingPage(toolkit.LandingConfig{
 		Name: "gpu-textfile-collector", Description: "NVIDIA GPU metrics", Version: version.Info(),
@@ -101,7 +69,8 @@ func Start(cfg Config, staleAfter time.Duration, log *slog.Logger, failed func(e
 		MaxHeaderBytes:    64 << 10,
 	}
 	go func() {
-		if err := toolkit.Serve(listener, s.http, &toolkit.FlagConfig{WebConfigFile: &cfg.File}, log); !errors.Is(err, http.ErrServerClosed) {
+		err := toolkit.Serve(listener, s.http, &toolkit.FlagConfig{WebConfigFile: &cfg.File}, log)
+		if !errors.Is(err, http.ErrServerClosed) {
 			failed(fmt.Errorf("cannot serve on %s: %w", cfg.Address, err))
 		}
 	}()
@@ -124,13 +93,13 @@ func (s *Server) Set(text []byte) {
 
 func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	p := s.page.Load()
-	ours := r.URL.Path == s.path || r.URL.Path == healthyPath || r.URL.Path == readyPath
+	isOwnPath := r.URL.Path == s.path || r.URL.Path == healthyPath || r.URL.Path == readyPath
 	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
 		http.Error(w, "only GET and HEAD are allowed", http.StatusMethodNotAllowed)
-	case !ours:
-		s.landing.ServeHTTP(w, r) // which is a 404 anywhere but at the root
+	case !isOwnPath:
+		s.landing.ServeHTTP(w, r) // it answers 404 for any path but the root
 	case host.Uptime()-p.at > s.staleAfter:
 		http.Error(w, fmt.Sprintf("no cycle has finished in the last %v", s.staleAfter), http.StatusServiceUnavailable)
 	case p.plain == nil && (r.URL.Path == s.path || r.URL.Path == readyPath):
@@ -146,14 +115,15 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Vary", "Accept-Encoding")
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-		_, _ = w.Write(body) // the client has gone
+		_, _ = w.Write(body) // an error means that the client has gone
 	}
 }
 
 func acceptsGzip(header string) bool {
 	for offer := range strings.SplitSeq(strings.ReplaceAll(header, " ", ""), ",") {
 		if coding, quality, weighted := strings.Cut(offer, ";q="); coding == "gzip" {
-			return !weighted || strings.Trim(quality, "0.") != ""
+			refused := weighted && strings.Trim(quality, "0.") == "" // q=0
+			return !refused
 		}
 	}
 	return false

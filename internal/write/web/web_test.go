@@ -25,7 +25,8 @@ func TestAStalePageIsNotServed(t *testing.T) {
 		s.page.Store(&page{at: host.Uptime() - c.age, plain: c.text})
 		for path, want := range map[string]int{"/metrics": c.metrics, readyPath: c.ready, healthyPath: c.healthy} {
 			response := httptest.NewRecorder()
-			if s.handle(response, httptest.NewRequest(http.MethodGet, path, nil)); response.Code != want {
+			s.handle(response, httptest.NewRequest(http.MethodGet, path, nil))
+			if response.Code != want {
 				t.Errorf("%s: %s gave %d, want %d", c.name, path, response.Code, want)
 			}
 		}

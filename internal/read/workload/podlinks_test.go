@@ -19,7 +19,7 @@ func FuzzParseLink(f *testing.F) {
 		if l.name == "" || l.namespace == "" || l.uid == "" || len(l.id) > 64 || !isHex(l.id) || !strings.Contains(name, l.id) {
 			t.Fatalf("malformed %+v", l)
 		}
-		// However kubelet cuts the name of a longer pod's link, the target still gives the pod.
+		// Wherever kubelet truncates the link of a pod with a long name, the target still names the pod.
 		want := pod{l.namespace, l.name + strings.Repeat("x", int(padding)), l.uid, "main"}
 		whole := want.name + "_" + want.namespace + "_main-" + id
 		got, ok := parseLink(whole[:min(len(whole), 251)]+".log", "/pods/"+want.namespace+"_"+want.name+"_"+want.uid+"/main/0.log")

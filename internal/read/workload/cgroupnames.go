@@ -4,37 +4,44 @@ import "strings"
 
 const digits = "0123456789"
 
+// containerIDLength is the number of hexadecimal digits in a container's id.
+const containerIDLength = 64
+
+// containerID returns the id of the container whose cgroup has this name, or "".
 func containerID(part string) string {
 	part = strings.TrimSuffix(part, ".scope")
-	if len(part) < 64 {
+	idStart := len(part) - containerIDLength
+	if idStart < 0 || !isHex(part[idStart:]) {
 		return ""
 	}
-	prefix, id := part[:len(part)-64], part[len(part)-64:]
-	switch prefix {
+	switch part[:idStart] {
 	case "", "docker-", "cri-containerd-", "crio-", "libpod-", "libpod-payload-", "nerdctl-":
-		if isHex(id) {
-			return id
-		}
+		return part[idStart:]
+	default:
+		return ""
 	}
-	return ""
 }
 
-// PodUID returns the UID of the pod whose cgroup has this name, or "".
+// PodUID returns the UID of the pod whose cgroup has this name, or "". The name is pod<uid> or,
+// with the systemd driver, kubepods[-<class>]-pod<uid with underscores>.slice.
 func PodUID(part string) string {
-	uid, ok := strings.CutPrefix(part, "pod")
+	var uid string
 	if name, isSlice := strings.CutSuffix(part, ".slice"); isSlice {
 		at := strings.LastIndex(name, "-pod")
-		if ok = at >= 0 && strings.Contains(name[:at], "kubepods"); ok {
+		if at >= 0 && strings.Contains(name[:at], "kubepods") {
 			uid = strings.ReplaceAll(name[at+len("-pod"):], "_", "-")
 		}
+	} else if rest, ok := strings.CutPrefix(part, "pod"); ok {
+		uid = rest
 	}
-	// A static pod's has no dashes.
-	if ok && (isUUID(uid) || len(uid) == 32 && isHex(uid)) {
+	isStaticPod := len(uid) == 32 && isHex(uid) // its UID has no dashes
+	if isUUID(uid) || isStaticPod {
 		return uid
 	}
 	return ""
 }
 
+// lxcName reads lxc/<name> and lxc.payload.<name>.
 func lxcName(parts []string, i int) (string, bool) {
 	if i == 1 && parts[0] == "lxc" {
 		return parts[i], true
@@ -46,7 +53,8 @@ func lxcName(parts []string, i int) (string, bool) {
 func apptainerName(parts []string, i int) string {
 	runtime, pid, _ := strings.Cut(strings.TrimSuffix(parts[i], ".scope"), "-")
 	if i == 1 && startsWithDigit(parts[1]) {
-		runtime, pid = parts[0], parts[1]
+		runtime = parts[0]
+		pid = parts[1]
 	}
 	if (runtime == "apptainer" || runtime == "singularity") && numbered(pid, "") != "" {
 		return runtime + "-" + pid
@@ -57,7 +65,7 @@ func apptainerName(parts []string, i int) string {
 // userManager returns the uid in user@<uid>.service.
 func userManager(part string) string { return numbered(between(part, "user@", ".service"), "") }
 
-// service returns the first unit on the path that is no slice, if it is a system service.
+// service returns the first unit on the path that is not a slice, if it is a system service.
 func service(path string) string {
 	for part := range strings.SplitSeq(path, "/") {
 		switch {
@@ -95,13 +103,7 @@ func isUUID(s string) bool {
 		isHex(s[:8]) && isHex(s[9:13]) && isHex(s[14:18]) && isHex(s[19:23]) && isHex(s[24:])
 }
 
-func isHex(s string) bool {
-	for i := range len(s) {
-		if c := s[i]; (c < '0' || c > '9') && (c < 'a' || c > 'f') {
-			return false
-		}
-	}
-	return true
-}
+func isHex(s string) bool { return only(s, digits+"abcdef") }
 
+// only reports whether all characters of s are in the alphabet.
 func only(s, alphabet string) bool { return strings.Trim(s, alphabet) == "" }
