@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"syscall"
 
 	"github.com/prometheus/common/promslog"
@@ -34,20 +33,18 @@ type Backends map[string]func(worker.Target) backend.Backend
 
 // Main runs the program and returns its exit status.
 func Main(args []string, backends Backends) int {
-	// A cycle mostly waits, and calls that block get threads of their own. More processors
-	// would only spin and collect garbage, on cores that belong to the GPUs' jobs.
+	// A cycle mostly waits, and blocking calls get threads of their own. More processors would
+	// only spin and collect garbage, on cores that the GPUs' jobs need.
 	runtime.GOMAXPROCS(1)
 	if len(args) == 1 && args[0] == worker.Command {
 		return report(worker.Serve(func(s worker.Target) backend.Backend { return backends[s.Name](s) }), exitFailed)
 	}
-	// Nearly all that a cycle allocates lives to its end, so collecting early finds little.
+	// Most of what a cycle allocates is in use until its end, so an earlier collection frees little.
 	debug.SetGCPercent(200)
 	version.Version = cmp.Or(version.Version, "devel")
 	o, err := parse(args, backends)
-	if c := namedCommand(args); err != nil && c != nil && c.refuse != nil {
-		return c.refuse(err)
-	} else if err != nil {
-		return report(err, exitUsage)
+	if err != nil {
+		return reportUsageError(args, err)
 	}
 	if o.Target.Name == "demo" {
 		cleanup, err := o.useDemoHost()
@@ -64,18 +61,16 @@ func Main(args []string, backends Backends) int {
 	return o.command.run(ctx, o, log)
 }
 
-// namedCommand finds the command in arguments that may not parse.
-func namedCommand(args []string) *command {
-	all := commands()
-	for _, arg := range args {
-		if i := slices.IndexFunc(all, func(c *command) bool { return c.name == arg }); i >= 0 {
-			return all[i]
-		}
+// reportUsageError reports wrong arguments in the way of the command that they name, and returns
+// the exit status.
+func reportUsageError(args []string, err error) int {
+	if c := namedCommand(args); c != nil && c.refuse != nil {
+		return c.refuse(err)
 	}
-	return nil
+	return report(err, exitUsage)
 }
 
-// report prints an error, and returns the status for it.
+// report prints an error and returns the status. For a nil error it returns exitOK.
 func report(err error, status int) int {
 	if err == nil {
 		return exitOK

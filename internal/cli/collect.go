@@ -19,7 +19,7 @@ func collectCommand() *command {
 		name: collectName, summary: "Read the GPUs and publish their metrics, once or at an interval.",
 		details:  "This is what runs without a command, and what the timer and the daemon run.",
 		examples: []string{"--output.stdout", "--interval=10s --output.directory=/var/lib/node_exporter"},
-		general:  []string{""},
+		general:  []string{""}, // all of them
 		run:      collect,
 	}
 }
@@ -41,16 +41,28 @@ func collect(ctx context.Context, o *options, log *slog.Logger) int {
 
 	if o.Interval == 0 {
 		outcome := runner.Run(ctx)
-		if runner.Wrote != "" && isTerminal(unix.Stderr) { // not under cron, which would mail it
+		if runner.Wrote != "" && isTerminal(unix.Stderr) { // cron would mail the line
 			fmt.Fprintf(os.Stderr, "Wrote %s\n", runner.Wrote)
 		}
-		return map[cycle.Outcome]int{cycle.Healthy: exitOK, cycle.Degraded: exitDegraded, cycle.Unpublished: exitFailed}[outcome]
+		return exitStatusOf(outcome)
 	}
-	if runner.Loop(loop); ctx.Err() == nil {
+	runner.Loop(loop)
+	if ctx.Err() == nil { // there was no signal, so the HTTP server has failed
 		return report(context.Cause(loop), exitFailed)
 	}
 	if o.cleanOnExit {
 		return cleanCommand().run(ctx, o, log)
 	}
 	return exitOK
+}
+
+func exitStatusOf(outcome cycle.Outcome) int {
+	switch outcome {
+	case cycle.Healthy:
+		return exitOK
+	case cycle.Degraded:
+		return exitDegraded
+	default:
+		return exitFailed
+	}
 }

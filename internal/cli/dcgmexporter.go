@@ -17,13 +17,13 @@ func (o *options) defineDCGMExporter(app *kingpin.Application) {
 	app.Flag(countersFlag, "dcgm-exporter's counters file, in place of its default list.").PlaceHolder("FILE").StringVar(&o.countersFile)
 }
 
-// settleDCGMExporter has the collector ask for what its list needs, so that one flag is enough.
-// It leaves out only what the operator has turned off by name.
+// settleDCGMExporter reads the list of DCGM fields, and makes the collector request all that they
+// need, so that one flag is enough. It leaves out only what a --no-collector flag turns off.
 func (o *options) settleDCGMExporter() error {
-	at := slices.IndexFunc(o.Collectors, func(c collector.Collector) bool { return c.Name == collector.DCGMExporterName })
 	if !slices.Contains([]string{collectName, "doctor", "record", "replay"}, o.command.name) {
-		return nil // they show no DCGM field, and a broken file must not stop a prolog or a health check
+		return nil // the other commands show no DCGM field, and a broken file must not stop a prolog or a health check
 	}
+	at := slices.IndexFunc(o.Collectors, func(c collector.Collector) bool { return c.Name == collector.DCGMExporterName })
 	if at < 0 {
 		if o.given[countersFlag] && !o.turnedOff(collector.DCGMExporterName) {
 			return errors.New("--" + countersFlag + " needs --collector.dcgm-exporter")
@@ -37,8 +37,8 @@ func (o *options) settleDCGMExporter() error {
 	switch {
 	case o.turnedOff("profiling"):
 		list.DropProfiling("--no-collector.profiling is given", "")
-	case o.Target.Name == "dcgm" && (!o.KeepOpen || o.Interval == 0 && o.command.name == collectName):
-		list.DropProfiling("DCGM gives profiling only to a lasting watch", "run the daemon with --backend.keep-open")
+	case o.Target.Name == "dcgm" && !o.keepsDriverOpen():
+		list.DropProfiling("DCGM gives profiling only while the driver stays open", "run the daemon with --backend.keep-open")
 	}
 	if o.turnedOff("xid") {
 		list.DropXid("--no-collector.xid is given", "")
@@ -46,7 +46,8 @@ func (o *options) settleDCGMExporter() error {
 
 	c := &o.Collectors[at]
 	o.Render.DCGMExporter.List = list
-	if c.Need, c.Optional = list.Needs(); !o.turnedOff("allocation") {
+	c.Need, c.Optional = list.Needs()
+	if !o.turnedOff("allocation") {
 		c.AskForHolders()
 	}
 	return nil

@@ -15,24 +15,26 @@ import (
 	"gpu-textfile-collector/internal/cycle"
 )
 
-// useDemoHost points the state, the data and the host paths at a folder of the demo's own.
-// Under --state.directory that folder stays, so that the host carries on from run to run.
+// useDemoHost points the state, the data and the host paths at a directory that only the demo
+// uses. With --state.directory that directory is kept, so the simulation continues in the next run.
 func (o *options) useDemoHost() (cleanup func(), err error) {
 	needsPast := slices.Contains([]string{collectName, "status", "check", "events", "acknowledge", "usage"}, o.command.name)
 	cleanup = func() {}
 	dir := filepath.Join(o.StateDir, "demo")
 	if !o.given["state.directory"] || !needsPast {
-		if dir, err = os.MkdirTemp("", program+"-demo"); err != nil {
-			return nil, fmt.Errorf("cannot make a folder for the demo host: %w", err)
+		dir, err = os.MkdirTemp("", program+"-demo")
+		if err != nil {
+			return nil, fmt.Errorf("cannot create a directory for the demo host: %w", err)
 		}
 		cleanup = func() { _ = os.RemoveAll(dir) }
 	}
-	o.StateDir, o.DataDir = dir, filepath.Join(dir, "data")
+	o.StateDir = dir
+	o.DataDir = filepath.Join(dir, "data")
 	o.setRoot(filepath.Join(dir, "rootfs"))
 
 	host := demo.New(string(o.Root))
-	if _, lived := host.Lived(); !lived && needsPast {
-		err = o.liveDemoPast(host)
+	if _, hasPast := host.Lived(); !hasPast && needsPast {
+		err = o.simulateDemoPast(host)
 	} else {
 		err = host.Open()
 	}
@@ -44,9 +46,9 @@ func (o *options) useDemoHost() (cleanup func(), err error) {
 	return cleanup, nil
 }
 
-// liveDemoPast runs the cycles of the hours before now, for the counters, events and records.
-func (o *options) liveDemoPast(host *demo.Backend) error {
-	// What an interrupted run or an earlier boot left would overlap with them.
+// simulateDemoPast runs the cycles of the last few hours, to fill the counters, events and records.
+func (o *options) simulateDemoPast(host *demo.Backend) error {
+	// Data from an interrupted run or an earlier boot would overlap with those cycles.
 	for _, path := range []string{string(o.Root), o.DataDir, filepath.Join(o.StateDir, "state.json")} {
 		if err := os.RemoveAll(path); err != nil {
 			return err
@@ -56,7 +58,10 @@ func (o *options) liveDemoPast(host *demo.Backend) error {
 	defer stop()
 
 	cfg := o.Config
-	cfg.Output, cfg.KeepOpen, cfg.Interval, cfg.Service = cycle.Output{}, true, time.Minute, false
+	cfg.Output = cycle.Output{}
+	cfg.KeepOpen = true
+	cfg.Interval = time.Minute
+	cfg.Service = false
 	cfg.KeepOpenWhileBusy = false
 	runner := cycle.New(cfg, slog.New(slog.DiscardHandler))
 	defer runner.Close()

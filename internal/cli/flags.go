@@ -19,7 +19,7 @@ type options struct {
 	cycle.Config
 	command  *command
 	backends Backends
-	// defaults is the file that some of the flags come from, if any.
+	// defaults is the path of the defaults file that was read, if any.
 	defaults string
 	web      web.Config
 	// given holds the names of the flags that were on the command line.
@@ -28,13 +28,14 @@ type options struct {
 	logLevel  *promslog.Level
 	logFormat *promslog.Format
 
-	// What settle turns into Config.
+	// settle turns the following flags into Config.
 	rootfs, countersFile, shared, unsupported string
 	stdout, cleanOnExit, disableDefaults      bool
 	priceKWh, priceGPUHour                    string
 	enabled                                   map[string]*bool
 }
 
+// define adds the general flags, which every command accepts.
 func (o *options) define(app *kingpin.Application, backends []string) {
 	text := func(into *string, name, placeholder, help string) {
 		app.Flag(name, help).PlaceHolder(placeholder).StringVar(into)
@@ -51,35 +52,35 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 	app.Flag("backend.keep-open-while-busy", "In a loop, keep the driver open while a GPU has a process and none needs a reset or reboot. It saves most of the load on the driver.").
 		BoolVar(&o.KeepOpenWhileBusy)
 	text(&o.Target.Address, "backend.dcgm.address", "ADDRESS", "host:port or socket path of nv-hostengine. Without it, DCGM runs embedded.")
-	text(&o.Target.LibraryPath, "backend.library-path", "FOLDER", "The folder of the driver's library, if it is not where the loader, the GPU Operator or GKE has it.")
+	text(&o.Target.LibraryPath, "backend.library-path", "DIR", "The directory of the driver's library, if it is not where the loader, the GPU Operator or GKE has it.")
 	app.Flag("interval", "Time between cycles. 0 runs one cycle.").Default("0").DurationVar(&o.Interval)
 
-	text(&o.Output.Directory, "output.directory", "FOLDER", "node_exporter's textfile folder. Without it, the folder is detected.")
+	text(&o.Output.Directory, "output.directory", "DIR", "node_exporter's textfile directory. Without it, the directory is detected.")
 	app.Flag("output.split", "Write one gpu_textfile_<collector>.prom per collector beside gpu_textfile.prom.").BoolVar(&o.Output.Split)
 	app.Flag("output.clean-on-exit", "Remove the files when the loop is stopped, as in a container that may not come back.").BoolVar(&o.cleanOnExit)
 	app.Flag("output.stdout", "Print the metrics instead of writing them.").BoolVar(&o.stdout)
 	app.Flag("output.none", "Publish no metrics, and only keep health and usage: for a host without node_exporter.").BoolVar(&o.Output.None)
 	choice(&o.unsupported, "unsupported", "zero publishes a placeholder 0 for some metrics that a card lacks; omit leaves them out.", "zero", "omit")
 	o.StateDir = state.DefaultDir()
-	text(&o.StateDir, "state.directory", "FOLDER",
-		"Where the counters are kept between cycles: /run/"+program+" for root, else a folder under $XDG_RUNTIME_DIR or the user's cache.")
-	text(&o.DataDir, "data.directory", "FOLDER",
-		"Where events and usage records outlive a reboot: "+state.ServiceDataDir+" with root's state folder, else data inside the state folder.")
-	app.Flag("path.rootfs", "Prefix of the host paths that are read. The output, state and data folders do not get it.").Default("/").StringVar(&o.rootfs)
+	text(&o.StateDir, "state.directory", "DIR",
+		"Where the counters are kept between cycles: /run/"+program+" for root, else a directory under $XDG_RUNTIME_DIR or the user's cache.")
+	text(&o.DataDir, "data.directory", "DIR",
+		"Where events and usage records are kept across reboots: "+state.ServiceDataDir+" for root's default state directory, else the subdirectory data of the state directory.")
+	app.Flag("path.rootfs", "Prefix of the host paths that are read. It does not apply to the output, state and data directories.").Default("/").StringVar(&o.rootfs)
 
 	app.Flag("collector.disable-defaults", "Run only the collectors that are named.").BoolVar(&o.disableDefaults)
 	o.Collectors = collector.All() // settle drops those that are off
 	for _, c := range o.Collectors {
-		preset := "on"
+		byDefault := "on"
 		if c.OffByDefault {
-			preset = "off"
+			byDefault = "off"
 		}
-		o.enabled[c.Name] = app.Flag("collector."+c.Name, fmt.Sprintf("Collect %s (default: %s).", c.Help, preset)).Bool()
+		o.enabled[c.Name] = app.Flag("collector."+c.Name, fmt.Sprintf("Collect %s (default: %s).", c.Help, byDefault)).Bool()
 	}
-	app.Flag("collector.process.retention", "How long an ended process or workload stays.").Default("5m").DurationVar(&o.Fold.Ledger.Retention)
+	app.Flag("collector.process.retention", "How long the series of an ended process or workload are kept.").Default("5m").DurationVar(&o.Fold.Ledger.Retention)
 	choice(&o.shared, "collector.energy.shared",
 		"apportion divides a shared GPU's energy by utilization; exclude credits only intervals that a process had to itself.", "apportion", "exclude")
-	text(&o.Kubelet.Resource, "collector.metagpu.resource", "NAME", "The Kubernetes resource whose devices are the shares. Without it, any that cuts up a GPU.")
+	text(&o.Kubelet.Resource, "collector.metagpu.resource", "NAME", "The Kubernetes resource whose devices are the shares. Without it, any resource that splits a GPU.")
 	app.Flag("collector.metagpu.shares", "Shares per GPU where kubelet does not say.").PlaceHolder("COUNT").IntVar(&o.Fold.Shares.Default)
 	text(&o.Kubelet.Checkpoint, "collector.metagpu.checkpoint", "FILE", "kubelet's device checkpoint, if not "+kubelet.DefaultCheckpoint+" under the root prefix.")
 
@@ -88,13 +89,14 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 	o.defineUsage(app)
 
 	o.web = web.Config{Address: "0.0.0.0:9445", Path: "/metrics"}
-	text(&o.web.Address, "web.listen-address", o.web.Address, "Serve the metrics over HTTP here. Any --web flag turns HTTP on, with an interval of 10s.")
+	text(&o.web.Address, "web.listen-address", o.web.Address, "Serve the metrics over HTTP at this address. Any --web flag turns HTTP on, with an interval of 10s.")
 	text(&o.web.Path, "web.telemetry-path", o.web.Path, "The HTTP path of the metrics.")
 	text(&o.web.File, "web.config.file", "FILE", "TLS and basic authentication, in the format of Prometheus's exporter-toolkit.")
 	text(&o.web.Address, "web-listen-address", "ADDRESS", "The same as --web.listen-address.")
 	text(&o.web.Path, "web-telemetry-path", "PATH", "The same as --web.telemetry-path.")
 
-	text(new(string), defaultsFlag, "FILE", "Take the flags in the file's ARGS line as if they stood here. Commands that speak of the service read "+defaultsPath+" unless this is given; /dev/null is an empty one.")
-	app.Flag("log.level", "The least severity that is logged: debug, info, warn or error.").Default("info").HintOptions(promslog.LevelFlagOptions...).SetValue(o.logLevel)
+	text(new(string), defaultsFlag, "FILE", "Insert the flags from the file's ARGS line here. Without this flag, commands such as status, check, doctor and usage read "+
+		defaultsPath+". Name /dev/null to read none.")
+	app.Flag("log.level", "The lowest severity that is logged: debug, info, warn or error.").Default("info").HintOptions(promslog.LevelFlagOptions...).SetValue(o.logLevel)
 	app.Flag("log.format", "logfmt or json.").Default("logfmt").HintOptions(promslog.FormatFlagOptions...).SetValue(o.logFormat)
 }

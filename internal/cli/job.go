@@ -18,11 +18,12 @@ import (
 )
 
 const (
-	// readingLimit is how long after its start a hook gives up its reading, and hookLimit when it
-	// exits without having tidied up.
+	// readingLimit is the time after its start at which a hook stops reading the GPUs.
 	readingLimit = 2100 * time.Millisecond
-	hookLimit    = 2500 * time.Millisecond
-	// noteLimit is beyond those, so that a host which is starved of CPU loses no job.
+	// hookLimit is the time after its start at which a hook exits, even if it has not cleaned up.
+	hookLimit = 2500 * time.Millisecond
+	// noteLimit bounds the writing of the job's note. It is much longer, so that no job is lost on a
+	// host that is starved of CPU.
 	noteLimit = 30 * time.Second
 )
 
@@ -31,7 +32,8 @@ func jobCommand() *command {
 	return &command{
 		name: "job", summary: "Tell the collector that a Slurm job starts or ends. For the prolog and the epilog.",
 		details: "It takes the job's id, user, account and GPUs from Slurm's environment, and reads the GPUs, so that the job's time and " +
-			"energy are exact. It publishes nothing. Since a prolog that fails drains the node, it always exits with 0, within 3 s.",
+			"energy are exact. It publishes nothing. It always exits with 0, because a prolog that fails drains the node. " +
+			"It waits up to 2.5 s for the GPUs. On an overloaded host it may take up to 30 s to record the job.",
 		examples: []string{"job start", "job end"},
 		general:  []string{defaultsFlag}, ofService: true,
 		define: func(c *kingpin.CmdClause) {
@@ -47,59 +49,62 @@ func jobCommand() *command {
 	}
 }
 
+// hook records the job's start or end in a note, and then tries to run a cycle that applies it.
 func hook(ctx context.Context, o *options, end bool, log *slog.Logger) {
-	began, notes := cycle.HookBegan(), make(chan string, 1)
-	within(noteLimit, func() error {
+	began := cycle.HookBegan()
+	timeLeft := func(limit time.Duration) time.Duration { return began + limit - host.Uptime() }
+
+	written := make(chan string, 1)
+	runWithLimit(noteLimit, func() error {
 		note, err := cycle.LeaveNote(ctx, o.Root, o.StateDir, end)
-		notes <- note
+		written <- note
 		return err
 	})
-	if len(notes) == 0 {
+	if len(written) == 0 {
+		return // the time ran out
+	}
+	note := <-written
+	if note == "" {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, began+readingLimit-host.Uptime())
+	readingCtx, cancel := context.WithTimeout(ctx, timeLeft(readingLimit))
 	defer cancel()
-	if note := <-notes; note != "" {
-		within(began+hookLimit-host.Uptime(), func() error { return cycle.RunForHook(ctx, o.Config, note, log) })
-	}
+	runWithLimit(timeLeft(hookLimit), func() error { return cycle.RunForHook(readingCtx, o.Config, note, log) })
 }
 
-// refuseHook still leaves the note, for the cycle that runs once the flags are mended.
-func refuseHook(wrong error) int {
+// refuseHook reports wrong flags. It still writes the job's note, which a cycle applies once the
+// flags are fixed.
+func refuseHook(flagErr error) int {
 	args := os.Args[1:]
-	within(noteLimit, func() error {
-		if slices.Contains(args, "start") == slices.Contains(args, "end") {
-			return wrong
+	runWithLimit(noteLimit, func() error {
+		positional := positionalArgs(args)
+		end := slices.Contains(positional, "end")
+		if slices.Contains(positional, "start") == end {
+			return flagErr
 		}
 		root := host.Root(lastValue(args, "path.rootfs", "/"))
-		// Not parsed, since that may be what failed.
-		data, _ := host.ReadFile(lastValue(args, defaultsFlag, root.Path(defaultsPath)), defaultsLimit)
-		var words []string
-		for line := range strings.Lines(string(data)) {
-			line, _, _ = strings.Cut(line, "#")
-			words = append(words, strings.Fields(strings.NewReplacer(`"`, " ", "'", " ", "ARGS=", " ").Replace(line))...)
-		}
-		dir := lastValue(append(words, args...), "state.directory", state.DefaultDir())
-		_, err := cycle.LeaveNote(context.Background(), root, dir, slices.Contains(args, "end"))
-		return errors.Join(wrong, err)
+		defaults := wordsOfDefaults(lastValue(args, defaultsFlag, root.Path(defaultsPath)))
+		stateDir := lastValue(append(defaults, args...), "state.directory", state.DefaultDir())
+		_, err := cycle.LeaveNote(context.Background(), root, stateDir, end)
+		return errors.Join(flagErr, err)
 	})
 	return exitOK
 }
 
-// lastValue finds a flag among arguments that do not parse.
-func lastValue(args []string, flag, otherwise string) string {
-	for i, arg := range slices.Backward(args) {
-		if value, ok := strings.CutPrefix(arg, "--"+flag+"="); ok && value != "" {
-			return value
-		} else if arg == "--"+flag && i+1 < len(args) {
-			return args[i+1]
-		}
+// wordsOfDefaults splits a defaults file into words without checking its syntax, which may be broken.
+func wordsOfDefaults(path string) (words []string) {
+	data, _ := host.ReadFile(path, defaultsLimit)
+	removeSyntax := strings.NewReplacer(`"`, " ", "'", " ", "ARGS=", " ")
+	for line := range strings.Lines(string(data)) {
+		line, _, _ = strings.Cut(line, "#")
+		words = append(words, strings.Fields(removeSyntax.Replace(line))...)
 	}
-	return otherwise
+	return words
 }
 
-// within reports the error of some work, or abandons it after a time. That is as safe as a kill.
-func within(limit time.Duration, work func() error) {
+// runWithLimit runs work and prints its error or panic. After the limit it returns without waiting
+// any longer. The process then exits, which leaves the state as safe as a kill does.
+func runWithLimit(limit time.Duration, work func() error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -14,28 +14,38 @@ func isTerminal(fd int) bool {
 	return err == nil
 }
 
-// underSystemd is false on a terminal, whose shell may have inherited the variable.
+// underSystemd reports whether this process is a systemd service. A shell on a terminal may have
+// inherited the variable, so a terminal does not count.
 func underSystemd() bool { return os.Getenv("INVOCATION_ID") != "" && !isTerminal(unix.Stderr) }
 
-// logWriter is standard error, with a priority before each line if that leads to the journal.
+// logWriter returns standard error. If that goes to the journal, each line gets a syslog priority.
 func logWriter() io.Writer {
-	var stderr unix.Stat_t
-	if stream := os.Getenv("JOURNAL_STREAM"); stream != "" && unix.Fstat(unix.Stderr, &stderr) == nil && stream == fmt.Sprintf("%d:%d", stderr.Dev, stderr.Ino) {
+	if stderrIsJournal() {
 		return journalWriter{}
 	}
 	return os.Stderr
 }
 
+func stderrIsJournal() bool {
+	var stderr unix.Stat_t
+	if err := unix.Fstat(unix.Stderr, &stderr); err != nil {
+		return false
+	}
+	return os.Getenv("JOURNAL_STREAM") == fmt.Sprintf("%d:%d", stderr.Dev, stderr.Ino)
+}
+
 type journalWriter struct{}
 
-// Write takes one log line. The least priority is notice, because the timer's unit must hide
-// what is below: systemd's own lines about each run.
+// Write takes one log line. The lowest priority is notice, because the timer's unit hides all lower
+// ones to suppress systemd's own lines about each run.
 func (journalWriter) Write(line []byte) (int, error) {
 	_, level, _ := bytes.Cut(line, []byte("level"))
+	level = bytes.TrimLeft(level, `=":`) // logfmt has level=WARN, and JSON has "level":"WARN"
 	priority := "<5>"
-	if level = bytes.TrimLeft(level, `=":`); bytes.HasPrefix(level, []byte("ERROR")) {
+	switch {
+	case bytes.HasPrefix(level, []byte("ERROR")):
 		priority = "<3>"
-	} else if bytes.HasPrefix(level, []byte("WARN")) {
+	case bytes.HasPrefix(level, []byte("WARN")):
 		priority = "<4>"
 	}
 	_, err := os.Stderr.Write(append([]byte(priority), line...))

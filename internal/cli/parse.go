@@ -5,31 +5,75 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/promslog"
 	"github.com/prometheus/common/version"
+
+	"gpu-textfile-collector/internal/read/host"
 )
 
-const referenceFlag = "help-markdown"
+// parse reads the command line with its defaults file, and checks it.
+func parse(args []string, backends Backends) (*options, error) {
+	args, file, err := expandDefaults(args)
+	if err != nil {
+		return nil, err
+	}
+	// The command line overrides the defaults file, so with such a file a flag may be repeated.
+	o, err := parseFlags(args, backends, file != "")
+	if err == nil {
+		if path, ok := o.serviceDefaults(); ok {
+			return parse(append([]string{"--" + defaultsFlag + "=" + path}, args...), backends)
+		}
+		o.defaults = file
+		err = o.settle()
+	}
+	if err != nil && file != "" {
+		err = fmt.Errorf("%w (some flags come from %s)", err, file)
+	}
+	return o, err
+}
 
-// parseFlags reads the arguments as they are. With lastWins, a flag may be repeated.
+// serviceDefaults returns the installed service's defaults file, if the command should read it.
+func (o *options) serviceDefaults() (path string, ok bool) {
+	if !o.command.ofService || o.given[defaultsFlag] || o.Target.Name == "demo" {
+		return "", false
+	}
+	path = host.Root(o.rootfs).Path(defaultsPath)
+	_, err := os.Stat(path)
+	return path, err == nil
+}
+
+// parseFlags parses the arguments without reading any file. With lastWins, a flag may be repeated.
 func parseFlags(args []string, backends Backends, lastWins bool) (*options, error) {
-	o := &options{backends: backends, given: map[string]bool{}, enabled: map[string]*bool{}, logLevel: promslog.NewLevel(), logFormat: promslog.NewFormat()}
+	app, o := newApp(backends)
+	for _, flag := range allFlags(app) {
+		wrapValue(flag, lastWins)
+	}
+	if _, err := app.Parse(joinNegativeValues(args)); err != nil {
+		return nil, fmt.Errorf("%w; see --help", explainSwitchValue(app, args, err))
+	}
+	return o, nil
+}
+
+// newApp defines all flags and commands. Parsing fills in the options.
+func newApp(backends Backends) (*kingpin.Application, *options) {
+	o := &options{
+		backends:  backends,
+		given:     map[string]bool{},
+		enabled:   map[string]*bool{},
+		logLevel:  promslog.NewLevel(),
+		logFormat: promslog.NewFormat(),
+	}
 	kingpin.EnableFileExpansion = false // --defaults-file does that, with a size limit
-	kingpin.ManPageTemplate = manPage
 	app := kingpin.New(program, description)
-	app.UsageWriter(os.Stdout).HelpFlag.Short('h').Help("Show this help.")
 	app.Version(version.Print(program)).VersionFlag.Help("Show the version.")
 	o.define(app, slices.Sorted(maps.Keys(backends)))
 
 	all := commands()
 	defineHelp(app, all)
-	switches := nameErrors(app.Model().Flags, app.GetFlag, lastWins)
 	for _, c := range all {
-		clause := app.Command(c.name, c.summary).Action(func(*kingpin.ParseContext) error {
+		clause := app.Command(c.name, c.summary).HelpLong(c.details).Action(func(*kingpin.ParseContext) error {
 			o.command = c
 			return nil
 		})
@@ -38,7 +82,6 @@ func parseFlags(args []string, backends Backends, lastWins bool) (*options, erro
 		}
 		if c.define != nil {
 			c.define(clause)
-			switches = append(switches, nameErrors(clause.Model().Flags, clause.GetFlag, lastWins)...)
 		}
 	}
 	app.Action(func(parsed *kingpin.ParseContext) error {
@@ -49,84 +92,19 @@ func parseFlags(args []string, backends Backends, lastWins bool) (*options, erro
 		}
 		return nil
 	})
-	if _, err := app.Parse(joinNegatives(args)); err != nil {
-		return nil, fmt.Errorf("%w; see --help", explainSwitch(args, switches, err))
+	return app, o
+}
+
+// allFlags returns the general flags, and those of every command.
+func allFlags(app *kingpin.Application) (flags []*kingpin.FlagClause) {
+	model := app.Model()
+	for _, f := range model.Flags {
+		flags = append(flags, app.GetFlag(f.Name))
 	}
-	return o, nil
-}
-
-func defineHelp(app *kingpin.Application, all []*command) {
-	app.UsageTemplate("{{help .Context.SelectedCommand}}").UsageFuncs(map[string]any{"help": func(selected *kingpin.CmdModel) string {
-		if at := slices.IndexFunc(all, func(c *command) bool { return selected != nil && c.name == selected.Name }); at >= 0 {
-			return commandHelp(app.Model(), all[at])
-		}
-		return mainHelp(app.Model(), all)
-	}})
-	app.Flag(referenceFlag, "Print the manual's page of flags.").Hidden().PreAction(func(*kingpin.ParseContext) error {
-		_, err := fmt.Print(flagReference(app.Model(), all))
-		os.Exit(report(err, exitFailed)) // as kingpin's own help flags do
-		return nil
-	}).Bool()
-}
-
-// explainSwitch replaces kingpin's "unexpected false", where a switch was given a value.
-func explainSwitch(args, switches []string, err error) error {
-	for i, arg := range args {
-		flag, _, hasValue := strings.Cut(arg, "=")
-		name := strings.TrimPrefix(strings.TrimPrefix(flag, "--"), "no-")
-		hasValue = hasValue || i+1 < len(args) && (args[i+1] == "true" || args[i+1] == "false")
-		if hasValue && strings.HasPrefix(flag, "--") && slices.Contains(switches, name) {
-			return fmt.Errorf("%s takes no value: write --%s to turn it on, and --no-%s to turn it off", flag, name, name)
+	for _, c := range model.Commands {
+		for _, f := range c.Flags {
+			flags = append(flags, app.GetCommand(c.Name).GetFlag(f.Name))
 		}
 	}
-	return err
+	return flags
 }
-
-// joinNegatives turns "--interval -5s" into "--interval=-5s", where kingpin would see a flag -5.
-func joinNegatives(args []string) (joined []string) {
-	for i, arg := range args {
-		negative := len(arg) > 1 && arg[0] == '-' && arg[1] >= '0' && arg[1] <= '9'
-		if negative && i > 0 && strings.HasPrefix(args[i-1], "--") && !strings.Contains(args[i-1], "=") {
-			joined[len(joined)-1] += "=" + arg
-		} else {
-			joined = append(joined, arg)
-		}
-	}
-	return joined
-}
-
-// nameErrors wraps the flags' values, and returns the names of the switches among them.
-func nameErrors(flags []*kingpin.FlagModel, clause func(string) *kingpin.FlagClause, lastWins bool) (switches []string) {
-	for _, f := range flags {
-		list, ok := f.Value.(interface{ IsCumulative() bool })
-		clause(f.Name).SetValue(&namedValue{Value: f.Value, name: f.Name, isBool: f.IsBoolFlag(), repeatable: lastWins || ok && list.IsCumulative()})
-		if f.IsBoolFlag() {
-			switches = append(switches, f.Name)
-		}
-	}
-	return switches
-}
-
-// A namedValue puts the flag's name into its errors, and refuses to cut 1.5 to 1. kingpin does neither.
-type namedValue struct {
-	kingpin.Value
-	name               string
-	isBool, repeatable bool
-}
-
-func (v *namedValue) Set(text string) error {
-	if getter, ok := v.Value.(kingpin.Getter); ok {
-		_, isInt := getter.Get().(int)
-		if n, err := strconv.ParseFloat(text, 64); isInt && (err != nil || n != float64(int32(n))) {
-			return fmt.Errorf("--%s: %q is not a whole number, such as 4", v.name, text)
-		}
-	}
-	if err := v.Value.Set(text); err != nil {
-		return fmt.Errorf("--%s: %w", v.name, err)
-	}
-	return nil
-}
-
-func (v *namedValue) IsBoolFlag() bool { return v.isBool }
-
-func (v *namedValue) IsCumulative() bool { return v.repeatable }

@@ -1,7 +1,7 @@
 package cli
 
-// manPage is kingpin's template for --help-man.
-const manPage = `.TH GPU-TEXTFILE-COLLECTOR 8 "" "{{.App.Name}}" "System Administration"
+// manPageTemplate is the template for --help-man.
+const manPageTemplate = `.TH GPU-TEXTFILE-COLLECTOR 8 "" "{{.App.Name}}" "System Administration"
 .SH NAME
 {{.App.Name}} \- publish NVIDIA GPU metrics through node_exporter
 .SH SYNOPSIS
@@ -9,7 +9,7 @@ const manPage = `.TH GPU-TEXTFILE-COLLECTOR 8 "" "{{.App.Name}}" "System Adminis
 [\fIflags\fR] [\fIcommand\fR]
 .SH DESCRIPTION
 Reads the state and health of the host's NVIDIA GPUs, who uses them and how much energy each
-user took, and writes that to the textfile folder of node_exporter.
+user took, and writes that to the textfile directory of node_exporter.
 It is run every 10 seconds by
 .BR {{.App.Name}}.timer ,
 or stays running as
@@ -18,7 +18,7 @@ or stays running as
 {{range .App.Commands}}{{if not .Hidden -}}
 .TP
 .B {{.Name}}
-{{.Help}}{{if .Default}} This is the default.{{end}}
+{{.Help}}{{with .HelpLong}} {{.}}{{end}}{{if .Default}} This is the default.{{end}}
 {{range .Flags -}}
 .RS
 .TP
@@ -36,7 +36,7 @@ or stays running as
 .SH EXIT STATUS
 .TP
 .B 0
-All is well.
+Success.
 .TP
 .B 1
 Nothing was published, or doctor found a problem.
@@ -57,5 +57,5 @@ The flags of the timer and the daemon.
 The counters since boot.
 .TP
 .I /var/lib/{{.App.Name}}
-The fault history and the usage records, which outlive reboots.
+The fault history and the usage records, which are kept across reboots.
 `

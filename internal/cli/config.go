@@ -17,31 +17,10 @@ import (
 	"gpu-textfile-collector/internal/write/state"
 )
 
+// webInterval is the default of --interval when the HTTP server is on.
 const webInterval = 10 * time.Second
 
-// parse reads the command line with its defaults file, and checks it.
-func parse(args []string, backends Backends) (*options, error) {
-	args, file, err := expandDefaults(args)
-	if err != nil {
-		return nil, err
-	}
-	o, err := parseFlags(args, backends, file != "")
-	if err == nil && !o.given[defaultsFlag] && o.Target.Name != "demo" && o.command.ofService {
-		path := host.Root(o.rootfs).Path(defaultsPath)
-		if _, err := os.Stat(path); err == nil {
-			return parse(append([]string{"--" + defaultsFlag + "=" + path}, args...), backends)
-		}
-	}
-	if err == nil {
-		o.defaults = file
-		err = o.settle()
-	}
-	if err != nil && file != "" {
-		err = fmt.Errorf("%w (some flags come from %s)", err, file)
-	}
-	return o, err
-}
-
+// serving reports whether any --web flag was given, which turns the HTTP server on.
 func (o *options) serving() bool {
 	for name := range o.given {
 		if strings.HasPrefix(name, "web.") || strings.HasPrefix(name, "web-") {
@@ -51,7 +30,8 @@ func (o *options) serving() bool {
 	return false
 }
 
-// checksOutput is false for the commands that a broken certificate must not stop.
+// checksOutput reports whether the command validates the --web flags. A broken certificate must
+// not stop the other commands.
 func (o *options) checksOutput() bool {
 	return o.command.name == collectName || o.command.name == "doctor"
 }
@@ -63,7 +43,7 @@ func (o *options) collectorIsOn(name string, byDefault bool) bool {
 	return byDefault && !o.disableDefaults
 }
 
-// settle completes Config from the flags, and refuses what makes no sense.
+// settle completes Config from the parsed flags, and refuses invalid values and combinations.
 func (o *options) settle() error {
 	o.Collectors = slices.DeleteFunc(o.Collectors, func(c collector.Collector) bool {
 		return !o.collectorIsOn(c.Name, !c.OffByDefault)
@@ -71,25 +51,45 @@ func (o *options) settle() error {
 	if o.serving() && !o.given["interval"] {
 		o.Interval = webInterval
 	}
-	named := o.Output.Directory != ""
-	elsewhere := o.stdout || o.serving() || o.Output.None
-	o.Output.Files = named || (!elsewhere && o.Target.Name != "demo")
-	if o.stdout || (!o.Output.Files && !elsewhere) {
-		o.Output.Print = os.Stdout
-	}
-	if named {
-		o.Output.Directory = filepath.Clean(o.Output.Directory)
-	}
-	o.Fold.Ledger.ExcludeShared, o.Render.OmitUnsupported = o.shared == "exclude", o.unsupported == "omit"
+	o.settleOutput()
+	o.Fold.Ledger.ExcludeShared = o.shared == "exclude"
+	o.Render.OmitUnsupported = o.unsupported == "omit"
 	o.Service = underSystemd()
 	if !o.given["data.directory"] {
 		o.DataDir = state.DataDir(o.StateDir)
 	}
 	o.setRoot(o.rootfs)
-	if err := cmp.Or(o.check(), o.settleHealth(), o.settleUsage(), o.settleDCGMExporter()); err != nil || !o.serving() || !o.checksOutput() {
+	if err := cmp.Or(o.check(), o.settleHealth(), o.settleUsage(), o.settleDCGMExporter()); err != nil {
 		return err
 	}
-	return o.checkWeb()
+	if o.serving() && o.checksOutput() {
+		return o.checkWeb()
+	}
+	return nil
+}
+
+// settleOutput decides where the metrics go. Without any flag for that, they are written to the
+// detected directory, except that the demo prints them.
+func (o *options) settleOutput() {
+	hasDirectory := o.Output.Directory != ""
+	hasOtherOutput := o.stdout || o.serving() || o.Output.None
+	useDefault := !hasDirectory && !hasOtherOutput
+	isDemo := o.Target.Name == "demo"
+
+	o.Output.Files = hasDirectory || (useDefault && !isDemo)
+	if o.stdout || (useDefault && isDemo) {
+		o.Output.Print = os.Stdout
+	}
+	if hasDirectory {
+		o.Output.Directory = filepath.Clean(o.Output.Directory)
+	}
+}
+
+// keepsDriverOpen reports whether the driver stays open from one cycle to the next. Commands other
+// than collect only describe the service, so its interval does not matter to them.
+func (o *options) keepsDriverOpen() bool {
+	singleCycle := o.Interval == 0 && o.command.name == collectName
+	return o.KeepOpen && !singleCycle
 }
 
 func (o *options) setRoot(path string) {
@@ -113,11 +113,11 @@ func (o *options) check() error {
 		{o.Output.None && (o.stdout || o.serving() || o.Output.Directory != ""), "--output.none does not go with --output.stdout, --output.directory or a --web flag"},
 		{o.cleanOnExit && o.command.name == collectName && (!o.Output.Files || o.Interval == 0), "--output.clean-on-exit needs an --interval, and files to remove"},
 		{o.Output.Split && !o.Output.Files, "--output.split needs files: pass --output.directory, and not --output.stdout"},
-		{rootErr != nil || !root.IsDir(), "--path.rootfs: " + strconv.Quote(o.rootfs) + " is not a folder"},
-		{o.given["path.rootfs"] && o.Target.Name == "demo", "--path.rootfs does not go with --backend=demo, which brings its own host"},
+		{rootErr != nil || !root.IsDir(), "--path.rootfs: " + strconv.Quote(o.rootfs) + " is not a directory"},
+		{o.given["path.rootfs"] && o.Target.Name == "demo", "--path.rootfs does not go with --backend=demo, which simulates its own host"},
 		{o.Target.Address != "" && !dcgm, "--backend.dcgm.address needs --backend=dcgm"},
-		{dcgm && *o.enabled["profiling"] && (!o.KeepOpen || o.Interval == 0 && o.command.name == collectName),
-			"--collector.profiling with --backend=dcgm needs --backend.keep-open and an --interval: DCGM gives those fields only to a lasting watch"},
+		{dcgm && *o.enabled["profiling"] && !o.keepsDriverOpen(),
+			"--collector.profiling with --backend=dcgm needs --backend.keep-open and an --interval: DCGM gives those fields only while the driver stays open"},
 	})
 }
 
@@ -134,6 +134,7 @@ func (o *options) checkWeb() error {
 	})
 }
 
+// A rule is one condition on the flags, with the error message for when it is broken.
 type rule struct {
 	broken  bool
 	message string
