@@ -6,6 +6,9 @@ export DIST ?= dist
 ifndef VERSION
 VERSION := $(shell scripts/version.sh)
 endif
+ifeq ($(VERSION),)
+$(error scripts/version.sh found no version)
+endif
 export VERSION
 
 export CGO_ENABLED := 1
@@ -18,8 +21,8 @@ STAMP := -X github.com/prometheus/common/version.Version=$(VERSION) \
 .PHONY: build demo test lint generate e2e bench soak fuzz gpu-test gpu-test-kit packages deb rpm image install install-files clean
 .NOTPARALLEL:
 
-# Lazy binding, whatever the compiler's default: the driver's symbols only exist after dlopen.
-# Not PIE, as Go has it: relocating the binary twice took an eighth of a run's CPU.
+# Symbols are bound lazily, whatever the compiler's default is, because the driver's only exist after dlopen.
+# The binary is not PIE, which is Go's default: a run starts it twice, and relocation took an eighth of its CPU.
 build:
 	go build -trimpath -ldflags "-s -w $(STAMP) -extldflags '-Wl,-z,lazy $(LINK_FLAGS)'" -o $(BINARY) .
 

@@ -2,7 +2,10 @@
 package main
 
 import (
+	"cmp"
 	"os"
+
+	"github.com/prometheus/common/version"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/backend/dcgm"
@@ -13,6 +16,7 @@ import (
 )
 
 func main() {
+	version.Version = cmp.Or(version.Version, changelogVersion())
 	os.Exit(cli.Main(os.Args[1:], cli.Backends{
 		"nvml": func(worker.Target) backend.Backend { return nvml.New() },
 		"dcgm": func(s worker.Target) backend.Backend { return dcgm.New(s.Address) },

@@ -45,7 +45,7 @@ func runVM(t *testing.T, share string) {
 func fillShare(t *testing.T, script string) string {
 	share, compiler := t.TempDir(), prepared(t, "E2E_ARM64_CC")
 	rig.Output(rig.Repo(), "sh", "-ec", `
-		cp -r e2e/vm/*.sh build/e2e/dist build/e2e/later "$1"/* "$2"
+		cp -r e2e/vm/*.sh build/e2e/dist build/e2e/earlier build/e2e/later "$1"/* "$2"
 		cp "e2e/vm/$3" "$2/test.sh"
 		mkdir -p "$2/arm64/lib64" && ln -s lib64 "$2/arm64/lib"
 		cd "$("$4" -print-sysroot)/lib64"

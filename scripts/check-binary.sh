@@ -1,6 +1,6 @@
 #!/bin/bash
-# check-binary.sh BINARY [LIMIT] prints the glibc version that a binary needs, and fails if it
-# is above the limit or the binary is unfit to ship.
+# check-binary.sh BINARY [LIMIT] prints the glibc version that a binary needs, and fails if that
+# is above the limit, or if the binary is linked in a way that must not be shipped.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Shows the product on a simulated host. It needs no GPU and no root: scripts/demo.sh BINARY [FOLDER]
+# Shows the product on a simulated host. It needs no GPU and no root: scripts/demo.sh BINARY [DIR]
 set -euo pipefail
 binary=${1:?the path of the binary is missing}
 dir=${2:-build/demo}
@@ -16,6 +16,6 @@ show() {
 "${demo[@]}" --collector.profiling --collector.dcgm-exporter --output.directory="$dir" --log.level=error
 file=$dir/gpu_textfile.prom
 echo "A simulated host, up for 3 hours. Its $(grep -vc '^#' "$file") series are in $file"
-echo "$(grep -c '^DCGM_FI' "$file") of them have dcgm-exporter's names. Try also the commands check and events."
+echo "$(grep -c '^DCGM_FI' "$file") of them have dcgm-exporter's names. Also try the commands check and events."
 show usage --by=account,namespace --price.kwh=0.25
 show status

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Tests the packages, the units, the rules and the dashboard, after installing what that takes.
+# Tests the packages, the units, the rules and the dashboard, after installing the tools for that.
 # Arguments go to go test, as in: scripts/e2e.sh -run SystemPrometheus
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -18,7 +18,8 @@ trap wait EXIT
 rm -rf build/e2e
 make -s packages DIST=build/e2e/dist
 make -s image DIST=build/e2e/image
-make -s deb rpm DIST=build/e2e/later VERSION=999.0.0 # to upgrade to
+make -s deb DIST=build/e2e/later VERSION=999.0.0              # to upgrade to
+make -s rpm DIST=build/e2e/earlier VERSION=0.0.0+120.gb9dfac2 # to upgrade from
 wait $image_build
 E2E_IMAGE=$(bash e2e/vm/image.sh)
 

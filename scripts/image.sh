@@ -9,15 +9,16 @@ cd "$(dirname "$0")/.."
 name=gpu-textfile-collector
 work=build/image
 layout=$work/layout
-tag=${VERSION//[+~]/_} # which a tag cannot hold
+tag=${VERSION//[+~]/_} # a tag cannot contain these characters
+number=${VERSION%%[+~]*} # the chart's default tag
 epoch=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
 [ $# -gt 0 ] || set -- amd64 arm64
 command -v apt-get >/dev/null || die "the image takes its C library from Debian's archive, so build it on Debian"
 
-# pack FOLDER prints a tar file that depends on nothing but the contents.
+# pack DIR prints a reproducible tar file of a directory.
 pack() { tar -C "$1" --sort=name --mtime="@$epoch" --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX --transform='s|^\./||S' -cf - .; }
 
-# store TYPE keeps its input as a blob, and prints the fields of its descriptor.
+# store TYPE saves its input as a blob, and prints the fields of its descriptor.
 store() {
 	local file digest
 	file=$(mktemp -p $work) && cat >"$file"
@@ -26,8 +27,8 @@ store() {
 	mv "$file" "$layout/blobs/sha256/$digest"
 }
 
-# add_libc ARCH ROOT unpacks the C library, which the driver's library needs too. Private package
-# lists give a foreign architecture without root, and without a change to this machine.
+# add_libc ARCH ROOT unpacks the C library, which the driver's library needs too. It uses private
+# package lists, so another architecture needs no root and no change to this machine.
 add_libc() {
 	local dir=$PWD/$work/apt-$1
 	local apt=(apt-get -qq -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "APT::Sandbox::User=$(id -un)"
@@ -37,7 +38,7 @@ add_libc() {
 	(cd "$dir" && "${apt[@]}" download libc6) || die "apt's sources have no libc6 for $1"
 	dpkg-deb -x "$dir"/libc6_*.deb "$2"
 	rm -rf "$2"/usr/lib/*/gconv "$2/usr/share/lintian"
-	dpkg-deb -f "$dir"/libc6_*.deb >"$2/var/lib/dpkg/status.d/libc6" # where scanners look
+	dpkg-deb -f "$dir"/libc6_*.deb >"$2/var/lib/dpkg/status.d/libc6" # for vulnerability scanners
 	# Debian 13 and later leave these links to another package.
 	for link in lib lib64; do
 		[ -e "$2/$link" ] || [ ! -e "$2/usr/$link" ] || ln -s usr/$link "$2/$link"
@@ -76,7 +77,9 @@ index=$(store index.v1+json <<JSON
 JSON
 )
 named() { echo "{$index, \"annotations\": {\"org.opencontainers.image.ref.name\": \"$1\", \"io.containerd.image.name\": \"localhost/$name:$1\"}}"; }
-echo "{\"schemaVersion\": 2, \"manifests\": [$(named "$tag"), $(named latest)]}" >$layout/index.json
+tags="$(named "$tag"), $(named latest)"
+[ "$tag" = "$number" ] || tags+=", $(named "$number")"
+echo "{\"schemaVersion\": 2, \"manifests\": [$tags]}" >$layout/index.json
 echo '{"imageLayoutVersion": "1.0.0"}' >$layout/oci-layout
 
 rm -f "$DIST/$name"_*.oci.tar

@@ -30,7 +30,7 @@ cross_compiler() {
 	echo "$prefix/bin/$cpu-conda-linux-gnu-gcc"
 }
 
-# apt_install PACKAGE... installs those of the Debian packages that are missing.
+# apt_install PACKAGE... installs the Debian packages that are not installed yet.
 apt_install() {
 	local missing=() package
 	for package; do
@@ -42,7 +42,7 @@ apt_install() {
 	DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
 }
 
-# apt_unpack PACKAGE prints a folder that holds the package's files. Unlike an install, it starts no service.
+# apt_unpack PACKAGE prints a directory that holds the package's files. Unlike an install, it starts no service.
 apt_unpack() {
 	local dir=$cache/$1
 	if [ ! -e "$dir/.complete" ]; then

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Fetches NVIDIA's own NVML from Debian's non-free component, and prints a folder with 470/ and 535/.
+# Fetches NVIDIA's own NVML from Debian's non-free component, and prints a directory with 470/ and 535/.
 # The tests only load it. Its licence forbids committing or shipping it.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
@@ -9,7 +9,7 @@ dir=$cache/nvidia-libraries
 if [ ! -e "$dir/.complete" ]; then
 	rm -rf "$dir" && mkdir -p "$dir"/{lists/partial,sources,470,535}
 	cd "$dir"
-	# A private copy of the sources and their lists leaves the machine's own as they are.
+	# apt gets private sources and lists, so that the machine's own do not change.
 	if [ -e /etc/apt/sources.list.d/debian.sources ]; then
 		sed 's/^Components:.*/Components: non-free/' /etc/apt/sources.list.d/debian.sources >sources/non-free.sources
 	else

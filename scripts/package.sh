@@ -15,21 +15,24 @@ nfpm=$(go -C tools/nfpm tool -n nfpm)
 
 binary=$work/bin-$target/gpu-textfile-collector
 if [ "$target" = host ]; then
-	arch=$(go env GOARCH) newest_glibc=
+	arch=$(go env GOARCH)
+	newest_glibc=
 	make --no-print-directory build BINARY="$binary"
 else
-	arch=$target newest_glibc=2.28 # RHEL 8
+	arch=$target
+	newest_glibc=2.28 # RHEL 8
 	compiler=$(cross_compiler "$arch")
-	"$compiler" -dumpspecs >"$work/specs-$arch" # its own specs file adds an RPATH
+	"$compiler" -dumpspecs >"$work/specs-$arch" # replaces the compiler's specs file, which adds an RPATH
 	CC=$compiler GOARCH=$arch make --no-print-directory build BINARY="$binary" LINK_FLAGS="-specs=$work/specs-$arch"
 fi
 GLIBC=$(scripts/check-binary.sh "$binary" $newest_glibc)
 make --no-print-directory install-files BINARY="$binary" DESTDIR="$STAGE" PREFIX=/usr
 
+# The licences of all modules in the binary, and of Go.
 go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' . | sort -u |
-	cat - <(echo "go $(go env GOROOT)") | while read -r module folder; do
+	cat - <(echo "go $(go env GOROOT)") | while read -r module dir; do
 	printf '\n==> %s <==\n\n' "$module"
-	find "$folder/" -maxdepth 1 -type f \( -name 'LICEN[CS]E*' -o -name 'COPYING*' -o -name 'NOTICE*' \) -print0 | sort -z | xargs -0r cat
+	find "$dir/" -maxdepth 1 -type f \( -name 'LICEN[CS]E*' -o -name 'COPYING*' -o -name 'NOTICE*' \) -print0 | sort -z | xargs -0r cat
 done | gzip -9n >$work/THIRD-PARTY.gz
 
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}

@@ -55,7 +55,7 @@ func BuildBinary(out, pkg string, flags ...string) string {
 // the files that a test opens, but not those that a compiler started by the test opens. Call it
 // from a test, because the cache ignores what TestMain opens.
 var DependOnSources = sync.OnceFunc(func() {
-	for _, top := range []string{"main.go", "go.mod", "CHANGELOG.md", "backend", "collector", "internal", "testdata"} {
+	for _, top := range []string{"main.go", "version.go", "go.mod", "CHANGELOG.md", "backend", "collector", "internal", "testdata"} {
 		Must(filepath.WalkDir(Repo(top), func(path string, _ fs.DirEntry, err error) error {
 			if err == nil {
 				_, err = os.Stat(path)

@@ -1,18 +1,18 @@
 #!/bin/bash
-# In the VM: the deb's life from install to purge, beside Debian's node_exporter.
+# In the VM: the deb from install to purge, beside Debian's node_exporter.
 # shellcheck source=e2e/vm/guest.sh
 . /share/guest.sh
 
-folder=/var/lib/prometheus/node-exporter
+dir=/var/lib/prometheus/node-exporter
 energy='nvidia_tenant_energy_joules_total'
 
-# priorities prints that of each line that the program has logged.
+# priorities prints the syslog priority of each line that the program has logged.
 priorities() {
 	journalctl --sync
 	journalctl -q -o json -t $name | jq -r .PRIORITY | xargs
 }
 
-step "install, and touch nothing"
+step "install without any configuration"
 install_driver
 systemd-run -q --unit=trainer sleep 1d
 trainer="process compute $(systemctl show --value -p MainPID trainer) 1024"
@@ -37,8 +37,8 @@ RULES
 curl -s http://127.0.0.1:9/ || true
 await serves 'nvidia_xid_errors_total\{class="hardware",minor="1",.*xid="48"\} 1'
 
-step "energy grows from run to run, in a folder that is not root's"
-chown prometheus: $folder
+step "energy grows from run to run, in a directory that another user owns"
+chown prometheus: $dir
 grows $energy 2
 is "$(value nvidia_xid_errors_total)" 1.000
 is "$(journal)" ""
@@ -64,7 +64,7 @@ cycles 2
 is "$(journal | grep -c driver_not_loaded)" 1
 is "$(journal | wc -l) $(systemctl show --value -p Result $name.service)" "1 success"
 
-step "a worker that cannot be killed holds up no run"
+step "a worker that cannot be killed blocks no run"
 scenario "$trainer" 'fault nvmlDeviceGetPowerUsage hang'
 old_worker() { pgrep --older 10 -x gpu-textfile-wk >/tmp/worker; }
 await old_worker
@@ -81,13 +81,13 @@ is "$(priorities)" "3 5 3" # the driver's fault, its end, and this one
 echo THAWED >/run/freezer/stuck/freezer.state
 await serves 'nvidia_device_up\{index="1",.* 1$'
 
-step "so is a folder that cannot be written"
-mv $folder $folder.away
+step "a directory that cannot be written is also one line in the journal"
+mv $dir $dir.away
 logged() { [ "$(priorities)" = "$1" ]; }
 await logged "3 5 3 5 3"
 lines=$(journal | wc -l)
 sleep 25
-mv $folder.away $folder
+mv $dir.away $dir
 await logged "3 5 3 5 3 5"
 is "$(journal | wc -l)" $((lines + 1))
 

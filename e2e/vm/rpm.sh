@@ -3,24 +3,40 @@
 # shellcheck source=e2e/vm/guest.sh
 . /share/guest.sh
 
-step "without a textfile folder, the install says what to set"
+step "without a textfile directory, the install says what to set"
 install_driver
 systemctl stop prometheus-node-exporter
 mv /var/lib/prometheus/node-exporter /var/lib/prometheus/away
 # Debian's rpm database knows neither glibc nor /bin/sh.
-rpm -i --nodeps /share/dist/*.x86_64.rpm 2>&1 | tee /tmp/said
-grep -q 'output.directory=FOLDER.*/etc/default/gpu-textfile-collector' /tmp/said
+rpm -i --nodeps /share/earlier/*.x86_64.rpm 2>&1 | tee /tmp/install.log
+grep -q 'output.directory=DIR.*/etc/default/gpu-textfile-collector' /tmp/install.log
 is "$(rpm -V --nodeps $name)" ""
 mv /var/lib/prometheus/away /var/lib/prometheus/node-exporter
 systemctl start prometheus-node-exporter
 await serves 'nvidia_up 1'
 
-step "systemd accepts the units, and finds them tight"
+step "a unit works on a GPU"
+systemd-run -q --unit=trainer sleep 1d
+scenario "process compute $(systemctl show --value -p MainPID trainer) 2048"
+await exceeds nvidia_tenant_energy_joules_total 0
+
+step "an upgrade from a package without a version number keeps the timer, the flags and the counters"
+before=$(value nvidia_tenant_energy_joules_total)
+flags --no-collector.nvlink
+serves 'gpu_textfile_build_info.*version="0\.0\.0\+'
+rpm -U --nodeps /share/dist/*.x86_64.rpm
+await serves "gpu_textfile_build_info.*version=\"$(rpm -q --queryformat '%{VERSION}' $name | sed 's/[.+]/\\&/g')\""
+is "$(rpm -V --nodeps --noconfig $name)" ""
+is "$(units)" "active enabled inactive disabled"
+is "$(scrape | grep -c ^nvidia_nvlink || true)" 0
+exceeds nvidia_tenant_energy_joules_total "$before"
+
+step "systemd accepts the units, and rates their sandbox as strict"
 is "$(systemd-analyze verify --man=no $name.service $name.timer $name-daemon.service 2>&1)" ""
 systemd-analyze security --threshold=28 $name.service | tail -1
 systemd-analyze security --threshold=31 $name-daemon.service | tail -1
 
-step "the sandbox reaches a device node, a TCP port and a Unix socket, and a folder in /home"
+step "the sandbox reaches a device node, a TCP port and a Unix socket, and a directory in /home"
 mknod /dev/nvidiactl c 4 5 # a console, since device filters let the likes of /dev/null pass
 install -d -o prometheus -m 700 /home/metrics
 mkdir /run/systemd/system/$name.service.d
@@ -32,20 +48,6 @@ systemctl daemon-reload
 await test -e /home/metrics/reached
 rm -r /run/systemd/system/$name.service.d
 systemctl daemon-reload
-
-step "a unit works on a GPU"
-systemd-run -q --unit=trainer sleep 1d
-scenario "process compute $(systemctl show --value -p MainPID trainer) 2048"
-await exceeds nvidia_tenant_energy_joules_total 0
-
-step "an upgrade keeps the timer, the flags and the counters"
-before=$(value nvidia_tenant_energy_joules_total)
-flags --no-collector.nvlink
-rpm -U --nodeps /share/later/*.x86_64.rpm
-await serves 'gpu_textfile_build_info.*version="999.0.0"'
-is "$(units)" "active enabled inactive disabled"
-is "$(scrape | grep -c ^nvidia_nvlink || true)" 0
-exceeds nvidia_tenant_energy_joules_total "$before"
 
 step "remove"
 rpm -e $name

@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/prometheus/common/promslog"
-	"github.com/prometheus/common/version"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/backend/worker"
@@ -41,7 +39,6 @@ func Main(args []string, backends Backends) int {
 	}
 	// Most of what a cycle allocates is in use until its end, so an earlier collection frees little.
 	debug.SetGCPercent(200)
-	version.Version = cmp.Or(version.Version, "devel")
 	o, err := parse(args, backends)
 	if err != nil {
 		return reportUsageError(args, err)

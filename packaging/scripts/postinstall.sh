@@ -3,7 +3,7 @@
 set -e
 
 name=gpu-textfile-collector
-# Exists from install to removal. dpkg's arguments cannot tell an upgrade from an install after a removal.
+# This file exists from install to removal. dpkg's arguments cannot tell an upgrade from an install after a removal.
 installed=/var/lib/$name/installed
 
 case "$1" in
@@ -11,7 +11,7 @@ configure | [0-9]*) ;;
 *) exit 0 ;;
 esac
 
-# A failure to start is no reason to fail the package: doctor explains it.
+# control runs a systemctl command. Its failure does not fail the install: doctor explains it later.
 control() {
 	[ -d /run/systemd/system ] || return 0
 	if [ "$1" != daemon-reload ] && command -v deb-systemd-invoke >/dev/null; then
@@ -36,5 +36,5 @@ control start $name.timer
 
 if ! problem=$(/usr/bin/$name where 2>&1); then
 	echo "$problem"
-	echo "To name the folder, set ARGS=\"--output.directory=FOLDER\" in /etc/default/$name."
+	echo "To name the directory, set ARGS=\"--output.directory=DIR\" in /etc/default/$name."
 fi

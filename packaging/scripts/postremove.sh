@@ -1,5 +1,5 @@
 #!/bin/sh
-# dpkg and rpm both run this after a removal or an upgrade. rpm has no purge: its removal is 0.
+# dpkg and rpm both run this after a removal or an upgrade. rpm has no purge, and passes 0 for a removal.
 set -e
 
 case "$1" in

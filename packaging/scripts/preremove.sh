@@ -1,5 +1,5 @@
 #!/bin/sh
-# dpkg and rpm both run this before a removal, and before an upgrade, which it leaves alone.
+# dpkg and rpm both run this before a removal, and before an upgrade. For an upgrade it does nothing.
 set -e
 
 name=gpu-textfile-collector
@@ -18,9 +18,9 @@ if command -v systemctl >/dev/null; then
 	systemctl --quiet disable $name.timer $name-daemon.service || true
 fi
 
-# node_exporter would serve the last readings for ever. The second try is for a broken defaults file.
+# Otherwise node_exporter would serve the last readings for ever. The second try is for a broken defaults file.
 /usr/bin/$name clean || /usr/bin/$name clean --defaults-file=/dev/null ||
-	echo "Delete gpu_textfile*.prom from node_exporter's textfile folder." >&2
+	echo "Delete gpu_textfile*.prom from node_exporter's textfile directory." >&2
 # The usage records and the fault history stay.
 rm -f /var/lib/$name/installed
 rmdir /var/lib/$name 2>/dev/null || true
