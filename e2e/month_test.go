@@ -14,6 +14,7 @@ import (
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/fold/ledger"
 	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/report/archive"
 	"gpu-textfile-collector/internal/write/records"
 )
 
@@ -126,15 +127,21 @@ func BenchmarkMonthOfRecords(b *testing.B) {
 		r.runBoot(30 * 24 * time.Hour)
 
 		// The kills' repeated lines are left out: a real host is not killed 500 times a month.
-		var bytes, count float64
-		reader := records.Reader{Visit: func(record *model.Record) error {
-			bytes, count = bytes+float64(len(records.AppendLine(nil, record))), count+1
-			return nil
-		}}
-		rig.Get(reader.Read(r.data, records.Period{}))
-		rig.Must(reader.Finish())
-		b.ReportMetric(bytes/1e6, "MB")
-		b.ReportMetric(count, "records")
+		var size recordSize
+		reader := archive.Reader{Records: &size}
+		rig.Get(reader.Read(archive.Source{DataDir: r.data}))
+		b.ReportMetric(size.bytes/1e6, "MB")
+		b.ReportMetric(size.count, "records")
 		b.ReportMetric(float64(len(r.jobs)), "jobs")
 	}
 }
+
+type recordSize struct{ bytes, count float64 }
+
+func (s *recordSize) Add(r *model.Record) error {
+	s.bytes += float64(len(records.AppendLine(nil, r)))
+	s.count++
+	return nil
+}
+
+func (s *recordSize) Reset() { *s = recordSize{} }

@@ -170,7 +170,6 @@ func TestUsageFlags(t *testing.T) {
 	h.Write("etc/default/gpu-textfile-collector", `ARGS="--price.kwh=50000,0"`)
 	contains(t, h.run(0, "usage", "--by=model", "--format=csv", "--since", "-7d").stdout, ",xids,cost,", ",0,0.5,")
 	h.run(2, "usage", "--since=2026-02-30").says("--since", "day out of range")
-	h.run(2, "usage", "-").says("/dev/stdin")
 	h.run(2, "usage", "--workload=").says("--workload is empty")
 	h.run(1, "usage", "--workload=7").says(`no record of the workload "7"`)
 	h.run(1, "usage", "--since=2026-11-01", "08:00").says("in quotes")

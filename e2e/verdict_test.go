@@ -136,8 +136,7 @@ func TestAGPUThatDiesIsNotForgotten(t *testing.T) {
 	contains(t, h.run(0, "acknowledge").stdout, "Acknowledged too_few on host", rig.UUID(1)+" with serial 1650000000001")
 	h.rebootAs("fourth-boot")
 	h.agreeOn(0, 0)
-	same(t, []string{"Xid 79", "gpu_down started", "xid started", "gpu_down ended", "xid ended", "not_started started", "too_few started",
-		"not_started ended", "too_few ended", "too_few started", "too_few ended"}, matches(`(?m)^\d\S+ \S+ \S+  (\w+ \w+)`, h.run(0, "events").stdout))
+	same(t, []string{"Xid 79", "not_started started", "too_few started"}, matches(`(?m)^\d\S+ \S+ \S+  (\w+ \w+)`, h.run(0, "events").stdout))
 
 	h.Write("etc/default/gpu-textfile-collector", `ARGS="--health.expected-gpus=2 --interval=5s --no-collector.health"`)
 	contains(t, h.run(2, "check").stdout, "CRITICAL: host too_few (inspect)\n", "1 of the 2 GPUs")

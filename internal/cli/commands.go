@@ -26,7 +26,7 @@ type command struct {
 	define func(*kingpin.CmdClause)
 	// general lists the general flags that its help shows, by name or by a prefix that ends in a dot.
 	general []string
-	// ofService is set if it speaks of the installed service, and so reads its defaults file.
+	// ofService is set if it is about the installed service, and so reads its defaults file.
 	ofService bool
 	// refuse reports wrong flags and returns the exit status, if that is not exitUsage.
 	refuse func(error) int
@@ -36,7 +36,7 @@ type command struct {
 // commands returns them in the order of the help.
 func commands() []*command {
 	return []*command{
-		statusCommand(), checkCommand(), eventsCommand(), acknowledgeCommand(), usageCommand(),
+		statusCommand(), checkCommand(), eventsCommand(), acknowledgeCommand(), usageCommand(), exportCommand(),
 		collectCommand(), doctorCommand(), jobCommand(), recordCommand(), replayCommand(), metricsCommand(), whereCommand(), cleanCommand(),
 	}
 }
@@ -77,7 +77,7 @@ func metricsCommand() *command {
 
 func whereCommand() *command {
 	return &command{
-		name: "where", summary: "Print the folder that the metrics go to.", examples: []string{"where"},
+		name: "where", summary: "Print the directory that the metrics go to.", examples: []string{"where"},
 		general: []string{defaultsFlag}, ofService: true,
 		run: func(_ context.Context, o *options, _ *slog.Logger) int {
 			st := o.savedState()
@@ -92,13 +92,13 @@ func whereCommand() *command {
 
 func cleanCommand() *command {
 	return &command{
-		name: "clean", summary: "Remove this program's files from that folder.", examples: []string{"clean"},
-		details: "It also removes them from a folder that was used earlier in this boot. Counters and records stay.",
+		name: "clean", summary: "Remove this program's files from that directory.", examples: []string{"clean"},
+		details: "It also removes them from a directory that was used earlier in this boot. Counters and records stay.",
 		general: []string{"output.directory", defaultsFlag}, ofService: true,
 		run: func(_ context.Context, o *options, _ *slog.Logger) int {
 			st := o.savedState()
 			earlier := []string{st.Folder.Path, st.Owner.Directory}
-			current, _ := o.OutputDir(&st) // no folder, no files
+			current, _ := o.OutputDir(&st) // no directory, no files
 			var errs []error
 			for _, dir := range append(earlier, current) {
 				if dir != "" {
@@ -110,7 +110,7 @@ func cleanCommand() *command {
 	}
 }
 
-// savedState is empty if it cannot be read, and the folder is then detected afresh.
+// savedState is empty if it cannot be read, and the directory is then detected afresh.
 func (o *options) savedState() state.State {
 	st, _ := (&state.Store{Dir: o.StateDir}).Peek(o.Root)
 	return st

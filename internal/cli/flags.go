@@ -31,7 +31,8 @@ type options struct {
 	// settle turns the following flags into Config.
 	rootfs, countersFile, shared, unsupported string
 	stdout, cleanOnExit, disableDefaults      bool
-	priceKWh, priceGPUHour                    string
+	priceKWh                                  string
+	pricesGPUHour                             []string
 	enabled                                   map[string]*bool
 }
 

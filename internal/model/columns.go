@@ -65,6 +65,10 @@ type ColumnSpec struct {
 	Title    string
 	Position int
 	Text     func(*Amounts) string
+	// Optional leaves it out of a table in which it is 0 throughout.
+	Optional bool
+	// OfCard leaves it out of a table of workloads, since only the GPU's own record has it.
+	OfCard bool
 
 	Help string
 }
@@ -86,7 +90,7 @@ var Columns = [NumColumns]ColumnSpec{
 	},
 	EnergyJoules: {
 		Key: "energy_joules", Decimals: 3,
-		Title: "KWH", Position: 3, Text: energyText,
+		Title: "KWH", Position: 7, Text: energyText,
 		Help: "The [energy](energy.md) of its processes",
 	},
 	ApportionedJoules: {
@@ -103,17 +107,17 @@ var Columns = [NumColumns]ColumnSpec{
 	},
 	Utilization: {
 		Key: "utilization_mean_ratio", Combine: Mean, Weight: SampledSeconds, Decimals: 4,
-		Title: "UTIL", Position: 4, Text: utilizationText,
-		Help: "Its mean utilization while it had a process there",
+		Title: "UTIL", Position: 8, Text: utilizationText,
+		Help: "Its mean utilization while it had a process there. A [row of devices or times](usage.md#reading-the-table) has that of the cards",
 	},
 	MemoryPeak: {
 		Key: "memory_peak_bytes", Combine: Peak,
-		Title: "PEAK MEMORY", Position: 5, Text: memoryText,
+		Title: "PEAK MEMORY", Position: 9, Text: memoryText,
 		Help: "The most memory that a cycle saw it hold on one GPU",
 	},
 	Xids: {
 		Key: "xids", Combine: Count, OmitZero: true,
-		Title: "XIDS", Position: 6, Text: countText(Xids),
+		Title: "XIDS", Position: 10, Text: countText(Xids),
 		Help: "The Xids that named one of its processes, or came while it had the device to itself",
 	},
 
@@ -124,11 +128,13 @@ var Columns = [NumColumns]ColumnSpec{
 	},
 	ThrottledSeconds: {
 		Key: "throttled_gpu_seconds", Decimals: 3,
+		Title: "THROTTLED", Position: 3, Text: hoursText(ThrottledSeconds), Optional: true,
 		Help: "The part of its allocated time, or else of `gpu_seconds`, under a thermal, brake or hardware slowdown. The power cap does not count",
 	},
 	StalledSeconds: {
 		Key: "stalled_gpu_seconds", Decimals: 3,
-		Help: "The part of the same time in which it seemed stalled",
+		Title: "STALLED", Position: 4, Text: hoursText(StalledSeconds), Optional: true,
+		Help: "The part of the same time in which it seemed [stalled](usage.md#stalled-jobs)",
 	},
 	TemperaturePeak: {
 		Key: "temperature_peak_celsius", Combine: Peak,
@@ -144,10 +150,12 @@ var Columns = [NumColumns]ColumnSpec{
 	},
 	CapacitySeconds: {
 		Key: "capacity_gpu_seconds", Decimals: 3,
+		Title: "CAPACITY", Position: 5, Text: hoursText(CapacitySeconds), Optional: true, OfCard: true,
 		Help: "Only in the kind `none`: the time for which the GPU was observed. A pause of over 15 minutes between two cycles does not count",
 	},
 	UnfitSeconds: {
 		Key: "unfit_gpu_seconds", Decimals: 3,
+		Title: "UNFIT", Position: 6, Text: hoursText(UnfitSeconds), Optional: true, OfCard: true,
 		Help: "Only in the kind `none`: the part of that in which its health was critical",
 	},
 	BusySeconds: {

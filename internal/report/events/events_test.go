@@ -1,7 +1,6 @@
 package events
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -9,15 +8,16 @@ import (
 
 	"gpu-textfile-collector/internal/fold/health"
 	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/report/text"
 	"gpu-textfile-collector/internal/write/history"
 )
 
 func TestText(t *testing.T) {
 	at := time.Date(2026, 11, 3, 13, 2, 11, 0, time.UTC)
-	var out strings.Builder
-	err := WriteText(&out, []history.Line{
+	page := text.NewPage(text.Screen{})
+	AddFaults(page, []history.Line{
 		{Event: health.Event{
-			Time: at, Kind: health.LoggedXid, Xid: 31, Count: 3, Class: "application", Detail: "a bad address", Address: "00000000:3B:00.0", Serial: "165", Line: "NVRM: Xid",
+			ID: "1", Time: at, Kind: health.LoggedXid, Xid: 31, Count: 3, Class: "application", Detail: "a bad address", Address: "00000000:3B:00.0", Serial: "165", Line: "NVRM: Xid",
 			Users: []health.User{
 				{PID: 7, Program: "a\x1b[2J\n", Workload: model.Workload{Kind: "user", Name: "user1", Tenant: model.Tenant{User: "user1"}}},
 				{Workload: model.Workload{Kind: "pod", Name: "train-0", Tenant: model.Tenant{Namespace: "ml"}}},
@@ -26,12 +26,15 @@ func TestText(t *testing.T) {
 		{Event: health.Event{Time: at, Kind: health.Ended, Problem: "too_few", Detail: "acknowledged"}},
 	}, time.FixedZone("CET", 3600))
 	const want = `2026-11-03 14:02:11 CET  Xid 31, 3 times (application): a bad address
-    device: 00000000:3B:00.0, serial 165
-    on it:  a\x1b[2J\n[7], user user1; pod ml/train-0
-    kernel: NVRM: Xid
+  device: GPU 00000000:3B:00.0
+          serial 165
+  on it:  a\x1b[2J\n[7], user user1
+          pod ml/train-0
+  kernel: NVRM: Xid
 2026-11-03 14:02:11 CET  too_few ended: acknowledged
+  device: host
 `
-	if diff := cmp.Diff(want, out.String()); err != nil || diff != "" {
-		t.Errorf("%v; -want +got:\n%s", err, diff)
+	if diff := cmp.Diff(want, page.String()); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
 	}
 }

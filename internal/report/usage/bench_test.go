@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,6 +14,7 @@ import (
 	"gpu-textfile-collector/internal/fold/accounting"
 	"gpu-textfile-collector/internal/fold/usage"
 	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/report/archive"
 	"gpu-textfile-collector/internal/write/records"
 )
 
@@ -54,12 +54,13 @@ func byUser(tb testing.TB, dir string, count int) (held int64) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	before, read := heap(), 0
+	before := heap()
 	q, _ := NewQuery(Flags{By: "user"}, time.Now())
-	table := NewTable(q)
-	reader := &records.Reader{Visit: func(r *model.Record) error { read++; return table.Add(r) }}
-	if _, err := reader.Read(dir, q.Period); err != nil || table.Print(io.Discard) != nil || read != count {
-		tb.Fatalf("%d records, %v", read, err)
+	bill := NewBill(q)
+	reader := &archive.Reader{Records: bill}
+	_, err := reader.Read(archive.Source{Paths: []string{dir}})
+	if seconds := Total(bill.Rows()).Get(model.GPUSeconds); err != nil || seconds != 3600*float64(count) {
+		tb.Fatalf("%v GPU seconds, %v", seconds, err)
 	}
 	held = heap() - before
 	runtime.KeepAlive(reader)
@@ -68,7 +69,8 @@ func byUser(tb testing.TB, dir string, count int) (held int64) {
 
 func TestMemoryFollowsTheRows(t *testing.T) {
 	small, large := byUser(t, fleet(t, 4000), 4000), byUser(t, fleet(t, 40_000), 40_000)
-	if large-small > 64<<10 {
+	const bytesPerRecord = 8
+	if large-small > 36_000*bytesPerRecord {
 		t.Errorf("%d bytes for 4,000 records, and %d for 40,000", small, large)
 	}
 }

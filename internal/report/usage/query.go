@@ -1,118 +1,130 @@
+// Package usage selects usage records, adds them up and prices them. It prints the sums as a
+// table, as CSV or JSON, or as a job's summary, and says what a bill lacks. It reads no file.
+//
+// A Bill does all of that for one Query. A caller that needs the same records grouped in several
+// ways also gives them to further Tables of the same Query.
 package usage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
-	"gpu-textfile-collector/internal/write/records"
+	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/report/selection"
 )
 
 // Flags are the command's flags as they were typed. An empty one was not given.
 type Flags struct {
-	Since, Until, Month    string
-	By, Workload           string
-	PriceKWh, PriceGPUHour string
-	Format                 string
+	Since, Until, Month string
+	Filter
+	By, Sort string
+	Top      int
+
+	PriceKWh      string
+	PricesGPUHour []string
+
+	// Summary asks for the summary of every workload, which is otherwise given for a named one.
+	Summary bool
 }
 
-// A Query says which records to add up, into which rows, and how to show them.
+// A Filter selects records by their names. What is empty lets all pass.
+type Filter struct {
+	Users, Accounts, Namespaces, Hosts selection.Patterns
+	// Workload is a pattern for the name, after an optional namespace, kind or cluster and a slash.
+	Workload string
+}
+
+// A Query says which records to add up, into which rows, and at which prices.
 type Query struct {
-	records.Period
-	zone     *time.Location
-	columns  []column
-	workload string
-	// summary is set for one workload's rows by device.
-	summary                bool
-	priced                 bool
-	priceKWh, priceGPUHour float64
-	format                 string
+	selection.Period
+	Filter
+	Prices
+	// Now is when the query was made, in the time zone of its hours, days and months.
+	Now time.Time
+
+	keys []Key
+	// summary is set for each workload's rows by device.
+	summary bool
+	// sort is the JSON key by which the rows are ordered, if any, and top the number that are shown, or 0.
+	sort string
+	top  int
 }
 
 // NewQuery checks the flags. Dates are in the time zone of now.
-func NewQuery(f Flags, now time.Time) (*Query, error) {
-	q := &Query{zone: now.Location(), workload: strings.TrimSpace(f.Workload), format: f.Format, priced: f.PriceKWh != "" || f.PriceGPUHour != ""}
-	q.summary = q.workload != "" && f.By == ""
-	if f.Month != "" && (f.Since != "" || f.Until != "") {
-		return nil, errors.New("--month sets both bounds; leave it out, or --since and --until")
+func NewQuery(f Flags, now time.Time) (q *Query, err error) {
+	q = &Query{Filter: f.Filter, Now: now, keys: workloadKeys}
+	q.Workload = strings.TrimSpace(q.Workload)
+	q.Period, err = selection.ParsePeriod(f.Since, f.Until, f.Month, now)
+	if err != nil {
+		return nil, err
 	}
-	for _, flag := range []struct {
-		name, typed string
-		parse       func(string) error
-	}{
-		{"since", f.Since, func(s string) (err error) { q.Since, err = ParseDate(s, now); return err }},
-		{"until", f.Until, func(s string) (err error) { q.Until, err = ParseDate(s, now); return err }},
-		{"month", f.Month, func(s string) (err error) { q.Since, q.Until, err = ParseMonth(s, now); return err }},
-		{"by", f.By, func(s string) (err error) { q.columns, err = parseBy(s); return err }},
-		{"price.kwh", f.PriceKWh, func(s string) (err error) { q.priceKWh, err = ParsePrice(s); return err }},
-		{"price.gpu-hour", f.PriceGPUHour, func(s string) (err error) { q.priceGPUHour, err = ParsePrice(s); return err }},
-	} {
-		if flag.typed == "" {
-			continue
-		}
-		if err := flag.parse(flag.typed); err != nil {
-			return nil, fmt.Errorf("--%s=%.60q: %w", flag.name, flag.typed, err)
-		}
+	q.Prices, err = ParsePrices(f.PriceKWh, f.PricesGPUHour)
+	if err != nil {
+		return nil, err
 	}
-	if !q.Until.IsZero() && !q.Until.After(q.Since) {
-		return nil, fmt.Errorf("--until (%s) is not after --since (%s); a date without a time is the start of that day",
-			q.Until.Format(dateLayout), q.Since.Format(dateLayout))
-	}
-	if q.summary {
-		q.columns = []column{kind, namespace, workload, user, account, host, minor, gpu, instance, cardModel}
-	} else if q.columns == nil {
-		q.columns = []column{kind, namespace, workload}
-	}
-	return q, nil
-}
 
-func parseBy(typed string) (columns []column, err error) {
-	for _, name := range strings.FieldsFunc(strings.ToLower(typed), func(c rune) bool { return c == ',' || unicode.IsSpace(c) }) {
-		more, ok := map[string][]column{
-			"workload": {kind, namespace, workload}, "user": {user}, "account": {account}, "namespace": {namespace},
-			"host": {host}, "gpu": {gpu}, "model": {cardModel}, "day": {day},
-		}[strings.TrimSuffix(name, "s")]
-		if !ok {
-			return nil, fmt.Errorf("there is no %.60q; choose from workload, user, account, namespace, host, gpu, model and day", name)
-		}
-		for _, c := range more {
-			if !slices.Contains(columns, c) {
-				columns = append(columns, c)
-			}
-		}
-	}
-	if columns == nil {
-		return nil, errors.New("name at least one key, such as user")
-	}
-	return columns, nil
-}
-
-// ParsePrice reads 0.25, 0,25, $0.25 or "0,25 EUR". It refuses what could mean two things.
-func ParsePrice(typed string) (float64, error) {
-	const maxPrice = 1e9
-	isNumber := func(c rune) bool { return c >= '0' && c <= '9' || c == '.' || c == ',' }
-	number := strings.TrimFunc(typed, func(c rune) bool { return !isNumber(c) })
-	before, after, _ := strings.Cut(typed, number)
-	currency := strings.TrimSpace(before + after)
-	whole, fraction, comma := strings.Cut(number, ",")
-	price, err := strconv.ParseFloat(strings.Replace(number, ",", ".", 1), 64)
-
-	isCode := len(currency) == 3 && strings.Trim(currency, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" && currency != "CTS"
-	isSign := strings.TrimFunc(currency, func(c rune) bool { return c != '¢' && unicode.Is(unicode.Sc, c) }) == ""
 	switch {
-	case strings.ContainsAny(before, "-−"):
-		return 0, errors.New("a price cannot be negative")
-	case err != nil || strings.ContainsFunc(number, func(c rune) bool { return !isNumber(c) }) || !isCode && !isSign:
-		return 0, errors.New("not a price; write a plain number in whole units of your currency, as in 0.25 or 0,25")
-	case comma && len(fraction) == 3 && strings.Trim(whole, "0") != "":
-		return 0, fmt.Errorf("the comma may mark thousands or decimals; write %s%s or %[1]s.%[2]s", whole, fraction)
-	case price > maxPrice:
-		return 0, fmt.Errorf("more than the limit of %.0f", maxPrice)
-	default:
-		return price, nil
+	case f.By != "":
+		q.keys, err = parseBy(f.By)
+		if err != nil {
+			return nil, selection.FlagError("by", f.By, err)
+		}
+	case f.Summary || (q.Workload != "" && !strings.Contains(q.Workload, "*")):
+		q.keys = summaryKeys
+		q.summary = true
 	}
+	return q, q.setOrder(f.Sort, f.Top)
+}
+
+func (q *Query) setOrder(sort string, top int) error {
+	if sort == "" && top == 0 {
+		return nil
+	}
+	q.sort = cmp.Or(strings.ToLower(sort), model.Columns[model.BilledSeconds].Key)
+	q.top = top
+	var valid []string
+	for _, f := range NewTable(q, q.keys...).fields() {
+		valid = append(valid, f.key)
+	}
+	switch {
+	case q.summary:
+		return errors.New("--sort and --top order rows, and --workload gives a summary; add --by=gpu")
+	case slices.Contains(valid, q.sort):
+		return nil
+	case q.sort == costKey:
+		return errors.New("--sort=cost needs --price.kwh or --price.gpu-hour")
+	default:
+		return selection.FlagError("sort", sort, fmt.Errorf("unknown column; valid: %s", strings.Join(valid, ", ")))
+	}
+}
+
+// IsSummary reports whether the query is for a summary, which also draws on events.
+func (q *Query) IsSummary() bool { return q.summary }
+
+func (q *Query) time(ms int64) time.Time { return time.UnixMilli(ms).In(q.Now.Location()) }
+
+func (q *Query) date(ms int64) string { return q.time(ms).Format(selection.DateLayout) }
+
+// Match reports whether a record passes the filter.
+func (f *Filter) Match(r *model.Record) bool {
+	return f.Hosts.Match(r.Device.Host) && f.Users.Match(r.User) && f.Accounts.Match(r.Account) &&
+		f.Namespaces.Match(r.Namespace) && f.matchWorkload(&r.Workload)
+}
+
+func (f *Filter) matchWorkload(w *model.Workload) bool {
+	if f.Workload == "" || selection.Match(f.Workload, w.Name) {
+		return true
+	}
+	scope, name, _ := strings.Cut(f.Workload, "/")
+	inScope := selection.Match(scope, w.Namespace) || selection.Match(scope, w.Kind) || selection.Match(scope, w.Cluster)
+	return inScope && selection.Match(name, w.Name)
+}
+
+// selectsWorkloads reports whether the filter may pass only some of the records of a GPU.
+func (f *Filter) selectsWorkloads() bool {
+	return f.Workload != "" || len(f.Users) > 0 || len(f.Accounts) > 0 || len(f.Namespaces) > 0
 }

@@ -1,182 +1,261 @@
-// Package usage adds up usage records, and prints them as a table or as one job's summary.
 package usage
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"gpu-textfile-collector/internal/model"
 )
 
-// MaxRows bounds the memory of a report.
-const MaxRows = 5_000_000
-
-// A column is one of the names that a row can have.
-type column uint8
-
+// Limits of a table. Together they keep it under 500 MiB.
 const (
-	kind column = iota
-	namespace
-	workload
-	user
-	account
-	host
-	minor
-	gpu
-	instance
-	cardModel
-	day
-	columnCount
+	MaxRows      = 1_000_000
+	MaxNameBytes = 64 << 20
 )
 
-func (c column) String() string {
-	return [...]string{"workload_kind", "namespace", "workload", "user", "account", "host", "minor", "gpu", "gpu_instance", "model", "day"}[c]
-}
-
-// A row has the sums of the records with the same names.
-type row struct {
+// A Row has the sums of the records with the same names.
+type Row struct {
+	table *Table
+	// names has one for each of the table's keys.
 	names []string
-	sums
+	Sums
 }
 
-type sums struct {
-	// start and end are in milliseconds since 1970.
-	start, end int64
-	model.Amounts
+// Name is empty if the records have none, or if the table lacks the key.
+func (r *Row) Name(key Key) string {
+	if at := slices.Index(r.table.keys, key); at >= 0 {
+		return r.names[at]
+	}
+	return ""
 }
 
-// A Table collects the rows of a query.
+// A Table adds up the records that a query selects, into one row for each combination of names.
 type Table struct {
 	*Query
-	rows map[string]*row
-	key  []byte
+	// keys has those that were asked for, then any others that tell rows apart, then the details.
+	keys               []Key
+	asked, identifying int
+	// labels has each key's label, or nil for a time. slots has each time's slot of the latest record.
+	labels []func(*model.Record) *string
+	slots  []timeSlot
+	// wholeCards is set if a row has all records of its GPUs in its time.
+	wholeCards bool
 
-	// The local day of the last record, which the next is likely to share.
-	dayName          string
-	dayStart, dayEnd int64
+	rows      map[string]*Row
+	nameBytes int
+	// names and id are buffers.
+	names []string
+	id    []byte
 }
 
-// NewTable returns a table without rows.
-func NewTable(q *Query) *Table { return &Table{Query: q, rows: map[string]*row{}} }
+// NewTable returns a table without rows. One of workloads also keeps clusters apart, since their job ids repeat.
+func NewTable(q *Query, keys ...Key) *Table {
+	t := &Table{Query: q, keys: slices.Clone(keys), asked: len(keys), rows: map[string]*Row{}}
+	if slices.Contains(keys, Workload) && !slices.Contains(keys, Cluster) {
+		t.keys = append(t.keys, Cluster)
+	}
+	t.identifying = len(t.keys)
+	if slices.Equal(keys, summaryKeys) {
+		t.keys = append(t.keys, summaryDetails...)
+	}
 
-// Add adds the part of a record that is within the period, day by day if the rows are days.
+	t.labels = make([]func(*model.Record) *string, len(t.keys))
+	for _, label := range model.Labels {
+		if at := slices.Index(t.keys, Key(label.Key)); at >= 0 {
+			t.labels[at] = label.In
+		}
+	}
+	t.slots = make([]timeSlot, len(t.keys))
+	t.names = make([]string, len(t.keys))
+	t.wholeCards = !q.selectsWorkloads() && !slices.ContainsFunc(keys, Key.namesWorkloads)
+	return t
+}
+
+// Reset forgets all records.
+func (t *Table) Reset() {
+	clear(t.rows)
+	t.nameBytes = 0
+}
+
+// Add adds the part of a record that is in the period. It is divided by time among hours, days or months.
 func (t *Table) Add(r *model.Record) error {
-	if !t.matches(r) {
+	if !t.Match(r) {
 		return nil
 	}
-	// A record without a length is the millisecond at its start.
-	end := max(r.End, r.Start+1)
-	from, until := max(r.Start, t.Since.UnixMilli()), end
-	if !t.Until.IsZero() {
-		until = min(until, t.Until.UnixMilli())
-	}
-	for byDay := slices.Contains(t.columns, day); from < until; {
-		to := until
-		if byDay {
-			t.findDay(from)
-			to = min(to, t.dayEnd)
-		}
-		row, err := t.row(r)
+	from, until := t.Clip(r.Start, r.End)
+	for from < until {
+		to := min(until, t.findNames(r, from))
+		row, err := t.row()
 		if err != nil {
 			return err
 		}
-		part := sums{start: from, end: to, Amounts: r.Part(float64(to-from) / float64(end-r.Start))}
-		if to == end {
-			part.KeepCounts(&r.Amounts)
-		}
-		part.BillAsBefore()
-		row.add(&part)
+		part := t.part(r, from, to)
+		row.Merge(&part)
 		from = to
 	}
 	return nil
 }
 
-// matches takes a workload's name alone, or after its namespace or kind and a slash.
-func (t *Table) matches(r *model.Record) bool {
-	if t.workload == "" || t.workload == r.Name {
-		return true
-	}
-	prefix, name, ok := strings.Cut(t.workload, "/")
-	return ok && name == r.Name && (prefix == r.Namespace || prefix == r.Kind)
-}
-
-func (t *Table) findDay(date int64) {
-	if date < t.dayStart || date >= t.dayEnd {
-		at := time.UnixMilli(date).In(t.zone)
-		y, m, d := at.Date()
-		t.dayName = at.Format(time.DateOnly)
-		t.dayStart, t.dayEnd = midnight(y, m, d, t.zone).UnixMilli(), max(midnight(y, m, d+1, t.zone).UnixMilli(), date+1)
-	}
-}
-
-func (t *Table) row(r *model.Record) (*row, error) {
-	d := &r.Device
-	all := [columnCount]string{r.Kind, r.Namespace, r.Name, r.User, r.Account, d.Host, d.Minor, d.GPU, d.Instance, d.Model, t.dayName}
-	t.key = t.key[:0]
-	for _, c := range t.columns {
-		t.key = append(append(t.key, byte(len(all[c])), byte(len(all[c])>>8)), all[c]...)
-	}
-	if found := t.rows[string(t.key)]; found != nil {
-		return found, nil
-	}
-	if len(t.rows) >= MaxRows {
-		return nil, fmt.Errorf("more than the limit of %d rows; ask for a shorter period, or fewer keys in --by", MaxRows)
-	}
-	fresh := &row{names: make([]string, len(t.columns))}
-	for i, c := range t.columns {
-		fresh.names[i] = all[c]
-	}
-	t.rows[string(t.key)] = fresh
-	return fresh, nil
-}
-
-func (s *sums) add(more *sums) {
-	if s.end == 0 {
-		s.start = more.start
-		s.end = more.end
-	}
-	s.start = min(s.start, more.start)
-	s.end = max(s.end, more.end)
-	s.Add(&more.Amounts)
-}
-
-func (q *Query) cost(s *sums) float64 {
-	return s.KWh()*q.priceKWh + s.Get(model.BilledSeconds)/3600*q.priceGPUHour
-}
-
-// knowsCost is false where only energy has a price, and the GPU has no counter.
-func (q *Query) knowsCost(s *sums) bool { return s.Known(model.EnergyJoules) || q.priceGPUHour > 0 }
-
-// sorted returns the rows in the order of their names, with job 99 before job 100.
-func (t *Table) sorted() []*row {
-	isNumber := func(s string) bool {
-		return s != "" && !strings.ContainsFunc(s, func(c rune) bool { return c < '0' || c > '9' })
-	}
-	digits := func(s string) int {
-		if isNumber(s) {
-			return len(s)
+// findNames sets the names of a record at a moment, and returns until when they hold.
+func (t *Table) findNames(r *model.Record, at int64) (until int64) {
+	until = math.MaxInt64
+	for i, key := range t.keys {
+		if !key.isTime() {
+			t.names[i] = *t.labels[i](r)
+			continue
 		}
-		return math.MaxInt
+		if at < t.slots[i].start || at >= t.slots[i].end {
+			t.slots[i] = key.slotAt(t.time(at))
+		}
+		t.names[i] = t.slots[i].name
+		until = min(until, t.slots[i].end)
 	}
-	return slices.SortedFunc(maps.Values(t.rows), func(a, b *row) int {
-		return slices.CompareFunc(a.names, b.names, func(a, b string) int {
-			if a == b {
-				return 0
+	return until
+}
+
+// row returns the row of t.names, which is new if need be.
+func (t *Table) row() (*Row, error) {
+	row := t.rows[string(t.idOf(t.names))]
+	if row == nil {
+		t.nameBytes += len(t.id)
+		if len(t.rows) >= MaxRows || t.nameBytes > MaxNameBytes {
+			return nil, fmt.Errorf("more than the limit of %d rows, or of %d MiB of their names; ask for a shorter period, fewer hosts, or fewer keys in --by",
+				MaxRows, MaxNameBytes>>20)
+		}
+		row = &Row{table: t, names: slices.Clone(t.names)}
+		t.rows[string(t.id)] = row
+	}
+	row.learn(t.names)
+	return row, nil
+}
+
+// idOf returns a row's key in the map, which is valid until the next call.
+func (t *Table) idOf(names []string) []byte {
+	t.id = t.id[:0]
+	for _, name := range names[:t.identifying] {
+		t.id = append(binary.AppendUvarint(t.id, uint64(len(name))), name...)
+	}
+	return t.id
+}
+
+// learn takes the details that the row lacks.
+func (r *Row) learn(names []string) {
+	for i := r.table.identifying; i < len(names); i++ {
+		r.names[i] = cmp.Or(r.names[i], names[i])
+	}
+}
+
+// part returns the sums of a record between two moments.
+func (t *Table) part(r *model.Record, from, to int64) Sums {
+	end := max(r.End, r.Start+1)
+	part := Sums{Start: from, End: to, Amounts: r.Part(float64(to-from) / float64(end-r.Start)), wholeCards: t.wholeCards}
+	if to == end {
+		part.KeepCounts(&r.Amounts)
+	}
+	if isOlder(r) {
+		part.BillAsBefore()
+		part.olderBusy = part.Get(model.Utilization)
+		part.olderSampled = part.Get(model.SampledSeconds)
+	}
+	if billed := part.Get(model.BilledSeconds); billed > 0 {
+		price, err := t.perGPUHour(typeOf(&r.Device))
+		part.timeCost = billed / 3600 * price
+		part.unpriced = err != nil
+	}
+	return part
+}
+
+// isOlder reports whether a record is from a release without billed time and capacity.
+func isOlder(r *model.Record) bool {
+	return !r.Known(model.BilledSeconds) && !r.Known(model.CapacitySeconds)
+}
+
+// Rows returns all rows in the order of their names, with job 99 before job 100.
+func (t *Table) Rows() []*Row {
+	t.fillInClusters()
+	return slices.SortedFunc(maps.Values(t.rows), func(a, b *Row) int {
+		for i := range t.identifying {
+			if order := t.compareNames(i, a, b); order != 0 {
+				return order
 			}
-			return cmp.Or(cmp.Compare(digits(a), digits(b)), strings.Compare(a, b))
-		})
+		}
+		return 0
 	})
 }
 
-func total(rows []*row) *sums {
-	var all sums
-	for _, r := range rows {
-		all.add(&r.sums)
+// compareNames compares two rows by the key at a position.
+func (t *Table) compareNames(i int, a, b *Row) int {
+	switch {
+	case a.names[i] == b.names[i]:
+		return 0
+	case t.keys[i].isTime():
+		return cmp.Compare(a.Start, b.Start)
+	default:
+		return compareNatural(a.names[i], b.names[i])
 	}
-	return &all
+}
+
+// compareNatural puts numbers in their order, before all other names.
+func compareNatural(a, b string) int {
+	digits := func(name string) int {
+		if name == "" || strings.ContainsFunc(name, func(c rune) bool { return c < '0' || c > '9' }) {
+			return math.MaxInt
+		}
+		return len(name)
+	}
+	return cmp.Or(cmp.Compare(digits(a), digits(b)), strings.Compare(a, b))
+}
+
+// fillInClusters gives a job's rows without a cluster the only one that its other rows name.
+// Otherwise a job would fall into two if it ran during an upgrade, or on a host without the hooks.
+func (t *Table) fillInClusters() {
+	at := slices.Index(t.keys, Cluster)
+	if at < t.asked {
+		return
+	}
+	type jobID struct{ kind, name string }
+	jobOf := func(r *Row) jobID { return jobID{r.Name(Kind), r.Name(Workload)} }
+	var withoutCluster []*Row
+	for _, row := range t.rows {
+		if row.names[at] == "" && model.IsJob(row.Name(Kind)) {
+			withoutCluster = append(withoutCluster, row)
+		}
+	}
+	if withoutCluster == nil {
+		return
+	}
+
+	clusters := map[jobID][]string{}
+	for _, row := range t.rows {
+		if cluster := row.names[at]; cluster != "" && !slices.Contains(clusters[jobOf(row)], cluster) {
+			clusters[jobOf(row)] = append(clusters[jobOf(row)], cluster)
+		}
+	}
+	for _, row := range withoutCluster {
+		candidates := clusters[jobOf(row)]
+		if len(candidates) != 1 {
+			continue
+		}
+		delete(t.rows, string(t.idOf(row.names)))
+		row.names[at] = candidates[0]
+		if twin := t.rows[string(t.idOf(row.names))]; twin != nil {
+			row.Merge(&twin.Sums)
+			row.learn(twin.names)
+		}
+		t.rows[string(t.id)] = row
+	}
+}
+
+// Total adds up rows.
+func Total(rows []*Row) *Sums {
+	var total Sums
+	for _, row := range rows {
+		total.Merge(&row.Sums)
+	}
+	return &total
 }

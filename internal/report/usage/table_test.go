@@ -7,14 +7,25 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata"
 	"unicode"
 
 	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/report/text"
 
 	"github.com/google/go-cmp/cmp"
 )
 
 const kWh = 3_600_000
+
+func in(zone, date string) time.Time {
+	location, err := time.LoadLocation(zone)
+	t, parseErr := time.Parse(time.RFC3339, date)
+	if err != nil || parseErr != nil {
+		panic(zone + " " + date)
+	}
+	return t.In(location)
+}
 
 type figures = map[model.Column]float64
 
@@ -56,34 +67,46 @@ func site() []model.Record {
 	}
 }
 
-func show(t *testing.T, zone string, flags Flags, all ...model.Record) string {
+func billOf(t *testing.T, zone string, flags Flags, all ...model.Record) *Bill {
 	t.Helper()
 	q, err := NewQuery(flags, in(zone, "2026-12-01T00:00:00Z"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	table := NewTable(q)
+	bill := NewBill(q)
 	for i := range all {
-		if err := table.Add(&all[i]); err != nil {
+		if err := bill.Add(&all[i]); err != nil {
 			t.Fatal(err)
 		}
 	}
+	return bill
+}
+
+func printed(bill *Bill, format string) string {
 	var out strings.Builder
-	if err := table.Print(&out); err != nil {
+	if err := bill.Print(&out, format, text.Screen{Columns: text.Unlimited}); err != nil {
 		return err.Error() + "\n"
 	}
 	return out.String()
 }
+
+func show(t *testing.T, format string, flags Flags, all ...model.Record) string {
+	t.Helper()
+	return printed(billOf(t, "UTC", flags, all...), format)
+}
+
+func workload(id string) Filter { return Filter{Workload: id} }
 
 func TestFormats(t *testing.T) {
 	const keys = "allocated_gpu_seconds,idle_gpu_seconds,gpu_seconds,energy_joules,apportioned_joules,held_joules,utilization_mean_ratio,memory_peak_bytes,xids"
 	const laterKeys = ",billed_gpu_seconds,throttled_gpu_seconds,stalled_gpu_seconds,temperature_peak_celsius,power_peak_watts,memory_total_bytes," +
 		"capacity_gpu_seconds,unfit_gpu_seconds,busy_gpu_seconds,occupied_gpu_seconds,unmetered_gpu_seconds"
 	for _, c := range []struct {
-		flags Flags
-		want  string
+		format string
+		flags  Flags
+		want   string
 	}{
-		{Flags{PriceKWh: "0,25", PriceGPUHour: "2"}, `
+		{Text, Flags{PriceKWh: "0,25", PricesGPUHour: []string{"2"}}, `
 GPU usage from 2026-11-01 08:00:00 UTC until 2026-11-01 10:00:00 UTC
 
 KIND       WORKLOAD  GPU HOURS  IDLE HOURS    KWH  UTIL  PEAK MEMORY  XIDS  COST
@@ -93,40 +116,41 @@ slurm_job  99             0.50           -      -     -            -     0  1.00
 slurm_job  100            3.00        1.00  1.100   70%      8.0 GiB     1  6.28
 total                     3.75        1.00  1.400   70%      8.0 GiB     1  7.85
 `},
-		{Flags{Workload: "100", PriceGPUHour: "2"}, `
+		{Text, Flags{Filter: workload("100"), PricesGPUHour: []string{"2"}}, `
 GPU usage of slurm_job 100, user alice, account physics
 From 2026-11-01 08:00:00 UTC until 2026-11-01 10:00:00 UTC (2h0m0s)
+On 2 x H100
 
-HOST   GPU  MODEL  GPU TIME  IDLE  UTIL  PEAK MEMORY    KWH  XIDS
-a      0    H100     2h0m0s    0%   70%      8.0 GiB  1.000     1
-b      1    H100     1h0m0s  100%     -            -  0.100     0
-total                3h0m0s   33%   70%      8.0 GiB  1.100     1
+HOST   GPU           GPU TIME  IDLE  UTIL  PEAK MEMORY    KWH  XIDS
+a      /dev/nvidia0    2h0m0s    0%   70%      8.0 GiB  1.000     1
+b      /dev/nvidia1    1h0m0s  100%     -            -  0.100     0
+total                  3h0m0s   33%   70%      8.0 GiB  1.100     1
 
-GPU 1 of b was never used: no process was seen on it. Ask for fewer GPUs, or check that the program finds it.
-An Xid is an error that the driver logged. If the job failed, tell the site's administrators.
+GPU /dev/nvidia0 of a had an Xid, which is an error that the driver logged. Its details are not available here. If the job failed, ask the administrators, who can see them with the events command.
+GPU /dev/nvidia1 of b was never used: no process was seen. Ask for fewer GPUs, or check that the program finds them all.
 Cost: 6.00
 `},
-		{Flags{By: "user, account", Format: "csv", PriceKWh: "0.25"}, `
+		{CSV, Flags{By: "user, account", PriceKWh: "0.25"}, `
 user,account,` + keys + `,cost` + laterKeys + `
 ,,900,0,3600,1080000,0,0,,,0,0.075,900,,,,,,,,,,0
 alice,physics,10800,3600,7200,3600000,1.5,360000,0.7,8589934592,1,0.275,10800,,,,,,,,,,0
 bob,,0,0,1800,,,,,,0,,1800,,,,,,,,,,0
 `},
-		{Flags{By: "host", Format: "csv", Workload: "slurm_job/100", Since: "2026-11-01 08:45", Until: "2026-11-01 09:30"}, `
+		{CSV, Flags{By: "host", Filter: workload("slurm_job/100"), Since: "2026-11-01 08:45", Until: "2026-11-01 09:30"}, `
 host,` + keys + laterKeys + `
 a,2700,0,2700,1350000,0.75,0,0.6333,8589934592,0,2700,,,,,,,,,,0
 b,900,900,0,0,0,90000,,,0,900,,,,,,,,,,0
 `},
-		{Flags{By: "model,gpu", Format: "json", Workload: "shop/web"}, `
+		{JSON, Flags{By: "model,gpu", Filter: workload("shop/web")}, `
 [
 {"model":"H100","gpu":"GPU-b0","allocated_gpu_seconds":900,"idle_gpu_seconds":0,"gpu_seconds":3600,"energy_joules":720000,"apportioned_joules":0,"held_joules":0,"utilization_mean_ratio":null,"memory_peak_bytes":null,"xids":0,"billed_gpu_seconds":900,"throttled_gpu_seconds":null,"stalled_gpu_seconds":null,"temperature_peak_celsius":null,"power_peak_watts":null,"memory_total_bytes":null,"capacity_gpu_seconds":null,"unfit_gpu_seconds":null,"busy_gpu_seconds":null,"occupied_gpu_seconds":null,"unmetered_gpu_seconds":0}
 ]
 `},
-		{Flags{Format: "json", Month: "2026-10"}, "\n[]\n"},
-		{Flags{Since: "2026-11-01 10:00"}, "\nThere are no records from 2026-11-01 10:00:00 UTC.\n"},
-		{Flags{Workload: "10"}, "\nthere is no record of the workload \"10\"; usage without --workload lists them\n"},
+		{JSON, Flags{Month: "2026-10"}, "\n[]\n"},
+		{Text, Flags{Since: "2026-11-01 10:00"}, "\nThere are no records from 2026-11-01 10:00:00 UTC.\n"},
+		{Text, Flags{Filter: workload("10")}, "\nthere is no record of the workload \"10\"; usage without --workload lists them\n"},
 	} {
-		if diff := cmp.Diff(c.want[1:], show(t, "UTC", c.flags, site()...)); diff != "" {
+		if diff := cmp.Diff(c.want[1:], show(t, c.format, c.flags, site()...)); diff != "" {
 			t.Errorf("%+v (-want +got):\n%s", c.flags, diff)
 		}
 	}
@@ -147,7 +171,7 @@ func TestDaysOfAMonthInWhichTheClocksChange(t *testing.T) {
 			Seconds float64 `json:"gpu_seconds"`
 			Xids    float64
 		}
-		if err := json.Unmarshal([]byte(show(t, zone, Flags{Month: "2026-10", By: "day", Format: "json"}, all...)), &days); err != nil || len(days) != 31 {
+		if err := json.Unmarshal([]byte(printed(billOf(t, zone, Flags{Month: "2026-10", By: "day"}, all...), JSON)), &days); err != nil || len(days) != 31 {
 			t.Fatalf("%s: %v, %v", zone, days, err)
 		}
 		for _, d := range days {
@@ -170,16 +194,16 @@ func TestNamesStayText(t *testing.T) {
 	} {
 		w := model.Workload{Kind: name, Name: "w", Tenant: model.Tenant{Namespace: name, User: name, Account: name}}
 		r := hourOf("2026-11-01T08:00:00Z", name, name, w, figures{model.AllocatedSeconds: 3600, model.IdleSeconds: 3600})
-		rows, err := csv.NewReader(strings.NewReader(show(t, "UTC", Flags{By: "user", Format: "csv"}, r))).ReadAll()
+		rows, err := csv.NewReader(strings.NewReader(show(t, CSV, Flags{By: "user"}, r))).ReadAll()
 		if err != nil || len(rows) != 2 || rows[1][0] != cell {
 			t.Errorf("%q in CSV: %q, %v", name, rows, err)
 		}
 		var decoded []struct{ User string }
-		if err := json.Unmarshal([]byte(show(t, "UTC", Flags{By: "user", Format: "json"}, r)), &decoded); err != nil || decoded[0].User != name {
+		if err := json.Unmarshal([]byte(show(t, JSON, Flags{By: "user"}, r)), &decoded); err != nil || decoded[0].User != name {
 			t.Errorf("%q in JSON: %q, %v", name, decoded, err)
 		}
-		for _, flags := range []Flags{{}, {By: "user,host,gpu"}, {Workload: "w"}, {Format: "json"}} {
-			if out := show(t, "UTC", flags, r); strings.ContainsFunc(out, func(c rune) bool { return c != '\n' && !unicode.IsPrint(c) }) {
+		for _, flags := range []Flags{{}, {By: "user,host,gpu"}, {Filter: workload("w")}} {
+			if out := show(t, Text, flags, r) + show(t, JSON, flags, r); strings.ContainsFunc(out, func(c rune) bool { return c != '\n' && !unicode.IsPrint(c) }) {
 				t.Errorf("%q with %+v: %q", name, flags, out)
 			}
 		}
@@ -194,15 +218,19 @@ func TestNeverUsedIsSaidOnlyWhenItWasSeen(t *testing.T) {
 		{600, 595, 0, 0, 0, "no process was seen"},
 		{600, 595, 590, 590, 0, "never seen working"},
 		{6, 6, 0, 0, 0, "too briefly"},
-		{600, 590, 10, 10, 1, ""},
+		{600, 590, 10, 10, 1, "idle for 98%"},
 		{600, 0, 600, 0, 0, ""}, // under MIG the driver cannot tell
 		{0, 0, 600, 600, 0, ""},
 	} {
-		s := sums{end: int64(1000 * max(c.allocated, c.seconds)), Amounts: amounts(figures{
+		s := Sums{End: int64(1000 * max(c.allocated, c.seconds)), Amounts: amounts(figures{
 			model.AllocatedSeconds: c.allocated, model.IdleSeconds: c.idle, model.GPUSeconds: c.seconds,
 			model.SampledSeconds: c.sampled, model.Utilization: c.busy,
 		})}
-		if got := s.remark(); !strings.Contains(got, c.want) || (c.want == "") != (got == "") {
+		got := ""
+		if kind := wasteOf(&s); kind != wellUsed {
+			got = kind.describe(&s)
+		}
+		if !strings.Contains(got, c.want) || (c.want == "") != (got == "") {
 			t.Errorf("%+v: %q", c, got)
 		}
 	}

@@ -6,130 +6,136 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
-	"unicode/utf8"
 
 	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/report/text"
 )
 
-const dateLayout = "2006-01-02 15:04:05 MST"
+// rowsPerPage bounds the memory that aligning takes. Each page has its own titles.
+const rowsPerPage = 20_000
 
-// period names the bounds that were given, after a space.
-func (q *Query) period() (words string) {
-	if !q.Since.IsZero() {
-		words += " from " + q.Since.Format(dateLayout)
-	}
-	if !q.Until.IsZero() {
-		words += " until " + q.Until.Format(dateLayout)
-	}
-	return words
+// A textColumn is a column of figures in a printed table.
+type textColumn struct {
+	title string
+	cell  func(*Sums) string
 }
 
-func (q *Query) date(ms int64) string { return time.UnixMilli(ms).In(q.zone).Format(dateLayout) }
+// printText prints the rows, one line for those that --top leaves out, and the total of both.
+func (t *Table) printText(w io.Writer, rows, others []*Row) {
+	total := Total(slices.Concat(rows, others))
+	period := t.Period
+	if period.Since.IsZero() {
+		period.Since = t.time(total.Start)
+	}
+	if period.Until.IsZero() {
+		period.Until = t.time(total.End)
+	}
+	fmt.Fprintf(w, "GPU usage%s\n", period.Phrase())
 
-func (t *Table) printText(w io.Writer, rows []*row) {
-	if len(rows) == 0 {
-		fmt.Fprintf(w, "There are no records%s.\n", t.period())
-		return
+	keys, figures := t.shownKeys(rows), t.shownFigures(total)
+	var columns []text.Column
+	for _, key := range keys {
+		columns = append(columns, text.Column{Title: strings.ToUpper(strings.TrimPrefix(string(key), "workload_"))})
 	}
-	all, period := total(rows), Query{Period: t.Period}
-	if t.Since.IsZero() {
-		period.Since = time.UnixMilli(all.start).In(t.zone)
+	for _, figure := range figures {
+		columns = append(columns, text.Column{Title: figure.title, AlignRight: true})
 	}
-	if t.Until.IsZero() {
-		period.Until = time.UnixMilli(all.end).In(t.zone)
-	}
-	fmt.Fprintf(w, "GPU usage%s\n\n", period.period())
 
-	// A namespace goes before its pod's name, rather than into a column that is mostly empty.
-	shown := slices.DeleteFunc(slices.Clone(t.columns), func(c column) bool { return c == namespace && slices.Contains(t.columns, workload) })
-	var titles []string
-	for _, c := range shown {
-		titles = append(titles, strings.ToUpper(strings.TrimPrefix(c.String(), "workload_")))
-	}
-	figures := textColumns()
-	for _, spec := range figures {
-		titles = append(titles, spec.Title)
-	}
-	if t.priced {
-		titles = append(titles, "COST")
-	}
-	lines := [][]string{titles}
-	line := func(names []string, s *sums) {
-		for _, spec := range figures {
-			names = append(names, spec.Text(&s.Amounts))
-		}
-		if t.priced {
-			names = append(names, t.costText(s))
-		}
-		lines = append(lines, names)
-	}
-	for _, r := range rows {
-		var names []string
-		for _, c := range shown {
-			names = append(names, t.shownName(r, c))
-		}
-		line(names, &r.sums)
-	}
-	if len(rows) > 1 && len(shown) > 0 {
-		line(append([]string{"total"}, make([]string, len(shown)-1)...), all)
-	}
-	align(w, lines, len(shown))
-}
-
-func (t *Table) name(r *row, c column) string { return r.names[slices.Index(t.columns, c)] }
-
-func (t *Table) shownName(r *row, c column) string {
-	name := t.name(r, c)
-	switch {
-	case c == workload && t.name(r, kind) == model.KindNone:
-		name = "(nobody)"
-	case c == workload && t.name(r, namespace) != "":
-		name = t.name(r, namespace) + "/" + name
-	}
-	return cmp.Or(text.Safe(name), model.Unknown)
-}
-
-// align prints the first columns, which are names, to the left, and the others to the right.
-func align(w io.Writer, lines [][]string, names int) {
-	widths := make([]int, len(lines[0]))
-	for _, line := range lines {
-		for i, cell := range line {
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
-		}
-	}
-	for _, line := range lines {
-		for i, cell := range line {
-			if i < names {
-				line[i] = fmt.Sprintf("%-*s", widths[i], cell)
-			} else {
-				line[i] = fmt.Sprintf("%*s", widths[i], cell)
+	for pageRows := range slices.Chunk(rows, rowsPerPage) {
+		var lines [][]text.Cell
+		for _, row := range pageRows {
+			var names []string
+			for _, key := range keys {
+				names = append(names, row.ShownName(key))
 			}
+			lines = append(lines, textLine(names, figures, &row.Sums))
 		}
-		fmt.Fprintln(w, strings.TrimRight(strings.Join(line, "  "), " "))
+		addSum := func(label string, s *Sums) {
+			names := make([]string, len(keys))
+			names[0] = label
+			lines = append(lines, textLine(names, figures, s))
+		}
+		isLastPage := pageRows[len(pageRows)-1] == rows[len(rows)-1]
+		if isLastPage && len(others) > 0 {
+			addSum(fmt.Sprintf("(%d more)", len(others)), Total(others))
+		}
+		if isLastPage && len(rows)+len(others) > 1 {
+			addSum("total", total)
+		}
+		// A bill is never shortened to fit a terminal.
+		page := text.NewPage(text.Screen{Columns: text.Unlimited})
+		page.Blank()
+		page.Table(columns, lines)
+		fmt.Fprint(w, page)
 	}
 }
 
-// textColumns returns the columns of the table, in their order there.
-func textColumns() []model.ColumnSpec {
-	specs := slices.DeleteFunc(slices.Clone(model.Columns[:]), func(spec model.ColumnSpec) bool { return spec.Text == nil })
-	slices.SortFunc(specs, func(a, b model.ColumnSpec) int { return a.Position - b.Position })
-	return specs
+func textLine(names []string, figures []textColumn, s *Sums) (cells []text.Cell) {
+	for _, name := range names {
+		cells = append(cells, text.Cell{Text: name})
+	}
+	for _, figure := range figures {
+		cells = append(cells, text.Cell{Text: figure.cell(s)})
+	}
+	return cells
 }
 
-func (s *sums) text(c model.Column) string { return model.Columns[c].Text(&s.Amounts) }
-
-func (s *sums) idlePercent() string {
-	if !s.IdleKnown() {
-		return model.Unknown
+// shownKeys leaves out a namespace that is part of the workload's name, and has the cluster only
+// where there are several.
+func (t *Table) shownKeys(rows []*Row) []Key {
+	keys := slices.Clone(t.keys[:t.asked])
+	if !slices.Contains(keys, Workload) {
+		return keys
 	}
-	return fmt.Sprintf("%.0f%%", 100*s.Get(model.IdleSeconds)/s.Get(model.AllocatedSeconds))
+	keys = slices.DeleteFunc(keys, func(key Key) bool { return key == Namespace })
+	if !slices.Contains(keys, Cluster) && len(distinctNames(rows, Cluster)) > 1 {
+		keys = append(keys, Cluster)
+	}
+	return keys
 }
 
-func (q *Query) costText(s *sums) string {
-	if !q.knowsCost(s) {
-		return model.Unknown
+// distinctNames returns the names that rows have for a key, sorted, without the empty one.
+func distinctNames(rows []*Row, key Key) (names []string) {
+	for _, row := range rows {
+		if name := row.Name(key); name != "" {
+			names = append(names, name)
+		}
 	}
-	return model.Decimals(q.cost(s), 2)
+	slices.SortFunc(names, compareNatural)
+	return slices.Compact(names)
+}
+
+// shownFigures returns the columns that the table of columns asks for, and the one that is sorted by.
+func (t *Table) shownFigures(total *Sums) (figures []textColumn) {
+	var shown []model.Column
+	for c := range model.NumColumns {
+		spec := &model.Columns[c]
+		hidden := spec.Position == 0 || (spec.Optional && total.Get(c) == 0) || (spec.OfCard && !t.wholeCards)
+		if !hidden || spec.Key == t.sort {
+			shown = append(shown, c)
+		}
+	}
+	position := func(c model.Column) int { return cmp.Or(model.Columns[c].Position, int(model.NumColumns)) }
+	slices.SortFunc(shown, func(a, b model.Column) int { return position(a) - position(b) })
+
+	for _, c := range shown {
+		title := cmp.Or(model.Columns[c].Title, strings.ToUpper(model.Columns[c].Key))
+		figures = append(figures, textColumn{title, func(s *Sums) string { return s.Text(c) }})
+	}
+	if t.Priced {
+		figures = append(figures, textColumn{"COST", t.CostText})
+	}
+	return figures
+}
+
+// ShownName is Name for people. It is not escaped.
+func (r *Row) ShownName(key Key) string {
+	switch {
+	case key == Workload && r.Name(Kind) == model.KindNone:
+		return "(nobody)"
+	case key == Workload && r.Name(Namespace) != "":
+		return r.Name(Namespace) + "/" + r.Name(Workload)
+	default:
+		return cmp.Or(r.Name(key), model.Unknown)
+	}
 }

@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"encoding/json"
+	"path/filepath"
 
 	"gpu-textfile-collector/internal/fold/health"
 )
@@ -12,6 +13,18 @@ type Line struct {
 	Version int `json:"version"`
 	health.Event
 }
+
+// NewLine returns an event as this release stores it.
+func NewLine(e health.Event) Line { return Line{version, e} }
+
+// EventsPath returns the file of the events in a data directory.
+func EventsPath(dataDir string) string { return filepath.Join(dataDir, eventsName) }
+
+// Later reports whether a later release wrote the line, in a format that this one cannot read.
+func (l *Line) Later() bool { return l.Version > version }
+
+// ParseLine reads one line of that file.
+func ParseLine(text []byte) (line Line, ok bool) { return parseLine(text) }
 
 func parseLine(text []byte) (line Line, ok bool) {
 	err := json.Unmarshal(text, &line)

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The records name everyone, so the folder starts closed. Its files are open to their group,
-// so that a site can let one in by changing the folder alone.
+// The records name everyone, so only root can enter the directory. Its files are readable by
+// their group, so that a site can give a group access by changing the directory alone.
 const (
 	dirMode  = 0o700
 	fileMode = 0o640
@@ -33,7 +33,8 @@ func makeDir(dataDir string) error {
 
 // create opens a file for writing. It follows no link, and does not wait for a FIFO's reader.
 func create(path string, flags int) (f *os.File, size int64, err error) {
-	if f, err = os.OpenFile(path, flags|os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW|unix.O_NONBLOCK, fileMode); err != nil {
+	f, err = os.OpenFile(path, flags|os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW|unix.O_NONBLOCK, fileMode)
+	if err != nil {
 		return nil, 0, err
 	}
 	info, err := f.Stat()
@@ -45,7 +46,7 @@ func create(path string, flags int) (f *os.File, size int64, err error) {
 		return nil, 0, err
 	}
 	if info.Size() == 0 {
-		_ = f.Chmod(fileMode) // against the units' umask; some file systems have no modes
+		_ = f.Chmod(fileMode) // overrides the units' umask; some file systems have no modes
 	}
 	return f, info.Size(), nil
 }
@@ -59,7 +60,8 @@ func appendTo(path string, lines []byte, durable bool) error {
 	if err != nil {
 		return err
 	}
-	if err = appendLines(f, size, lines, durable); err != nil {
+	err = appendLines(f, size, lines, durable)
+	if err != nil {
 		_ = f.Truncate(size) // at worst, a torn line stays, and whole ones are repeated
 	}
 	return errors.Join(err, f.Close())
@@ -72,7 +74,7 @@ func appendLines(f *os.File, size int64, lines []byte, durable bool) error {
 			return err
 		}
 	}
-	if last[0] != '\n' { // a torn line must not take the next one with it
+	if last[0] != '\n' { // end a torn line, or it would corrupt the next one
 		lines = append([]byte{'\n'}, lines...)
 	}
 	if _, err := f.Write(lines); err != nil || !durable {

@@ -14,6 +14,8 @@ import (
 const (
 	// Version is that of the line's format. New keys do not change it.
 	Version = 1
+	// MaxLine is more bytes than any line has.
+	MaxLine = 128 << 10
 	// maxName is the most bytes of a name that are written, which keeps a line within MaxLine.
 	maxName = 1024
 )
@@ -21,19 +23,20 @@ const (
 // AppendLine appends a record as a line of JSON. Empty names and unknown figures are left out.
 func AppendLine(b []byte, r *model.Record) []byte {
 	b = fmt.Appendf(b, `{"version":%d,"id":`, Version)
-	b = AppendString(b, fmt.Sprint(cut(r.Stream), "-", r.Number))
+	b = AppendString(b, fmt.Sprint(truncate(r.Stream), "-", r.Number))
 	if r.Open {
 		b = append(b, `,"open":true`...)
 	}
 	b = fmt.Appendf(b, `,"start":"%s","end":"%s"`, formatDate(r.Start), formatDate(r.End))
 	for _, label := range model.Labels {
 		if name := *label.In(r); name != "" {
-			b = AppendString(appendKey(b, label.Key), cut(name))
+			b = AppendString(appendKey(b, label.Key), truncate(name))
 		}
 	}
 	for c := range model.NumColumns {
 		spec := &model.Columns[c]
-		if value, known := r.Figure(c); known && (value != 0 || !spec.OmitZero) {
+		value, known := r.Figure(c)
+		if known && (value != 0 || !spec.OmitZero) {
 			b = strconv.AppendFloat(appendKey(b, spec.Key), value, 'f', -1, 64)
 		}
 	}
@@ -42,12 +45,12 @@ func AppendLine(b []byte, r *model.Record) []byte {
 
 func appendKey(b []byte, key string) []byte { return append(b, `,"`+key+`":`...) }
 
-func cut(name string) string { return name[:min(len(name), maxName)] }
+func truncate(name string) string { return name[:min(len(name), maxName)] }
 
 func formatDate(ms int64) string { return time.UnixMilli(ms).UTC().Format("2006-01-02T15:04:05.000Z") }
 
 // AppendString appends a JSON string. Unlike encoding/json, it escapes every character that a
-// terminal might act on, such as the controls above 127 and the marks that turn the direction.
+// terminal might act on, such as the C1 controls and the bidirectional overrides.
 func AppendString(b []byte, s string) []byte {
 	const hex = "0123456789abcdef"
 	b = append(b, '"')

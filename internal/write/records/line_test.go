@@ -1,4 +1,4 @@
-package records
+package records_test
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/write/records"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -69,7 +70,7 @@ func TestLongestNamesFitALine(t *testing.T) {
 	for c := range model.NumColumns {
 		r.Set(c, 1e15)
 	}
-	if n := len(AppendLine(nil, &r)); n > MaxLine {
+	if n := len(records.AppendLine(nil, &r)); n > records.MaxLine {
 		t.Errorf("a line of %d bytes", n)
 	}
 }
@@ -81,19 +82,19 @@ func FuzzLine(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, line []byte, name string) {
 		var decoded string
-		if err := json.Unmarshal(AppendString(nil, name), &decoded); err != nil || decoded != string([]rune(name)) {
+		if err := json.Unmarshal(records.AppendString(nil, name), &decoded); err != nil || decoded != string([]rune(name)) {
 			t.Fatalf("%q came back as %q, %v", name, decoded, err)
 		}
-		p := newParser()
+		p := records.NewParser()
 		var first, second model.Record
-		if p.parse(line, &first) != nil || len(line) > maxName {
+		if p.Parse(line, &first) != nil || len(line) > 1024 {
 			return
 		}
-		written := AppendLine(nil, &first)
-		if err := p.parse(written, &second); err != nil || !json.Valid(written) {
+		written := records.AppendLine(nil, &first)
+		if err := p.Parse(written, &second); err != nil || !json.Valid(written) {
 			t.Fatalf("%s: %v", written, err)
 		}
-		if first.Number != second.Number || first.Start != second.Start || !bytes.Equal(written, AppendLine(nil, &second)) {
+		if first.Number != second.Number || first.Start != second.Start || !bytes.Equal(written, records.AppendLine(nil, &second)) {
 			t.Fatalf("%+v came back as %+v", first, second)
 		}
 	})

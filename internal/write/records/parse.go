@@ -1,6 +1,7 @@
 package records
 
 import (
+	"bytes"
 	"errors"
 	"strconv"
 	"strings"
@@ -18,24 +19,26 @@ const (
 	maxNumber = 1e15
 )
 
+// The errors of Parse.
 var (
-	errDamaged = errors.New("not a usage record")
-	errLater   = errors.New("a later format")
+	ErrDamaged      = errors.New("not a usage record")
+	ErrLaterVersion = errors.New("a later release wrote it")
 )
 
-// A parser reads lines. encoding/json would take three times as long.
-type parser struct {
+// A Parser reads lines. encoding/json would take three times as long.
+type Parser struct {
 	json    fastjson.Parser
 	labels  map[string]model.Label
 	columns map[string]model.Column
-	// previous lends its names to the next record, which mostly has the same.
+	// previous is the last record. The next one reuses its strings where they are equal.
 	previous model.Record
-	// bad is set by a value of the wrong type or range.
-	bad bool
+	// invalid is set by a value of the wrong type or range.
+	invalid bool
 }
 
-func newParser() *parser {
-	p := &parser{labels: map[string]model.Label{}, columns: map[string]model.Column{}}
+// NewParser returns a parser, which serves any number of lines.
+func NewParser() *Parser {
+	p := &Parser{labels: map[string]model.Label{}, columns: map[string]model.Column{}}
 	for _, label := range model.Labels {
 		p.labels[label.Key] = label
 	}
@@ -45,21 +48,22 @@ func newParser() *parser {
 	return p
 }
 
-// parse reads one line into r.
-func (p *parser) parse(line []byte, r *model.Record) error {
+// Parse reads one line into r.
+func (p *Parser) Parse(line []byte, r *model.Record) error {
 	value, err := p.json.ParseBytes(line)
 	if err != nil || value.Type() != fastjson.TypeObject {
-		return errDamaged
+		return ErrDamaged
 	}
-	switch version := value.GetInt("version"); {
+	version := value.GetInt("version")
+	switch {
 	case version > Version:
-		return errLater
+		return ErrLaterVersion
 	case version != Version:
-		return errDamaged
+		return ErrDamaged
 	}
 
 	p.previous = *r
-	p.bad = false
+	p.invalid = false
 	*r = model.Record{}
 	var id string
 	var start, end time.Time
@@ -87,44 +91,47 @@ func (p *parser) parse(line []byte, r *model.Record) error {
 	r.Number, err = strconv.ParseUint(id[dash+1:], 10, 63)
 	validID := err == nil && r.Stream != ""
 	validDates := !start.IsZero() && !end.Before(start) && end.Sub(start) <= maxSpan
-	if p.bad || !validID || !validDates {
-		return errDamaged
+	if p.invalid || !validID || !validDates {
+		return ErrDamaged
 	}
 	return nil
 }
 
 // field skips a key that it does not know.
-func (p *parser) field(key []byte, v *fastjson.Value, r *model.Record) {
+func (p *Parser) field(key []byte, v *fastjson.Value, r *model.Record) {
 	if c, ok := p.columns[string(key)]; ok {
 		n, err := v.Float64()
 		inRange := n >= 0 && n <= maxNumber // and not NaN
-		p.bad = p.bad || err != nil || !inRange
+		p.invalid = p.invalid || err != nil || !inRange
 		r.Set(c, n)
 	} else if label, ok := p.labels[string(key)]; ok {
 		*label.In(r) = p.name(v, *label.In(&p.previous))
 	}
 }
 
-func (p *parser) weighMeans(r *model.Record) {
+func (p *Parser) weighMeans(r *model.Record) {
 	for c := range model.NumColumns {
 		if spec := &model.Columns[c]; spec.Combine == model.Mean && r.Known(c) {
-			p.bad = p.bad || r.Get(c) > 1 // all of them are ratios
+			p.invalid = p.invalid || r.Get(c) > 1 // all of them are ratios
 			r.Set(c, r.Get(c)*r.Get(spec.Weight))
 		}
 	}
 }
 
-func (p *parser) name(v *fastjson.Value, previous string) string {
+func (p *Parser) name(v *fastjson.Value, previous string) string {
 	text, err := v.StringBytes()
-	p.bad = p.bad || err != nil
+	p.invalid = p.invalid || err != nil
 	if string(text) == previous {
 		return previous
 	}
 	return string(text)
 }
 
-func (p *parser) date(v *fastjson.Value) (date time.Time) {
+func (p *Parser) date(v *fastjson.Value) (date time.Time) {
 	err := date.UnmarshalText(v.GetStringBytes())
-	p.bad = p.bad || err != nil
+	p.invalid = p.invalid || err != nil
 	return date
 }
+
+// TrimLine removes white space, the zeros that a power cut can leave, and an editor's byte order mark.
+func TrimLine(line []byte) []byte { return bytes.TrimSpace(bytes.TrimLeft(line, "\x00\uFEFF")) }

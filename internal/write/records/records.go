@@ -1,4 +1,4 @@
-// Package records keeps the usage records in the data folder, and reads them back.
+// Package records writes the usage records to the data directory, and parses their lines.
 //
 // A finished record is appended to its month's file. All others are in the state, and as interim
 // copies in open.jsonl, which is what a reboot leaves of them. Whatever is written twice, after a
@@ -6,11 +6,8 @@
 package records
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -24,18 +21,20 @@ const (
 	// SyncEvery keeps the syncs less than a minute apart, at any interval up to that.
 	SyncEvery = 30 * time.Second
 
-	// NoticeKey is the key of the lasting notice that the folder cannot be written.
+	// NoticeKey is the key of the lasting notice that the directory cannot be written.
 	NoticeKey = "usage records"
 
-	openName    = "open.jsonl"
+	// OpenName is the file of the interim copies.
+	OpenName = "open.jsonl"
+
 	monthLayout = "2006-01"
 	extension   = ".jsonl"
 )
 
-// Dir returns the records' folder within the data folder.
+// Dir returns the records' directory within the data directory.
 func Dir(dataDir string) string { return filepath.Join(dataDir, "usage") }
 
-// Write brings the folder up to a state that has been saved. If it returns changed, the state
+// Write updates the directory from a state that has been saved. If it returns changed, the state
 // should be saved again: otherwise the next call does the same work once more.
 func Write(dataDir string, st *usage.State, uptime time.Duration) (changed bool, err error) {
 	if st.Opened == 0 {
@@ -43,7 +42,7 @@ func Write(dataDir string, st *usage.State, uptime time.Duration) (changed bool,
 	}
 	if st.SyncedAt > 0 && uptime >= st.SyncedAt && uptime-st.SyncedAt < SyncEvery {
 		// All that changed since the sync, so that this also makes up for a cycle that was killed.
-		if err := appendTo(filepath.Join(Dir(dataDir), openName), copies(st, st.SyncedAt), false); err == nil {
+		if err := appendTo(filepath.Join(Dir(dataDir), OpenName), copies(st, st.SyncedAt), false); err == nil {
 			return false, nil
 		}
 	}
@@ -51,11 +50,12 @@ func Write(dataDir string, st *usage.State, uptime time.Duration) (changed bool,
 	if err := sync(dataDir, st); err != nil {
 		return len(st.Closed) != closed, fmt.Errorf("cannot write the usage records in %s: %w", Dir(dataDir), host.Cause(err))
 	}
-	st.SyncedAt, st.Dropped = max(uptime, 1), 0
+	st.SyncedAt = max(uptime, 1)
+	st.Dropped = 0
 	return true, nil
 }
 
-// sync files the finished records, and only then replaces the copies of all others.
+// sync appends the finished records to their months, and only then replaces the copies of all others.
 func sync(dataDir string, st *usage.State) error {
 	dir := Dir(dataDir)
 	if err := makeDir(dataDir); err != nil {
@@ -64,7 +64,8 @@ func sync(dataDir string, st *usage.State) error {
 	var left []model.Record
 	if st.SyncedAt == 0 {
 		var err error
-		if left, err = leftOpen(dir, st.Stream); err != nil {
+		left, err = leftOpen(dir, st.Stream)
+		if err != nil {
 			return err
 		}
 	}
@@ -73,13 +74,14 @@ func sync(dataDir string, st *usage.State) error {
 	var lines []byte
 	fileErr := File(dataDir, append(left, st.Finished()...))
 	if fileErr == nil {
-		left, st.Closed = nil, nil
+		left = nil
+		st.Closed = nil
 	}
 	for _, r := range left {
 		r.Open = true
 		lines = AppendLine(lines, &r)
 	}
-	replaceErr := replace(dir, openName, append(lines, copies(st, 0)...))
+	replaceErr := replace(dir, OpenName, append(lines, copies(st, 0)...))
 	if fileErr != nil {
 		return fileErr
 	}
@@ -92,25 +94,6 @@ func copies(st *usage.State, since time.Duration) []byte {
 		lines = AppendLine(lines, &r)
 	}
 	return lines
-}
-
-// leftOpen returns the records that an earlier boot, or a state that was lost, left unfinished.
-func leftOpen(dir, stream string) ([]model.Record, error) {
-	var reader Reader
-	path := filepath.Join(dir, openName)
-	if err := reader.readFile(path, false); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	if reader.Later > 0 { // after a downgrade: the release that wrote them can still read them there
-		return nil, os.Rename(path, filepath.Join(dir, "before-"+stream+"-"+openName))
-	}
-	left := slices.DeleteFunc(reader.stillOpen(), func(r model.Record) bool { return r.Stream == stream })
-	for i := range left {
-		left[i].Open = false
-	}
-	return left, nil
 }
 
 // File appends finished records to the files of their months, and syncs those.

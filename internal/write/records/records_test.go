@@ -1,4 +1,4 @@
-package records
+package records_test
 
 import (
 	"os"
@@ -12,6 +12,7 @@ import (
 
 	"gpu-textfile-collector/internal/fold/usage"
 	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/write/records"
 )
 
 // running returns a state with an open record of some joules, and a closed one of 1,000.
@@ -41,7 +42,7 @@ func TestEveryCycleIsWrittenAndFewAreSynced(t *testing.T) {
 	for cycle := 1; cycle <= 8; cycle++ {
 		uptime := time.Duration(cycle) * 10 * time.Second
 		grow(&st, uptime)
-		changed, err := Write(data, &st, uptime)
+		changed, err := records.Write(data, &st, uptime)
 		must(t, err)
 		if changed {
 			synced = append(synced, cycle)
@@ -51,20 +52,20 @@ func TestEveryCycleIsWrittenAndFewAreSynced(t *testing.T) {
 	if !slices.Equal(synced, []int{1, 4, 7}) {
 		t.Errorf("synced in cycles %v", synced)
 	}
-	wantJoules(t, filepath.Join(Dir(data), "2026-11.jsonl"), 1000)
+	wantJoules(t, filepath.Join(records.Dir(data), "2026-11.jsonl"), 1000)
 
 	next := running("t", 20_000)
-	_, err := Write(data, &next, time.Second)
+	_, err := records.Write(data, &next, time.Second)
 	must(t, err)
-	wantJoules(t, filepath.Join(Dir(data), "2026-11.jsonl"), 2008)
-	wantJoules(t, filepath.Join(Dir(data), openName), 20_000)
+	wantJoules(t, filepath.Join(records.Dir(data), "2026-11.jsonl"), 2008)
+	wantJoules(t, filepath.Join(records.Dir(data), records.OpenName), 20_000)
 }
 
 func TestAKillBeforeTheSecondSaveDoublesNothing(t *testing.T) {
 	data := t.TempDir()
 	for _, stream := range []string{"s", "s", "t", "t"} {
 		st := running(stream, 5)
-		_, err := Write(data, &st, time.Second)
+		_, err := records.Write(data, &st, time.Second)
 		must(t, err)
 	}
 	wantJoules(t, data, 2010)
@@ -72,51 +73,52 @@ func TestAKillBeforeTheSecondSaveDoublesNothing(t *testing.T) {
 
 func TestATornLineDoesNotTakeTheNext(t *testing.T) {
 	data, st := t.TempDir(), running("s", 5)
-	put(t, Dir(data), "2026-11.jsonl", `{"version":1,"id":"s-1","st`)
-	_, err := Write(data, &st, time.Second)
+	put(t, records.Dir(data), "2026-11.jsonl", `{"version":1,"id":"s-1","st`)
+	_, err := records.Write(data, &st, time.Second)
 	must(t, err)
-	if got, reader := readPath(t, data); joules(got) != 1005 || reader.Damaged != 1 {
-		t.Errorf("%d J, %d damaged", joules(got), reader.Damaged)
+	if got, skipped := readPath(t, data); joules(got) != 1005 || !strings.Contains(skipped, "1 damaged line") {
+		t.Errorf("%d J, and %s", joules(got), skipped)
 	}
 }
 
 func TestAMonthThatCannotBeWrittenIsCaughtUpOn(t *testing.T) {
 	data, earlier := t.TempDir(), running("s", 5)
 	earlier.Closed = nil
-	_, err := Write(data, &earlier, time.Second)
+	_, err := records.Write(data, &earlier, time.Second)
 	must(t, err)
 
-	obstacle, st := put(t, Dir(data), "2026-11.jsonl/x", ""), running("t", 20)
+	obstacle, st := put(t, records.Dir(data), "2026-11.jsonl/x", ""), running("t", 20)
 	for range 2 {
-		if _, err := Write(data, &st, time.Second); err == nil || !strings.Contains(err.Error(), Dir(data)+": is a directory") {
+		if _, err := records.Write(data, &st, time.Second); err == nil || !strings.Contains(err.Error(), records.Dir(data)+": is a directory") {
 			t.Error(err)
 		}
 	}
 	must(t, os.RemoveAll(filepath.Dir(obstacle)))
-	_, err = Write(data, &st, time.Minute)
+	_, err = records.Write(data, &st, time.Minute)
 	must(t, err)
-	wantJoules(t, filepath.Join(Dir(data), "2026-11.jsonl"), 1005)
+	wantJoules(t, filepath.Join(records.Dir(data), "2026-11.jsonl"), 1005)
 	wantJoules(t, data, 1025)
 }
 
 func TestADowngradeKeepsTheLaterRecords(t *testing.T) {
 	data, st := t.TempDir(), running("s", 5)
-	put(t, Dir(data), openName, `{"version":2}`+"\n")
-	_, err := Write(data, &st, time.Second)
+	put(t, records.Dir(data), records.OpenName, `{"version":2}`+"\n")
+	_, err := records.Write(data, &st, time.Second)
 	must(t, err)
-	if got, reader := readPath(t, data); joules(got) != 1005 || reader.Later != 1 {
-		t.Errorf("%d J, %d later", joules(got), reader.Later)
+	if got, skipped := readPath(t, data); joules(got) != 1005 || !strings.Contains(skipped, "1 of the lines, since a later release") {
+		t.Errorf("%d J, and %s", joules(got), skipped)
 	}
 }
 
 func TestModes(t *testing.T) {
 	defer unix.Umask(unix.Umask(0o077))
 	data, st := t.TempDir(), running("s", 5)
-	_, err := Write(data, &st, time.Second)
+	_, err := records.Write(data, &st, time.Second)
 	must(t, err)
-	for name, want := range map[string]os.FileMode{".": 0o700, openName: 0o640, "2026-11.jsonl": 0o640} {
-		info, err := os.Stat(filepath.Join(Dir(data), name))
-		if must(t, err); info.Mode().Perm() != want {
+	for name, want := range map[string]os.FileMode{".": 0o700, records.OpenName: 0o640, "2026-11.jsonl": 0o640} {
+		info, err := os.Stat(filepath.Join(records.Dir(data), name))
+		must(t, err)
+		if info.Mode().Perm() != want {
 			t.Errorf("%s has mode %v", name, info.Mode())
 		}
 	}
@@ -130,13 +132,13 @@ func TestRetention(t *testing.T) {
 		"mine.jsonl":    "2020-01-01",
 	} {
 		date := time.UnixMilli(ms(written + "T00:00:00Z"))
-		must(t, os.Chtimes(put(t, Dir(data), name, ""), date, date))
+		must(t, os.Chtimes(put(t, records.Dir(data), name, ""), date, date))
 	}
 	prune := func(date time.Time, want string) {
 		t.Helper()
-		must(t, Prune(data, date, 400*24*time.Hour))
-		left, _ := filepath.Glob(filepath.Join(Dir(data), "*.jsonl*"))
-		if got := strings.ReplaceAll(strings.Join(left, " "), Dir(data)+"/", ""); got != want {
+		must(t, records.Prune(data, date, 400*24*time.Hour))
+		left, _ := filepath.Glob(filepath.Join(records.Dir(data), "*.jsonl*"))
+		if got := strings.ReplaceAll(strings.Join(left, " "), records.Dir(data)+"/", ""); got != want {
 			t.Errorf("on %v: %s", date, got)
 		}
 	}
@@ -146,7 +148,7 @@ func TestRetention(t *testing.T) {
 	prune(today.AddDate(70, 0, 1), kept)
 	prune(today.AddDate(-50, 0, 0), kept)
 	for hour := range 22 * 24 {
-		must(t, Prune(data, today.Add(time.Duration(hour)*time.Hour), 400*24*time.Hour))
+		must(t, records.Prune(data, today.Add(time.Duration(hour)*time.Hour), 400*24*time.Hour))
 	}
 	prune(today.AddDate(0, 0, 22), "1970-01.jsonl 2026-11.jsonl mine.jsonl")
 }

@@ -19,8 +19,8 @@ const (
 	clockName = ".retention"
 )
 
-// month returns the UTC month that a file is named after, plain or gzipped.
-func month(name string) (start time.Time, ok bool) {
+// Month returns the UTC month that a file is named after, plain or gzipped.
+func Month(name string) (start time.Time, ok bool) {
 	name, ok = strings.CutSuffix(strings.TrimSuffix(name, ".gz"), extension)
 	start, err := time.Parse(monthLayout, name)
 	return start, ok && err == nil
@@ -42,7 +42,8 @@ func prune(dir string, date time.Time, retention time.Duration) error {
 	names, err := host.Names(dir)
 	limit := date.Add(-retention)
 	for _, name := range names {
-		if start, ok := month(name); !ok || start.AddDate(0, 1, 0).After(limit) {
+		start, ok := Month(name)
+		if !ok || start.AddDate(0, 1, 0).After(limit) {
 			continue
 		}
 		path := filepath.Join(dir, name)
@@ -53,7 +54,7 @@ func prune(dir string, date time.Time, retention time.Duration) error {
 	return err
 }
 
-// trustedDate follows the date at no more than twice its pace. Otherwise a clock that is set
+// trustedDate follows the date, but gains at most two hours in an hour. Otherwise a clock that is set
 // years ahead, for a single cycle, would delete every record.
 func trustedDate(dir string, date time.Time) (time.Time, error) {
 	path := filepath.Join(dir, clockName)
