@@ -7,116 +7,171 @@ import (
 	"gpu-textfile-collector/internal/model"
 )
 
-// A claim is what one process did on one device in this cycle, before it is booked.
+// A claim is what one process used of one device in this cycle, before it is added to the totals.
 type claim struct {
 	*Process
-	on  Instance
-	gpu *gpu // nil if the GPU was not read
+	instance Instance
+	gpu      *gpu // nil if the GPU was not read
 
-	// work is in percent. Under MIG it is that of the whole instance, and under MPS that of all
-	// clients. utilization is the part that is known to be this process's.
-	work, utilization backend.Reading
-	server            bool // of MPS
+	// work is the weight by which energy is divided, in percent. Under MIG it is that of the whole
+	// instance, and under MPS that of all clients together.
+	work backend.Reading
+	// utilization is the part of work that is known to be this process's.
+	utilization backend.Reading
+	isMPSServer bool
 
-	share              float64 // millijoules, before the limits
-	energy             uint64
-	credited, measured bool
-	span               model.Interval
-	// fresh is set if none of its time was counted before.
-	fresh bool
+	// share is its part of the counter's rise, in millijoules, and energy is the same after capping.
+	share    float64
+	hasShare bool
+	energy   uint64
+	// measured is set if it had the GPU to itself, so that its energy is no estimate.
+	measured bool
 
-	// late is the backlog of a process whose wait is over.
-	late Backlog
+	// span is the GPU time to count in this cycle.
+	span model.Interval
+	// newlyListed is set if none of its time was counted before.
+	newlyListed bool
+
+	// released is the backlog of a process that stopped waiting for its name in this cycle.
+	released Backlog
 }
 
-// A gpu is one that was read in this cycle, with the claims on it.
+// A gpu is a GPU that was read in this cycle, with the claims on it.
 type gpu struct {
 	*backend.Device
-	claims       []*claim
-	mig, sampled bool
-	// totalWork is the sum over all samples, and strangers is set if one is of no known process.
+	claims     []*claim
+	mig        bool
+	hasSamples bool
+	// totalWork is the sum over all samples.
 	totalWork float64
-	strangers bool
-	// length is the time over which its counter rose, and countedTo the meter's earlier ListedAt.
-	length, countedTo time.Duration
+	// hasUnknownPIDs is set if a sample belongs to no tracked process.
+	hasUnknownPIDs bool
+	// interval is the time over which the energy counter rose.
+	interval time.Duration
+	// previouslyListedAt is the meter's ListedAt before this cycle.
+	previouslyListedAt time.Duration
 }
 
-// account divides each GPU's energy and time, and brings the totals up to date.
+// account divides each GPU's energy and time among its processes, and updates the totals.
 func (l *Ledger) account(in *Input) {
 	gpus := make(map[string]*gpu, len(in.Devices))
 	for i := range in.Devices {
-		if dev := &in.Devices[i]; dev.Up() && !dev.Asleep {
-			gpus[dev.UUID] = &gpu{Device: dev, mig: partitioned(dev), sampled: in.sampled(dev)}
+		dev := &in.Devices[i]
+		if wasRead(dev) {
+			gpus[dev.UUID] = &gpu{Device: dev, mig: partitioned(dev), hasSamples: in.hasSamples(dev)}
 		}
 	}
 	claims := l.claims(gpus, in.Now)
 	for i := range claims {
-		if c := &claims[i]; c.gpu != nil {
+		c := &claims[i]
+		if c.gpu != nil {
 			c.gpu.claims = append(c.gpu.claims, c)
 		}
 	}
 	for i := range in.Devices {
-		if g := gpus[in.Devices[i].UUID]; g != nil {
-			m := l.Meters[g.UUID]
-			g.findWork()
-			l.settle(&m, g)
-			g.countTime(&m, in)
-			l.Meters[g.UUID] = m
+		g := gpus[in.Devices[i].UUID]
+		if g == nil {
+			continue
 		}
+		meter := l.Meters[g.UUID]
+		g.assignWork()
+		l.countEnergy(&meter, g)
+		g.countTime(&meter, in)
+		l.Meters[g.UUID] = meter
 	}
-	l.book(claims, gpus, in.Now)
+	l.record(claims, gpus, in.Now)
 }
 
-// claims returns one for each device of each process that may still be owed something, and
-// ends the waits that are over.
+func wasRead(dev *backend.Device) bool { return dev.Up() && !dev.Asleep }
+
+// claims returns a claim for each device of each process that may still be owed energy or time.
+// It releases the backlogs of the processes whose wait is over.
 func (l *Ledger) claims(gpus map[string]*gpu, now time.Duration) []claim {
 	claims := make([]claim, 0, len(l.Processes))
 	for i := range l.Processes {
 		p := &l.Processes[i]
-		c := claim{Process: p, gpu: gpus[p.GPU], fresh: p.Live() && !p.InLastList}
-		if !p.Live() && !p.Waiting() && (c.gpu == nil || (!p.InInterval && !p.InLastList)) {
+		g := gpus[p.GPU]
+		ranSinceLastCount := g != nil && (p.InInterval || p.InLastList)
+		if !p.Live() && !p.Waiting() && !ranSinceLastCount {
 			continue
 		}
-		if p.Waiting() && (!p.lacksName() || !p.Live() || now-p.Backlog.Since >= NameGrace) {
-			c.late, p.Backlog = p.Backlog, Backlog{}
+		c := claim{Process: p, gpu: g, newlyListed: p.Live() && !p.InLastList}
+		if p.waitIsOver(now) {
+			c.released = p.Backlog
+			p.Backlog = Backlog{}
 		}
-		for _, c.on = range p.devices(c.gpu) {
+		for _, instance := range p.devices(g) {
+			c.instance = instance
 			claims = append(claims, c)
-			c.late.Energy, c.late.Apportioned = 0, 0
+			// The backlog's time counts on each device, but its energy only on the first.
+			c.released.Energy = 0
+			c.released.Apportioned = 0
 		}
 	}
 	return claims
 }
 
+// devices returns the MIG instances that the process is on, or one entry for the whole GPU.
 func (p *Process) devices(g *gpu) []Instance {
 	switch {
 	case len(p.Instances) > 0:
 		return p.Instances
 	case g != nil && g.mig && p.Unsampled:
-		return []Instance{{}} // somewhere on a partitioned GPU
+		return []Instance{{}} // an unknown instance of a partitioned GPU
 	default:
 		return []Instance{{Ratio: 1}}
 	}
 }
 
-// present returns the claims that were listed at the meter's baseline or since, and that keep accepts.
-func (g *gpu) present(keep func(*claim) bool) []*claim {
+// present returns the matching claims that were listed at the meter's baseline or since.
+func (g *gpu) present(matches func(*claim) bool) []*claim {
 	claims := make([]*claim, 0, len(g.claims))
 	for _, c := range g.claims {
-		if c.InInterval && keep(c) {
+		if c.InInterval && matches(c) {
 			claims = append(claims, c)
 		}
 	}
 	return claims
 }
 
-// complete reports whether all processes of its GPU are known. If not, its workload may have more.
-func (c *claim) complete() bool { return c.gpu != nil && c.gpu.ProcessStatus == backend.OK }
+func (c *claim) device() model.DeviceID {
+	return model.DeviceID{GPU: c.GPU, Instance: c.instance.ID}
+}
 
-// memory is its part of the workload's memory.
+// listComplete reports whether the GPU's process list was read. If not, the claim's workload may
+// have more processes than we know of.
+func (c *claim) listComplete() bool { return c.gpu != nil && c.gpu.ProcessStatus == backend.OK }
+
+// memory returns the bytes that the process holds on this device.
 func (c *claim) memory() backend.Reading {
-	if !c.complete() {
+	if !c.listComplete() {
 		return backend.Reading{}
 	}
-	return c.Now.Memory.Times(c.part(1))
+	return c.Now.Memory.Times(c.perDevice(1))
+}
+
+// perDevice divides a process's memory evenly among its MIG instances: the driver gives only the sum.
+func (c *claim) perDevice(bytes float64) float64 {
+	return bytes / float64(max(len(c.Instances), 1))
+}
+
+func (c *claim) releasesBacklog() bool { return c.released.Since != 0 }
+
+// energyDue returns the energy of this cycle and of a released backlog, and the part of it that
+// was not measured.
+func (c *claim) energyDue() (energy, apportioned uint64) {
+	energy = c.energy + c.released.Energy
+	apportioned = c.released.Apportioned
+	if !c.measured {
+		apportioned += c.energy
+	}
+	return energy, apportioned
+}
+
+// addToBacklog defers the claim's energy and time until the process has its name.
+func (c *claim) addToBacklog() {
+	energy, apportioned := c.energyDue()
+	c.Backlog.Interval = c.Backlog.Join(c.span)
+	c.Backlog.Energy += energy
+	c.Backlog.Apportioned += apportioned
 }

@@ -8,117 +8,148 @@ import (
 )
 
 // divide gives each claim its part of the counter's rise, and returns the rest.
-func (g *gpu) divide(rise uint64, gaps, excludeShared bool) (unattributed uint64) {
+func (g *gpu) divide(rise uint64, mayLackProcesses, excludeShared bool) (unattributed uint64) {
 	if g.ProcessStatus != backend.OK {
 		return rise
 	}
-	present := g.present(func(c *claim) bool { return !c.server })
-	alone := len(present) == 1 && present[0].AtBaseline && present[0].Now.Listed && !gaps && !g.strangers
-	measured := alone && g.length <= LongInterval && !present[0].Unsampled && !slices.ContainsFunc(g.claims, isServer)
-	switch energy := float64(rise); {
-	case excludeShared && !measured:
-	case alone && (g.mig || !present[0].MPSClient || g.totalWork <= present[0].work.Value):
-		present[0].take(energy)
-	case g.length > LongInterval:
-	case g.mig:
-		g.bySlices(energy)
-	case g.totalWork > 0:
-		g.byWork(present, energy)
-	case g.sampled || !slices.ContainsFunc(present, func(c *claim) bool { return !c.MPSClient }):
-		byMemory(present, energy)
+	present := g.present(func(c *claim) bool { return !c.isMPSServer })
+	allKnown := !mayLackProcesses && !g.hasUnknownPIDs
+	alone := allKnown && len(present) == 1 && present[0].listedThroughout()
+	measured := alone && g.canMeasure(present[0])
+	if measured || !excludeShared {
+		g.assignShares(present, alone, float64(rise))
 	}
 
+	unattributed = rise
 	for _, c := range present {
-		c.energy, c.measured = min(uint64(math.Round(g.limit(c))), rise), measured
-		rise -= c.energy
+		c.energy = min(uint64(math.Round(g.cappedShare(c))), unattributed)
+		c.measured = measured
+		unattributed -= c.energy
 	}
-	return rise
+	return unattributed
 }
 
-func isServer(c *claim) bool { return c.server }
+// listedThroughout reports whether the process was there at both ends of the counter's interval.
+func (c *claim) listedThroughout() bool { return c.AtBaseline && c.Now.Listed }
 
-func (c *claim) take(millijoules float64) { c.share, c.credited = millijoules, true }
+// canMeasure reports whether the rise is certain to be that of the only process on the GPU.
+func (g *gpu) canMeasure(only *claim) bool {
+	hasMPSServer := slices.ContainsFunc(g.claims, func(c *claim) bool { return c.isMPSServer })
+	return g.interval <= LongInterval && !only.Unsampled && !hasMPSServer
+}
 
-// byWork weighs by the samples. Those that belong to no claim count in the total, and go to nobody.
-func (g *gpu) byWork(present []*claim, energy float64) {
+// assignShares picks the best weights that the driver's readings allow. Without any, it assigns nothing.
+func (g *gpu) assignShares(present []*claim, alone bool, energy float64) {
+	allMPSClients := !slices.ContainsFunc(present, func(c *claim) bool { return !c.MPSClient })
+	switch {
+	case alone && !g.hasWorkOutsideMPS(present[0]):
+		present[0].setShare(energy)
+	case g.interval > LongInterval:
+		// The samples cover too little of the interval.
+	case g.mig:
+		g.divideBySlices(energy)
+	case g.totalWork > 0:
+		g.divideByWork(present, energy)
+	case g.hasSamples || allMPSClients:
+		divideByMemory(present, energy)
+	}
+}
+
+// hasWorkOutsideMPS reports whether the claim is an MPS client, and the samples show other work too.
+func (g *gpu) hasWorkOutsideMPS(c *claim) bool {
+	return !g.mig && c.MPSClient && g.totalWork > c.work.Value
+}
+
+func (c *claim) setShare(millijoules float64) {
+	c.share = millijoules
+	c.hasShare = true
+}
+
+// divideByWork weighs by the samples. The share of samples that belong to no claim goes to nobody.
+func (g *gpu) divideByWork(present []*claim, energy float64) {
 	var clients []*claim
 	for _, c := range present {
 		if c.MPSClient {
 			clients = append(clients, c)
 		} else if c.work.OK() {
-			c.take(energy * c.work.Value / g.totalWork)
+			c.setShare(energy * c.work.Value / g.totalWork)
 		}
 	}
+	// Each MPS client carries the work of all of them.
 	if len(clients) > 0 && clients[0].work.OK() {
-		byMemory(clients, energy*clients[0].work.Value/g.totalWork)
+		divideByMemory(clients, energy*clients[0].work.Value/g.totalWork)
 	}
 }
 
-// bySlices weighs the MIG instances that have a process by their size, times their activity
-// if that is known of all, and any was active.
-func (g *gpu) bySlices(energy float64) {
-	pools := g.byInstance()
-	if len(pools) == 1 {
-		byMemory(pools[0], energy)
+// divideBySlices weighs the MIG instances that have a process by their size. If the activity of
+// all of them is known and any was active, it weighs by size times activity.
+func (g *gpu) divideBySlices(energy float64) {
+	groups := g.claimsByInstance()
+	if len(groups) == 1 {
+		divideByMemory(groups[0], energy)
 		return
 	}
-	var size, work float64
-	profiled := true
-	for _, pool := range pools {
-		c := pool[0]
-		if c.on.Ratio == 0 {
-			return // one unknown figure would inflate all the others
+	var totalSize, totalWork float64
+	allProfiled := true
+	for _, group := range groups {
+		c := group[0]
+		if c.instance.Ratio == 0 {
+			return // one unknown size would inflate all the other shares
 		}
-		size, work, profiled = size+c.on.Ratio, work+c.on.Ratio*c.work.Value, profiled && c.work.OK()
+		totalSize += c.instance.Ratio
+		totalWork += c.instance.Ratio * c.work.Value
+		allProfiled = allProfiled && c.work.OK()
 	}
-	for _, pool := range pools {
-		if c := pool[0]; profiled && work > 0 {
-			byMemory(pool, energy*c.on.Ratio*c.work.Value/work)
+	for _, group := range groups {
+		c := group[0]
+		if allProfiled && totalWork > 0 {
+			divideByMemory(group, energy*c.instance.Ratio*c.work.Value/totalWork)
 		} else {
-			byMemory(pool, energy*c.on.Ratio/size)
+			divideByMemory(group, energy*c.instance.Ratio/totalSize)
 		}
 	}
 }
 
-// byMemory weighs by the memory held, if that is known of all.
-func byMemory(claims []*claim, energy float64) {
+// divideByMemory weighs by the memory held. It assigns nothing unless that is known for every claim.
+func divideByMemory(claims []*claim, energy float64) {
 	if len(claims) == 1 {
-		claims[0].take(energy)
+		claims[0].setShare(energy)
 		return
 	}
 	var total float64
 	for _, c := range claims {
-		if c.LastMemory < 0 {
+		if c.LastMemory == unknownMemory {
 			return
 		}
-		total += c.part(float64(c.LastMemory))
+		total += c.perDevice(float64(c.LastMemory))
+	}
+	if total == 0 {
+		return
 	}
 	for _, c := range claims {
-		if total > 0 {
-			c.take(energy * c.part(float64(c.LastMemory)) / total)
-		}
+		c.setShare(energy * c.perDevice(float64(c.LastMemory)) / total)
 	}
 }
 
-// part is this device's part of a process's memory, which the driver gives for all its instances.
-func (c *claim) part(bytes float64) float64 { return bytes / float64(max(len(c.Instances), 1)) }
-
-// limit cuts the share of a process that began or ended in the interval to what it can have drawn.
-func (g *gpu) limit(c *claim) (millijoules float64) {
+// cappedShare limits the share of a process that started or ended in the interval to what it can
+// have drawn at the GPU's power limit.
+func (g *gpu) cappedShare(c *claim) (millijoules float64) {
 	milliwatts := float64(backend.MaxWatts * 1000)
 	if limit := g.Readings[backend.PowerLimit]; limit.OK() {
 		milliwatts = limit.Value
 	}
 	share := c.share
-	if age := max(g.ReadAt-c.started(), 0); !c.AtBaseline && c.Visible && age < g.length {
+	age := max(g.ReadAt-c.startedAt(), 0)
+	startedInInterval := !c.AtBaseline && c.Visible && age < g.interval
+	if startedInInterval {
 		share = min(share, milliwatts*age.Seconds())
 	}
 	switch {
 	case c.Now.Listed:
 		return share
 	case c.Unsampled && !c.work.OK():
-		return share / 2 // as with its time
+		return share / 2 // it ended in the middle, on average
 	default:
-		return min(share, milliwatts*g.length.Seconds()*c.work.Value/100)
+		return min(share, milliwatts*g.interval.Seconds()*c.work.Value/100)
 	}
 }

@@ -29,7 +29,7 @@ func TestDivision(t *testing.T) {
 		"the encoder is work":                     {"10 0 1 20 | 20 100 1 20 1:e100", "1=100/100 20=0/0 rest=0"},
 		"one that ended before an idle interval":  {"10 0 1 | 20 700", "1=0/0 rest=700"},
 		"one that ended is capped by its samples": {"10 0 1 | 20 700 1:2", "1=100/100 rest=600"},
-		"a stranger during a failed reading":      {"10 0 1 | 20 0 1 9:50 nocounter | 30 200 1 1:50", "1=200/200 rest=0"},
+		"an unknown PID during a failed reading":  {"10 0 1 | 20 0 1 9:50 nocounter | 30 200 1 1:50", "1=200/200 rest=0"},
 		"sharers when the date stepped":           {"10 0 1 9 | 20 100 1 9 stepped", "1=0/0 9=0/0 rest=100"},
 		"alone when the date stepped":             {"10 0 1 | 20 100 1 stepped", "1=100/0 rest=0"},
 		"an instance id without MIG":              {"10 0 1/0 | 20 100 1/0", "1=100/0 rest=0"},

@@ -1,5 +1,5 @@
-// Package ledger keeps the accounts: which processes are and were on each GPU, and the energy
-// and time that they, their workloads and their tenants took. Fold is a pure function.
+// Package ledger tracks the processes on each GPU, and counts the energy and GPU time of each
+// process, workload and tenant. Fold is a pure function.
 package ledger
 
 import (
@@ -12,24 +12,24 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-// Bounds of the ledger.
+// Limits on the ledger's size.
 const (
-	// MaxSeries is how many processes get series of their own.
+	// MaxSeries is the number of processes that get their own series.
 	MaxSeries = 4096
-	// MaxWorkloadSeries is how many workloads do.
+	// MaxWorkloadSeries is the number of workloads that get their own series.
 	MaxWorkloadSeries = 4096
-	// MaxTracked is how many live processes are followed at all.
+	// MaxTracked is the number of live processes that are tracked at all.
 	MaxTracked = 32768
-	// MaxEndedWorkloads is how many workloads are retained after their last process.
+	// MaxEndedWorkloads is the number of workloads that are kept after their last process.
 	MaxEndedWorkloads = 4096
-	// MaxTenants is how many tenants have totals, OtherTenants among them.
+	// MaxTenants is the number of tenants that have totals, including OtherTenants.
 	MaxTenants = 4096
 )
 
-// OtherTenants is the user that stands for every tenant beyond MaxTenants.
+// OtherTenants is the user name under which all tenants beyond MaxTenants are counted.
 const OtherTenants = "(other)"
 
-// LongInterval is where two looks at a GPU stop saying anything about the time between them.
+// LongInterval is the gap between two readings above which we cannot tell what ran in between.
 const LongInterval = 2 * time.Minute
 
 // A Ledger is saved between cycles. Times are on the boot clock, and energy is in millijoules.
@@ -42,7 +42,7 @@ type Ledger struct {
 
 	// Untracked counts this cycle's processes beyond MaxTracked.
 	Untracked int `json:"-"`
-	// Charges and Rises are this cycle's. Both are empty without Options.Account.
+	// Charges and Rises cover only this cycle. Both are empty without Options.Account.
 	Charges []Charge `json:"-"`
 	Rises   []Rise   `json:"-"`
 
@@ -53,33 +53,33 @@ type Ledger struct {
 type Input struct {
 	Now     time.Duration
 	Devices []backend.Device
-	// Visible holds those of the PIDs that /proc shows.
+	// Visible has the identity of each PID that /proc shows.
 	Visible map[int]observed.Identity
-	// DateStepped is set if the date moved against the boot clock since the last cycle. The
-	// driver dates its samples, so they may then be of another time.
+	// DateStepped is set if the wall clock jumped since the last cycle. The driver stamps its
+	// samples with the wall clock, so they may then belong to another interval.
 	DateStepped bool
 	// Suspended is how long the host was suspended since the last cycle.
 	Suspended time.Duration
-	// JobNotes are what Slurm's prologs and epilogs have said since the last cycle.
+	// JobNotes are what Slurm's prologs and epilogs have reported since the last cycle.
 	JobNotes []observed.JobNote
 }
 
-// sampled reports whether the samples of a GPU say who worked on it.
-func (in *Input) sampled(dev *backend.Device) bool {
+// hasSamples reports whether a GPU's per-process utilization samples can be used.
+func (in *Input) hasSamples(dev *backend.Device) bool {
 	return dev.SampleStatus == backend.OK && !in.DateStepped
 }
 
-// Options are the operator's choices.
+// Options are the operator's settings.
 type Options struct {
 	Retention time.Duration
-	// Account divides energy and time. Without it only the processes are followed, and the
-	// accounts wait for a cycle that has it.
+	// Account turns on the counting of energy and time. Without it only the processes are
+	// tracked, and the next cycle that has it catches up.
 	Account bool
-	// ExcludeShared credits only what was measured.
+	// ExcludeShared credits only measured energy, and no shares.
 	ExcludeShared bool
 }
 
-// Fold returns the ledger after a cycle, and leaves the old one as it is.
+// Fold returns the ledger after a cycle. It does not change the old one.
 func Fold(old Ledger, in Input, opt Options) Ledger {
 	l := Ledger{
 		Meters:        make(map[string]Meter, len(old.Meters)),
@@ -99,7 +99,8 @@ func Fold(old Ledger, in Input, opt Options) Ledger {
 	return l
 }
 
-// PIDs returns the PIDs to look up for Fold: those listed, and those that could not be.
+// PIDs returns the PIDs whose identities Fold needs: those that the driver lists, and the live
+// ones on GPUs whose process list could not be read.
 func (l *Ledger) PIDs(devices []backend.Device) []int {
 	var pids []int
 	for i := range devices {
@@ -109,7 +110,8 @@ func (l *Ledger) PIDs(devices []backend.Device) []int {
 	}
 	complete := completeLists(devices)
 	for i := range l.Processes {
-		if p := &l.Processes[i]; p.Live() && !complete[p.GPU] {
+		p := &l.Processes[i]
+		if p.Live() && !complete[p.GPU] {
 			pids = append(pids, p.PID)
 		}
 	}
@@ -120,14 +122,16 @@ func (l *Ledger) PIDs(devices []backend.Device) []int {
 func (l *Ledger) Known() map[int]observed.Identity {
 	known := make(map[int]observed.Identity, len(l.Processes))
 	for i := range l.Processes {
-		if p := &l.Processes[i]; p.Visible && (p.Live() || p.Start >= known[p.PID].Start) {
+		p := &l.Processes[i]
+		isLatest := p.Live() || p.Start >= known[p.PID].Start
+		if p.Visible && isLatest {
 			known[p.PID] = p.Identity
 		}
 	}
 	return known
 }
 
-// Since returns, by UUID, the time from which the next Fold wants samples.
+// Since returns, by UUID, the time from which the next Fold needs samples.
 func (l *Ledger) Since() map[string]time.Duration {
 	since := make(map[string]time.Duration, len(l.Meters))
 	for uuid, m := range l.Meters {
@@ -140,6 +144,7 @@ func (l *Ledger) Since() map[string]time.Duration {
 
 // Metered reports whether a process can be credited with energy now.
 func (l *Ledger) Metered(p *Process) bool {
+	hasCounter := l.Meters[p.GPU].CounterAt > 0
 	neverMeasured := p.Unsampled && l.excludeShared
-	return l.Meters[p.GPU].CounterAt > 0 && !neverMeasured && !p.Waiting()
+	return hasCounter && !neverMeasured && !p.Waiting()
 }

@@ -7,82 +7,110 @@ import (
 	"gpu-textfile-collector/internal/model"
 )
 
-// A Meter follows one GPU.
+// A Meter follows one GPU's energy counter.
 type Meter struct {
-	// Counter is the baseline: the last good reading, taken at CounterAt, which is 0 without one.
+	// Counter is the baseline: the last good reading. It was taken at CounterAt, which is 0 if
+	// there is none yet.
 	Counter   uint64        `json:"counter"`
 	CounterAt time.Duration `json:"counter_at"`
-	// Odd is a later reading that fell or leapt, taken at OddAt. Only the next ones can tell
-	// whether it was false or the counter started over.
-	Odd   uint64        `json:"odd,omitempty"`
-	OddAt time.Duration `json:"odd_at,omitempty"`
+	// Suspect is a later reading that was too low or too high. Only the next readings can tell
+	// whether it was wrong or the counter was reset.
+	Suspect   uint64        `json:"odd,omitempty"`
+	SuspectAt time.Duration `json:"odd_at,omitempty"`
 
 	Unattributed uint64 `json:"unattributed"`
-	// Gaps is set if the ledger may lack a process that was there at the baseline or since.
-	Gaps bool `json:"gaps,omitempty"`
+	// MayLackProcesses is set if a process that the ledger does not know may have run since the baseline.
+	MayLackProcesses bool `json:"gaps,omitempty"`
 	// ListedAt is when GPU time was last counted, and SampledAt when the GPU was last read.
 	ListedAt  time.Duration `json:"listed_at"`
 	SampledAt time.Duration `json:"sampled_at,omitempty"`
 }
 
-// advance takes a reading of the counter. It reports whether that is the new baseline, and
-// returns the rise up to it, which is empty for the first reading of all. Where the baseline
-// and an odd reading could both have led to it, the lesser rise holds: no joule is made up.
-func (m *Meter) advance(dev *backend.Device) (rise Rise, moved bool) {
+// advance takes a reading of the counter, and reports whether it becomes the new baseline. It
+// returns the rise up to it, which is empty for the very first reading. If the reading could
+// follow from both the baseline and a suspect reading, the smaller rise is used, so that no
+// energy is made up.
+func (m *Meter) advance(dev *backend.Device) (rise Rise, accepted bool) {
 	reading := dev.Readings[backend.Energy]
 	if !reading.OK() {
 		return Rise{}, false
 	}
 	counter := uint64(reading.Value)
-	since := func(earlier uint64, at time.Duration) (Rise, bool) {
-		most := backend.MaxWatts * 1000 * (dev.ReadAt - at + time.Second).Seconds()
-		return Rise{GPU: dev.UUID, Interval: model.Interval{From: at, To: dev.ReadAt}, Energy: counter - earlier},
-			at > 0 && at <= dev.ReadAt && counter >= earlier && float64(counter-earlier) <= most
+	if m.CounterAt == 0 {
+		m.setBaseline(counter, dev.ReadAt)
+		return Rise{}, true
 	}
-	rise, moved = since(m.Counter, m.CounterAt)
-	if other, possible := since(m.Odd, m.OddAt); possible && (!moved || other.Energy < rise.Energy) {
-		rise, moved = other, other.Energy > 0 // a false value may well repeat
+
+	rise, accepted = riseSince(m.Counter, m.CounterAt, dev)
+	afterReset, resetPossible := riseSince(m.Suspect, m.SuspectAt, dev)
+	if resetPossible && (!accepted || afterReset.Energy < rise.Energy) {
+		rise = afterReset
+		// A wrong value may repeat, so only an increase confirms the reset.
+		accepted = afterReset.Energy > 0
 	}
-	switch {
-	case m.CounterAt == 0:
-		rise = Rise{}
-	case !moved:
-		m.Odd, m.OddAt = counter, dev.ReadAt
+	if !accepted {
+		m.Suspect = counter
+		m.SuspectAt = dev.ReadAt
 		return Rise{}, false
 	}
-	m.Counter, m.CounterAt, m.Odd, m.OddAt = counter, dev.ReadAt, 0, 0
+	m.setBaseline(counter, dev.ReadAt)
 	return rise, true
 }
 
-// settle divides the rise of a GPU's counter among the claims, and moves the baseline.
-func (l *Ledger) settle(m *Meter, g *gpu) {
-	rise, moved := m.advance(g.Device)
-	if !moved {
-		m.Gaps = m.Gaps || g.strangers || g.ProcessStatus != backend.OK
+func (m *Meter) setBaseline(counter uint64, at time.Duration) {
+	m.Counter = counter
+	m.CounterAt = at
+	m.Suspect = 0
+	m.SuspectAt = 0
+}
+
+// riseSince returns the rise from an earlier reading to the GPU's present one, and whether a GPU
+// can have drawn that much.
+func riseSince(earlier uint64, earlierAt time.Duration, dev *backend.Device) (rise Rise, plausible bool) {
+	counter := uint64(dev.Readings[backend.Energy].Value)
+	if earlierAt <= 0 || earlierAt > dev.ReadAt || counter < earlier {
+		return Rise{}, false
+	}
+	rise = Rise{GPU: dev.UUID, Interval: model.Interval{From: earlierAt, To: dev.ReadAt}, Energy: counter - earlier}
+	maxMillijoules := backend.MaxWatts * 1000 * (rise.Length() + time.Second).Seconds()
+	return rise, float64(rise.Energy) <= maxMillijoules
+}
+
+// countEnergy divides the rise of a GPU's counter among the claims, and moves the baseline.
+func (l *Ledger) countEnergy(m *Meter, g *gpu) {
+	listFailed := g.ProcessStatus != backend.OK
+	rise, accepted := m.advance(g.Device)
+	if !accepted {
+		if g.hasUnknownPIDs || listFailed {
+			m.MayLackProcesses = true
+		}
 		return
 	}
 	if rise.GPU != "" {
-		g.length = rise.To - rise.From
-		rise.Unattributed = g.divide(rise.Energy, m.Gaps, l.excludeShared)
+		g.interval = rise.Length()
+		rise.Unattributed = g.divide(rise.Energy, m.MayLackProcesses, l.excludeShared)
 		m.Unattributed += rise.Unattributed
 		l.Rises = append(l.Rises, rise)
 	}
-	m.Gaps = g.ProcessStatus != backend.OK
+	m.MayLackProcesses = listFailed
 	for _, c := range g.claims {
-		c.AtBaseline, c.InInterval = c.Now.Listed, c.Now.Listed
+		c.AtBaseline = c.Now.Listed
+		c.InInterval = c.Now.Listed
 	}
 }
 
-func (l *Ledger) noteSamples(dev *backend.Device) {
-	if dev.Up() && !dev.Asleep {
-		m := l.Meters[dev.UUID]
-		m.SampledAt = dev.ReadAt
-		l.Meters[dev.UUID] = m
+func (l *Ledger) markSampled(dev *backend.Device) {
+	if wasRead(dev) {
+		meter := l.Meters[dev.UUID]
+		meter.SampledAt = dev.ReadAt
+		l.Meters[dev.UUID] = meter
 	}
 }
 
-func (l *Ledger) markGaps(uuid string) {
-	m := l.Meters[uuid]
-	m.Gaps = true
-	l.Meters[uuid] = m
+// countUntracked counts a process for which there is no room.
+func (l *Ledger) countUntracked(uuid string) {
+	l.Untracked++
+	meter := l.Meters[uuid]
+	meter.MayLackProcesses = true
+	l.Meters[uuid] = meter
 }

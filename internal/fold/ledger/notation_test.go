@@ -98,7 +98,7 @@ func process(parts []string) (backend.Process, observed.Identity) {
 var accounting = Options{Account: true, Retention: 5 * time.Minute}
 
 // replay folds cycles that "|" divides, each from the saved form of the last, as the timer does.
-// In each it checks that every joule of the rise is charged, unattributed or put off.
+// In each it checks that every joule of the rise is charged, unattributed or deferred.
 func replay(t *testing.T, history string, opt Options) (l Ledger) {
 	t.Helper()
 	for line := range strings.SplitSeq(history, "|") {
@@ -115,14 +115,14 @@ func replay(t *testing.T, history string, opt Options) (l Ledger) {
 		for _, c := range l.Charges {
 			missing -= int64(c.Energy)
 		}
-		if missing != putOff(l)-putOff(saved) {
+		if missing != deferred(l)-deferred(saved) {
 			t.Errorf("%s: at %q the charges are %d mJ short", history, line, missing)
 		}
 	}
 	return l
 }
 
-func putOff(l Ledger) (millijoules int64) {
+func deferred(l Ledger) (millijoules int64) {
 	for _, p := range l.Processes {
 		millijoules += int64(p.Backlog.Energy)
 	}

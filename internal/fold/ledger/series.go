@@ -4,23 +4,25 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"time"
 
 	"gpu-textfile-collector/backend"
 )
 
-// Series returns the processes that get series of their own, live ones first, and how many do not.
+// Series returns the processes that get their own series, live ones first, and how many do not.
 func (l *Ledger) Series() (kept []*Process, dropped int) {
 	kept = make([]*Process, 0, min(len(l.Processes), MaxSeries))
 	for _, live := range []bool{true, false} {
 		for i := range l.Processes {
-			if p := &l.Processes[i]; p.Live() == live && len(kept) < MaxSeries {
+			p := &l.Processes[i]
+			if p.Live() == live && len(kept) < MaxSeries {
 				kept = append(kept, p)
 			}
 		}
 	}
 	dropped = len(l.Processes) - len(kept) + l.Untracked
-	for _, e := range l.Evicted {
-		dropped += e.Count
+	for _, eviction := range l.Evicted {
+		dropped += eviction.Count
 	}
 	return kept, dropped
 }
@@ -33,64 +35,78 @@ type ProcessSeries struct {
 	Metered  bool
 }
 
-// ProcessSeries is Series for metrics that name the GPU by its index. Once indices have
-// shifted, one process may be on two GPUs under the same index, and its parts add up.
+// ProcessSeries is Series for metrics that name the GPU by its index. After indices have
+// shifted, one process may be on two GPUs under the same index. Its figures are then added up.
 func (l *Ledger) ProcessSeries() (series []ProcessSeries, dropped int) {
 	kept, dropped := l.Series()
 	series = make([]ProcessSeries, 0, len(kept))
-	for group := range byPID(kept) {
+	for group := range groupByPIDAndIndex(kept) {
 		first := len(series)
 		for i, p := range group {
-			at := slices.IndexFunc(series[first:], func(s ProcessSeries) bool { return sameNames(&s.Identity, &p.Identity) })
-			if at < 0 {
-				series = append(series, ProcessSeries{p, i > 0, l.Metered(p)})
+			duplicate := slices.IndexFunc(series[first:], func(s ProcessSeries) bool {
+				return sameLabels(&s.Identity, &p.Identity)
+			})
+			if duplicate < 0 {
+				series = append(series, ProcessSeries{Process: p, Replaced: i > 0, Metered: l.Metered(p)})
 				continue
 			}
-			s := &series[first+at]
-			s.Process, s.Metered = s.plus(p), s.Metered || l.Metered(p)
+			merged := &series[first+duplicate]
+			merged.Process = merged.plus(p)
+			merged.Metered = merged.Metered || l.Metered(p)
 		}
 	}
 	return series, dropped
 }
 
-// plus returns a copy with the figures of both. The other is listed only if p is.
+// plus returns a copy of p with the other's figures added. If only one is listed, it must be p.
 func (p *Process) plus(other *Process) *Process {
-	both := *p
-	both.Energy, both.Apportioned = p.Energy+other.Energy, p.Apportioned+other.Apportioned
+	sum := *p
+	sum.Energy += other.Energy
+	sum.Apportioned += other.Apportioned
 	if other.Now.Listed {
-		sum(&both.Now.Memory, other.Now.Memory)
-		sum(&both.Now.SM, other.Now.SM)
-		sum(&both.Now.Bandwidth, other.Now.Bandwidth)
+		addReading(&sum.Now.Memory, other.Now.Memory)
+		addReading(&sum.Now.SM, other.Now.SM)
+		addReading(&sum.Now.Bandwidth, other.Now.Bandwidth)
 	}
-	return &both
+	return &sum
 }
 
-// byPID sorts the processes, and yields those with the same PID and GPU index together: listed
-// ones first, then live ones, then those that ended last.
-func byPID(processes []*Process) iter.Seq[[]*Process] {
-	rank := func(p *Process) int64 {
-		if p.Now.Listed {
-			return int64(never)
-		}
-		return int64(cmp.Or(p.EndedAt, never-1))
-	}
+// groupByPIDAndIndex sorts the processes, and yields the groups that have the same PID and GPU
+// index. The most recent process of a group comes first.
+func groupByPIDAndIndex(processes []*Process) iter.Seq[[]*Process] {
 	slices.SortFunc(processes, func(a, b *Process) int {
 		if a.PID != b.PID {
 			return cmp.Compare(a.PID, b.PID)
 		}
-		return cmp.Or(cmp.Compare(a.Index, b.Index), cmp.Compare(rank(b), rank(a)), cmp.Compare(b.Start, a.Start))
+		return cmp.Or(
+			cmp.Compare(a.Index, b.Index),
+			cmp.Compare(b.recency(), a.recency()),
+			cmp.Compare(b.Start, a.Start),
+		)
 	})
 	return func(yield func([]*Process) bool) {
 		for rest := processes; len(rest) > 0; {
-			n := 1
-			for n < len(rest) && rest[n].PID == rest[0].PID && rest[n].Index == rest[0].Index {
-				n++
+			size := 1
+			for size < len(rest) && rest[size].PID == rest[0].PID && rest[size].Index == rest[0].Index {
+				size++
 			}
-			if !yield(rest[:n]) {
+			if !yield(rest[:size]) {
 				return
 			}
-			rest = rest[n:]
+			rest = rest[size:]
 		}
+	}
+}
+
+// recency ranks listed processes highest, then other live ones, then ended ones by their end.
+func (p *Process) recency() time.Duration {
+	switch {
+	case p.Now.Listed:
+		return never
+	case p.Live():
+		return never - 1
+	default:
+		return p.EndedAt
 	}
 }
 
@@ -101,55 +117,70 @@ type WorkloadSeries struct {
 }
 
 // WorkloadSeries returns the workloads that get series, live ones first, and how many do not.
-// Where a GPU has taken the minor number of one that is gone, the totals on both add up, and
+// If a GPU has taken the minor number of one that is gone, the totals on both are added up, and
 // the gauges are those of the GPU that is up.
 func (l *Ledger) WorkloadSeries(devices []backend.Device) (series []WorkloadSeries, dropped int) {
-	minors, seen := minorsOf(devices), map[WorkloadKey]int{}
+	minors := minorsOf(devices)
+	indexByKey := map[WorkloadKey]int{}
 	for _, live := range []bool{true, false} {
 		for i := range l.Workloads {
 			w := &l.Workloads[i]
 			dev := minors.devices[w.GPU]
-			if dev == nil || (w.EndedAt == 0) != live {
+			isLive := w.EndedAt == 0
+			if dev == nil || isLive != live {
 				continue
 			}
-			if at, ok := seen[minors.labels(w)]; ok {
-				both, other := *series[at].WorkloadTotals, w
-				if dev.Up() {
-					both, other = *w, series[at].WorkloadTotals
-				}
-				both.add(other.Totals)
-				both.Waiting = both.Waiting && other.Waiting
-				series[at].WorkloadTotals = &both
-			} else if len(series) == MaxWorkloadSeries {
+			key := minors.seriesKey(w)
+			index, duplicate := indexByKey[key]
+			switch {
+			case duplicate && dev.Up():
+				series[index].WorkloadTotals = w.plus(series[index].WorkloadTotals)
+			case duplicate:
+				series[index].WorkloadTotals = series[index].plus(w)
+			case len(series) == MaxWorkloadSeries:
 				dropped++
-			} else {
-				if minors.shared {
-					seen[minors.labels(w)] = len(series)
+			default:
+				if minors.reused {
+					indexByKey[key] = len(series)
 				}
-				series = append(series, WorkloadSeries{w, dev.Minor})
+				series = append(series, WorkloadSeries{WorkloadTotals: w, Minor: dev.Minor})
 			}
 		}
 	}
 	return series, dropped
 }
 
-// minors knows each GPU's minor number, and whether two have the same.
+// plus returns a copy of w with the other's counters added. The gauges stay those of w.
+func (w *WorkloadTotals) plus(other *WorkloadTotals) *WorkloadTotals {
+	sum := *w
+	sum.add(other.Totals)
+	sum.Waiting = w.Waiting && other.Waiting
+	return &sum
+}
+
+// minors finds each GPU's minor number.
 type minors struct {
-	devices map[string]*backend.Device
-	shared  bool
+	devices map[string]*backend.Device // by UUID
+	// reused is set if two GPUs have the same minor number.
+	reused bool
 }
 
 func minorsOf(devices []backend.Device) minors {
-	m, taken := minors{devices: make(map[string]*backend.Device, len(devices))}, map[string]bool{}
+	m := minors{devices: make(map[string]*backend.Device, len(devices))}
+	taken := map[string]bool{}
 	for i := range devices {
 		dev := &devices[i]
-		m.devices[dev.UUID], m.shared, taken[dev.Minor] = dev, m.shared || taken[dev.Minor], true
+		m.devices[dev.UUID] = dev
+		if taken[dev.Minor] {
+			m.reused = true
+		}
+		taken[dev.Minor] = true
 	}
 	return m
 }
 
-// labels returns a workload's key with the minor number for the GPU.
-func (m minors) labels(w *WorkloadTotals) WorkloadKey {
+// seriesKey returns a workload's key with the GPU's minor number in place of its UUID.
+func (m minors) seriesKey(w *WorkloadTotals) WorkloadKey {
 	key := w.WorkloadKey
 	if dev := m.devices[w.GPU]; dev != nil {
 		key.GPU = dev.Minor

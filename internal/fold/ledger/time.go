@@ -10,74 +10,99 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-// countTime gives each claim its span since the last complete list. A new process counts from
-// its start.
+// nonZero returns a time that can be stored in a field where 0 means "not set".
+func nonZero(now time.Duration) time.Duration { return max(now, 1) }
+
+// countTime gives each claim its time span since the last complete process list.
 func (g *gpu) countTime(m *Meter, in *Input) {
 	if m.ListedAt > 0 {
 		m.ListedAt += in.Suspended // nobody pays for that time
 	}
-	g.countedTo = m.ListedAt
+	g.previouslyListedAt = m.ListedAt
 	if g.ProcessStatus != backend.OK {
 		return
 	}
-	from, now := min(cmp.Or(m.ListedAt, g.ReadAt), g.ReadAt), g.ReadAt
-	for _, c := range g.claims {
-		switch end := min(c.EndedAt, now); {
-		case c.Now.Listed && c.InLastList:
-			c.span = model.Interval{From: from, To: now}
-		case c.Now.Listed && c.Visible && now-from <= LongInterval:
-			c.span = model.Interval{From: max(c.started(), from), To: now}
-		case c.Now.Listed || !c.InLastList || end-from > LongInterval:
-			// It may have come or gone at any time.
-		default:
-			c.span = model.Interval{From: from, To: c.likelyEnd(from, end, in.JobNotes)}
-		}
+	sinceLastList := model.Interval{From: g.ReadAt, To: g.ReadAt}
+	if m.ListedAt != 0 {
+		sinceLastList.From = min(m.ListedAt, g.ReadAt)
 	}
+	for _, c := range g.claims {
+		c.span = c.timeOnGPU(sinceLastList, in.JobNotes)
+	}
+	// A process has a claim for each of its instances, so it is updated only after all have their span.
 	for _, c := range g.claims {
 		c.InLastList = c.Now.Listed
 	}
-	m.ListedAt = now
+	m.ListedAt = g.ReadAt
 }
 
-// likelyEnd is when a process ended that was there at one time and gone at another: with its
-// job if an epilog ran between them, else in the middle, which is right on average.
-func (p *Process) likelyEnd(there, gone time.Duration, notes []observed.JobNote) time.Duration {
-	for i := range notes {
-		if n := &notes[i]; n.End && n.At > there && p.Kind == model.KindSlurmJob && (n.Job == p.Workload || n.SLUID == p.Workload) {
-			return min(n.At, gone)
+// timeOnGPU returns the part of the time between two process lists in which the process ran.
+// It is empty if the process may have started or ended at any time in a long interval.
+func (p *Process) timeOnGPU(between model.Interval, notes []observed.JobNote) model.Interval {
+	switch {
+	case p.InLastList && p.Now.Listed:
+		return between
+	case p.Now.Listed:
+		if p.Visible && between.Length() <= LongInterval {
+			return model.Interval{From: max(p.startedAt(), between.From), To: between.To}
+		}
+	case p.InLastList:
+		goneAt := min(p.EndedAt, between.To)
+		if goneAt-between.From <= LongInterval {
+			return model.Interval{From: between.From, To: p.likelyEnd(between.From, goneAt, notes)}
 		}
 	}
-	return there + (gone-there)/2
+	return model.Interval{}
 }
 
-// A stay is the time that one owner spent on one device. It counts once, however many
+// likelyEnd estimates when a process ended. If its job's epilog ran after it was last seen, it
+// ended then. Otherwise the middle is right on average.
+func (p *Process) likelyEnd(lastSeenAt, goneAt time.Duration, notes []observed.JobNote) time.Duration {
+	for i := range notes {
+		note := &notes[i]
+		isOwnJob := p.Kind == model.KindSlurmJob && (note.Job == p.Workload || note.SLUID == p.Workload)
+		if isOwnJob && note.End && note.At > lastSeenAt {
+			return min(note.At, goneAt)
+		}
+	}
+	return lastSeenAt + (goneAt-lastSeenAt)/2
+}
+
+// A presence is the time that one owner spent on one device. It counts once, however many
 // processes the owner had there.
-type stay struct {
+type presence struct {
+	// ratio is the device's fraction of its GPU.
 	ratio float64
 	spans []model.Interval
-	// counted is what earlier cycles have booked, as far as a backlog may reach into it.
+	// counted are spans that earlier cycles have counted, and that a released backlog may overlap.
 	counted []model.Interval
 }
 
-func (s *stay) add(span model.Interval, ratio float64) {
-	s.ratio = max(s.ratio, ratio)
-	if !span.Empty() && (len(s.spans) == 0 || s.spans[len(s.spans)-1] != span) {
-		s.spans = append(s.spans, span)
+func (p *presence) add(span model.Interval, ratio float64) {
+	p.ratio = max(p.ratio, ratio)
+	repeatsLast := len(p.spans) > 0 && p.spans[len(p.spans)-1] == span
+	if !span.Empty() && !repeatsLast {
+		p.spans = append(p.spans, span)
 	}
 }
 
-func (s *stay) time() time.Duration {
-	fresh := covered(append(s.spans, s.counted...)) - covered(s.counted)
-	return time.Duration(float64(fresh) * s.ratio)
+func (p *presence) markCounted(span model.Interval) {
+	p.counted = append(p.counted, span)
 }
 
-// covered sorts the spans, and returns the time that is in any of them.
-func covered(spans []model.Interval) (total time.Duration) {
+// newTime returns the GPU time that has not been counted before.
+func (p *presence) newTime() time.Duration {
+	uncounted := unionLength(append(p.spans, p.counted...)) - unionLength(p.counted)
+	return time.Duration(float64(uncounted) * p.ratio)
+}
+
+// unionLength sorts the spans, and returns the time that is in any of them.
+func unionLength(spans []model.Interval) (total time.Duration) {
 	slices.SortFunc(spans, func(a, b model.Interval) int { return cmp.Compare(a.From, b.From) })
 	var end time.Duration
-	for _, s := range spans {
-		total += max(s.To-max(s.From, end), 0)
-		end = max(end, s.To)
+	for _, span := range spans {
+		total += max(span.To-max(span.From, end), 0)
+		end = max(end, span.To)
 	}
 	return total
 }

@@ -12,7 +12,7 @@ type Totals struct {
 	Energy uint64 `json:"energy,omitempty"`
 	// Metered is set once any of its processes could be credited with energy.
 	Metered bool `json:"metered,omitempty"`
-	// Time is how long any of its processes was on a device, times the device's part of its
+	// Time is how long any of its processes was on a device, times the device's fraction of its
 	// GPU, summed over devices.
 	Time time.Duration `json:"time,omitempty"`
 }
@@ -23,25 +23,25 @@ func (t *Totals) add(other Totals) {
 	t.Time += other.Time
 }
 
-// TenantTotals stay until reboot.
+// TenantTotals are kept until reboot.
 type TenantTotals struct {
 	model.Tenant
 	Totals
 }
 
-// A WorkloadKey names a workload on one GPU, by what its series show.
+// A WorkloadKey names a workload on one GPU, by the labels of its series.
 type WorkloadKey struct {
 	GPU string `json:"gpu"`
 	model.Workload
 }
 
-// WorkloadTotals stay for the retention after the workload's last process.
+// WorkloadTotals are kept for the retention after the workload's last process.
 type WorkloadTotals struct {
 	WorkloadKey
 	Totals
 	EndedAt time.Duration `json:"ended_at,omitempty"`
-	// Waiting is set while it only stands in for processes that lack a name. It has no totals
-	// then, and is not retained.
+	// Waiting is set while it is only a placeholder for processes that lack a name. It has no
+	// totals then, and is dropped as soon as it ends.
 	Waiting bool `json:"waiting,omitempty"`
 
 	// Memory and SM are this cycle's sums over its processes. They are absent if any part is.
@@ -68,7 +68,7 @@ func (l *Ledger) indexTotals() totalsIndex {
 	return index
 }
 
-// workload returns a position in Workloads.
+// workload returns an index into Workloads.
 func (x totalsIndex) workload(key WorkloadKey) int {
 	if _, ok := x.workloads[key]; !ok {
 		x.workloads[key] = len(x.Workloads)
@@ -77,7 +77,7 @@ func (x totalsIndex) workload(key WorkloadKey) int {
 	return x.workloads[key]
 }
 
-// tenant returns a position in Tenants.
+// tenant returns an index into Tenants.
 func (x totalsIndex) tenant(tenant model.Tenant) int {
 	tenant = LimitTenants(tenant, x.tenants)
 	if _, ok := x.tenants[tenant]; !ok {
@@ -87,7 +87,7 @@ func (x totalsIndex) tenant(tenant model.Tenant) int {
 	return x.tenants[tenant]
 }
 
-// LimitTenants returns the tenant, or the one that stands for all others if there is no room for it.
+// LimitTenants returns the tenant, or OtherTenants if it is new and there is no room for it.
 func LimitTenants(tenant model.Tenant, known map[model.Tenant]int) model.Tenant {
 	if _, ok := known[tenant]; !ok && len(known) >= MaxTenants-1 {
 		return model.Tenant{User: OtherTenants}
@@ -95,8 +95,8 @@ func LimitTenants(tenant model.Tenant, known map[model.Tenant]int) model.Tenant 
 	return tenant
 }
 
-// sum adds a part to a sum, which is absent if any part is.
-func sum(total *backend.Reading, part backend.Reading) {
+// addReading adds a part to a total. The total is absent if any part is.
+func addReading(total *backend.Reading, part backend.Reading) {
 	total.Value += part.Value
 	if !total.OK() || !part.OK() {
 		*total = backend.Reading{}

@@ -3,11 +3,13 @@ package ledger
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/observed"
 )
 
+// completeLists reports, by UUID, whether each GPU's process list was read.
 func completeLists(devices []backend.Device) map[string]bool {
 	complete := map[string]bool{}
 	for i := range devices {
@@ -16,136 +18,191 @@ func completeLists(devices []backend.Device) map[string]bool {
 	return complete
 }
 
-// track starts, continues and ends processes.
+type pidOnGPU struct {
+	gpu string
+	pid int
+}
+
+// A tracker matches the driver's process lists with the ledger's processes.
+type tracker struct {
+	*Ledger
+	now time.Duration
+	// latest has the index into Processes of the last process that had each PID.
+	latest map[pidOnGPU]int
+	live   int
+}
+
+// track adds new processes, updates those that still run, and marks the others as ended.
 func (l *Ledger) track(in *Input) {
-	type key struct {
-		gpu string
-		pid int
-	}
-	latest := make(map[key]int, len(l.Processes))
-	live, now := 0, max(in.Now, 1)
+	t := tracker{Ledger: l, now: nonZero(in.Now), latest: make(map[pidOnGPU]int, len(l.Processes))}
 	for i := range l.Processes {
 		p := &l.Processes[i]
 		p.Now = Usage{}
-		latest[key{p.GPU, p.PID}] = i
+		t.latest[pidOnGPU{p.GPU, p.PID}] = i
 		if p.Live() {
-			live++
+			t.live++
 		}
 	}
 
 	for i := range in.Devices {
 		dev := &in.Devices[i]
-		l.noteSamples(dev)
-		observe := observer(dev, in.sampled(dev))
+		l.markSampled(dev)
+		list := newProcessList(dev, in.hasSamples(dev))
 		for _, listed := range dev.Processes {
 			id := in.Visible[listed.PID]
-			at, ok := latest[key{dev.UUID, listed.PID}]
-			ok = ok && l.Processes[at].is(&id)
-			if !ok || !l.Processes[at].Live() {
-				if live >= MaxTracked {
-					l.Untracked++
-					l.markGaps(dev.UUID)
-					continue
-				}
-				live++
+			p := t.findOrAdd(dev, listed.PID, &id)
+			if p == nil {
+				l.countUntracked(dev.UUID)
+				continue
 			}
-			if !ok {
-				at = len(l.Processes)
-				l.Processes = append(l.Processes, Process{GPU: dev.UUID, Index: dev.Index, PID: listed.PID, Identity: id, LastMemory: -1})
-			}
-			p := &l.Processes[at]
-			if !ok && p.lacksName() {
-				p.Backlog.Since = now
-			}
-			p.rename(&id)
-			observe(p, listed)
+			p.setIdentity(&id)
+			list.update(p, listed)
 		}
 	}
+	t.endUnlisted(in)
+}
 
+// findOrAdd returns the process for a listed PID, or nil if that would exceed MaxTracked.
+func (t *tracker) findOrAdd(dev *backend.Device, pid int, id *observed.Identity) *Process {
+	index, seen := t.latest[pidOnGPU{dev.UUID, pid}]
+	known := seen && t.Processes[index].isSame(id)
+	if known && t.Processes[index].Live() {
+		return &t.Processes[index]
+	}
+	if t.live >= MaxTracked {
+		return nil
+	}
+	t.live++
+	if known {
+		return &t.Processes[index] // it left the GPU and came back
+	}
+	p := Process{GPU: dev.UUID, Index: dev.Index, PID: pid, Identity: *id, LastMemory: unknownMemory}
+	if p.lacksName() {
+		p.Backlog.Since = t.now
+	}
+	t.Processes = append(t.Processes, p)
+	return &t.Processes[len(t.Processes)-1]
+}
+
+// endUnlisted ends the processes that the driver no longer lists. While a GPU's list cannot be
+// read, its processes stay live for as long as /proc shows them.
+func (t *tracker) endUnlisted(in *Input) {
 	complete := completeLists(in.Devices)
-	for i := range l.Processes {
-		p := &l.Processes[i]
+	for i := range t.Processes {
+		p := &t.Processes[i]
 		if !p.Live() || p.Now.Listed {
 			continue
 		}
-		if id := in.Visible[p.PID]; complete[p.GPU] || !id.Visible || !p.is(&id) {
-			p.EndedAt, p.AtBaseline = now, false
-		} else {
-			p.rename(&id)
+		id := in.Visible[p.PID]
+		stillInProc := id.Visible && p.isSame(&id)
+		if stillInProc && !complete[p.GPU] {
+			p.setIdentity(&id)
+			continue
 		}
+		p.EndedAt = t.now
+		p.AtBaseline = false
 	}
 }
 
-// rename takes over what /proc showed. New labels make a new series, which must not bring
-// along the joules that the old one has published.
-func (p *Process) rename(id *observed.Identity) {
+// setIdentity stores what /proc showed. New labels make a new series, which starts from 0: the
+// energy so far was published under the old labels.
+func (p *Process) setIdentity(id *observed.Identity) {
 	if !id.Visible {
 		return
 	}
-	if !sameNames(&p.Identity, id) {
-		p.Energy, p.Apportioned = 0, 0
+	if !sameLabels(&p.Identity, id) {
+		p.Energy = 0
+		p.Apportioned = 0
 	}
 	p.Identity = *id
 }
 
-// observer returns a function that notes what the driver said of a process on the GPU.
-func observer(dev *backend.Device, sampled bool) func(*Process, backend.Process) {
+// A processList is what the driver reported about the processes on one GPU.
+type processList struct {
+	dev        *backend.Device
+	hasSamples bool
+	samples    map[int]*backend.Sample // by PID
+	mig        bool
+	mps        bool
+}
+
+func newProcessList(dev *backend.Device, hasSamples bool) processList {
 	samples := make(map[int]*backend.Sample, len(dev.Samples))
 	for i := range dev.Samples {
 		samples[dev.Samples[i].PID] = &dev.Samples[i]
 	}
-	mig := partitioned(dev)
-	mps := slices.ContainsFunc(dev.Processes, func(p backend.Process) bool { return p.MPSClient })
-
-	return func(p *Process, listed backend.Process) {
-		if !mig {
-			listed.Placements = nil
-		}
-		p.InLastList = p.InLastList && p.Live()
-		p.EndedAt, p.InInterval = 0, true
-		p.Now = Usage{Listed: true, Process: listed}
-		if listed.Memory.OK() {
-			p.LastMemory = int64(listed.Memory.Value)
-		}
-		p.MPSClient, p.Instances = listed.MPSClient, instances(dev, listed.Placements, p.Instances)
-		p.Unsampled = mig || p.MPSClient || (mps && p.maybeMPSServer())
-		if !sampled || p.Unsampled {
-			return
-		}
-		p.Now.SM, p.Now.Bandwidth = backend.Value(0), backend.Value(0)
-		if s := samples[p.PID]; s != nil {
-			p.Now.SM.Value, p.Now.Bandwidth.Value = s.SM, s.Memory
-		}
+	return processList{
+		dev:        dev,
+		hasSamples: hasSamples,
+		samples:    samples,
+		mig:        partitioned(dev),
+		mps:        slices.ContainsFunc(dev.Processes, func(p backend.Process) bool { return p.MPSClient }),
 	}
 }
 
-// partitioned goes by the MIG mode: some drivers give an instance id without MIG. Only where
-// the mode cannot be read do the ids decide.
-func partitioned(dev *backend.Device) bool {
-	placed := func(p backend.Process) bool { return len(p.Placements) > 0 }
-	return dev.MIG() || (dev.Readings[backend.MIGMode].Status.Broken() && slices.ContainsFunc(dev.Processes, placed))
+// update stores in p what the driver reported for it.
+func (list processList) update(p *Process, listed backend.Process) {
+	if !list.mig {
+		listed.Placements = nil
+	}
+	if !p.Live() {
+		p.InLastList = false
+	}
+	p.EndedAt = 0
+	p.InInterval = true
+	p.Now = Usage{Listed: true, Process: listed}
+	if listed.Memory.OK() {
+		p.LastMemory = int64(listed.Memory.Value)
+	}
+	p.MPSClient = listed.MPSClient
+	p.Instances = instances(list.dev, listed.Placements, p.Instances)
+	p.Unsampled = list.mig || p.MPSClient || (list.mps && p.maybeMPSServer())
+	if !list.hasSamples || p.Unsampled {
+		return
+	}
+
+	// The driver gives no sample for an idle process.
+	p.Now.SM = backend.Value(0)
+	p.Now.Bandwidth = backend.Value(0)
+	if sample := list.samples[p.PID]; sample != nil {
+		p.Now.SM.Value = sample.SM
+		p.Now.Bandwidth.Value = sample.Memory
+	}
 }
 
-// instances returns the GPU instances of the placements. One whose size the driver does not
-// give now keeps the size that was known.
-func instances(dev *backend.Device, placements []backend.Placement, known []Instance) (on []Instance) {
-	for _, at := range placements {
-		instance := Instance{ID: strconv.Itoa(at.GPUInstance)}
-		same := func(other Instance) bool { return other.ID == instance.ID }
-		if slices.ContainsFunc(on, same) {
+// partitioned reports whether a GPU is in MIG mode. Some drivers give a process an instance id
+// without MIG, so those ids count only if the mode cannot be read.
+func partitioned(dev *backend.Device) bool {
+	if dev.MIG() {
+		return true
+	}
+	hasInstanceID := func(p backend.Process) bool { return len(p.Placements) > 0 }
+	return dev.Readings[backend.MIGMode].Status.Broken() && slices.ContainsFunc(dev.Processes, hasInstanceID)
+}
+
+// instances returns the distinct GPU instances of the placements. If the driver does not give an
+// instance's size now, its previous size is kept.
+func instances(dev *backend.Device, placements []backend.Placement, previous []Instance) []Instance {
+	var result []Instance
+	for _, placement := range placements {
+		instance := Instance{ID: strconv.Itoa(placement.GPUInstance)}
+		sameID := func(other Instance) bool { return other.ID == instance.ID }
+		if slices.ContainsFunc(result, sameID) {
 			continue
 		}
-		if read := readInstance(dev, instance.ID); read != nil && read.Slices > 0 && dev.Slices > 0 {
+		read := findInstance(dev, instance.ID)
+		sizeKnown := read != nil && read.Slices > 0 && dev.Slices > 0
+		if sizeKnown {
 			instance.Ratio = min(float64(read.Slices)/float64(dev.Slices), 1)
-		} else if i := slices.IndexFunc(known, same); i >= 0 {
-			instance = known[i]
+		} else if i := slices.IndexFunc(previous, sameID); i >= 0 {
+			instance = previous[i]
 		}
-		on = append(on, instance)
+		result = append(result, instance)
 	}
-	return on
+	return result
 }
 
-func readInstance(dev *backend.Device, id string) *backend.Instance {
+func findInstance(dev *backend.Device, id string) *backend.Instance {
 	for i := range dev.Instances {
 		if strconv.Itoa(dev.Instances[i].ID) == id {
 			return &dev.Instances[i]

@@ -7,56 +7,28 @@ import (
 	"gpu-textfile-collector/backend"
 )
 
-// mpsServer is the name of nvidia-cuda-mps-server, as the kernel cuts it.
+// mpsServer is the name of nvidia-cuda-mps-server, truncated as the kernel does.
 const mpsServer = "nvidia-cuda-mps"
 
 func (p *Process) maybeMPSServer() bool { return !p.MPSClient && (p.Name == mpsServer || !p.Visible) }
 
-// findWork notes how hard each claim worked, as far as the driver can tell.
-func (g *gpu) findWork() {
+// assignWork sets each claim's work and utilization, as far as the driver can tell them.
+func (g *gpu) assignWork() {
 	if g.mig {
-		for _, pool := range g.byInstance() {
-			setPoolWork(pool, instanceWork(readInstance(g.Device, pool[0].on.ID)))
+		for _, group := range g.claimsByInstance() {
+			instance := findInstance(g.Device, group[0].instance.ID)
+			setGroupWork(group, instanceWork(instance))
 		}
 		return
 	}
-	unlisted := g.sampleWork()
-	clients := g.present(func(c *claim) bool { return c.MPSClient })
-	if len(clients) == 0 {
-		return
-	}
-
-	// The samples of MPS clients carry the server's PID. Of several that could be it, none is trusted.
-	servers := g.present(func(c *claim) bool { return c.Name == mpsServer && !c.MPSClient })
-	named := len(servers) > 0
-	if !named {
-		servers = g.present((*claim).maybeMPSServer)
-	}
-	work := backend.Value(0)
-	if len(servers) == 0 {
-		work.Value = unlisted
-	}
-	for _, c := range clients {
-		work.Value += c.work.Value
-	}
-	for _, c := range servers {
-		if named || len(servers) == 1 {
-			work.Value += c.work.Value
-		} else if c.work.Value > 0 {
-			work.Status = backend.Failed
-		}
-		c.server, c.work, c.utilization = true, backend.Reading{}, backend.Reading{}
-	}
-	if !g.sampled || !work.OK() {
-		work = backend.Reading{}
-	}
-	setPoolWork(clients, work)
+	unlistedWork := g.assignSamples()
+	g.assignMPSWork(unlistedWork)
 }
 
-// sampleWork gives each process its samples, and returns the work of the PIDs that were never
-// listed. The samples of a PID that two processes had in turn go to neither.
-func (g *gpu) sampleWork() (unlisted float64) {
-	if !g.sampled {
+// assignSamples gives each process its samples, and returns the work of the PIDs that were never
+// listed. If two processes had the same PID in this interval, its samples go to neither.
+func (g *gpu) assignSamples() (unlistedWork float64) {
+	if !g.hasSamples {
 		return 0
 	}
 	byPID := make(map[int]*claim, len(g.claims))
@@ -64,60 +36,110 @@ func (g *gpu) sampleWork() (unlisted float64) {
 		if !c.InInterval {
 			continue
 		}
-		c.work, c.utilization = backend.Value(0), backend.Value(0)
+		c.setWork(backend.Value(0))
 		if other := byPID[c.PID]; other != nil {
-			c.work, c.utilization, other.work, other.utilization = backend.Reading{}, backend.Reading{}, backend.Reading{}, backend.Reading{}
+			c.setWork(backend.Reading{})
+			other.setWork(backend.Reading{})
 		}
 		byPID[c.PID] = c
 	}
-	for _, s := range g.Samples {
-		work := max(s.SM, s.Encoder, s.Decoder)
+	for _, sample := range g.Samples {
+		work := max(sample.SM, sample.Encoder, sample.Decoder)
 		g.totalWork += work
-		if c := byPID[s.PID]; c == nil {
-			unlisted, g.strangers = unlisted+work, true
+		c := byPID[sample.PID]
+		if c == nil {
+			unlistedWork += work
+			g.hasUnknownPIDs = true
 		} else if c.work.OK() {
-			c.work.Value, c.utilization.Value = work, work
+			c.setWork(backend.Value(work))
 		}
 	}
-	return unlisted
+	return unlistedWork
 }
 
-// instanceWork is in whole percent, like a sample, so that the noise of an idle instance is no work.
+func (c *claim) setWork(work backend.Reading) {
+	c.work = work
+	c.utilization = work
+}
+
+// assignMPSWork moves the work of the MPS server to its clients, since the driver reports their
+// samples under the server's PID.
+func (g *gpu) assignMPSWork(unlistedWork float64) {
+	clients := g.present(func(c *claim) bool { return c.MPSClient })
+	if len(clients) == 0 {
+		return
+	}
+	servers := g.present(func(c *claim) bool { return c.Name == mpsServer && !c.MPSClient })
+	ambiguous := false
+	if len(servers) == 0 {
+		// The server may be a process that /proc does not show. Of several, we cannot tell which.
+		servers = g.present((*claim).maybeMPSServer)
+		ambiguous = len(servers) > 1
+	}
+
+	var total float64
+	known := g.hasSamples
+	if len(servers) == 0 {
+		total = unlistedWork
+	}
+	for _, client := range clients {
+		total += client.work.Value
+	}
+	for _, server := range servers {
+		total += server.work.Value
+		if ambiguous && server.work.Value > 0 {
+			known = false
+		}
+		server.isMPSServer = true
+		server.setWork(backend.Reading{})
+	}
+	if known {
+		setGroupWork(clients, backend.Value(total))
+	} else {
+		setGroupWork(clients, backend.Reading{})
+	}
+}
+
+// instanceWork returns a MIG instance's activity. It is rounded to whole percent, like a sample,
+// so that the noise of an idle instance does not count as work.
 func instanceWork(instance *backend.Instance) backend.Reading {
-	if instance != nil {
-		for _, field := range []backend.Field{backend.SMActivity, backend.GraphicsActivity} {
-			if r := instance.Readings[field]; r.OK() {
-				return backend.Value(math.Round(100 * r.Value))
-			}
+	if instance == nil {
+		return backend.Reading{}
+	}
+	for _, field := range []backend.Field{backend.SMActivity, backend.GraphicsActivity} {
+		if activity := instance.Readings[field]; activity.OK() {
+			return backend.Value(math.Round(100 * activity.Value))
 		}
 	}
 	return backend.Reading{}
 }
 
-// setPoolWork notes the work of processes that the driver cannot tell apart. It is known to
-// be a workload's own only if there is none, or no other workload.
-func setPoolWork(pool []*claim, work backend.Reading) {
-	key := pool[0].workloadKey()
-	mixed := slices.ContainsFunc(pool, func(c *claim) bool { return c.workloadKey() != key })
-	for _, c := range pool {
-		c.work, c.utilization = work, work.Times(1/float64(len(pool)))
-		if mixed && work.Value > 0 {
+// setGroupWork sets the work of processes that the driver cannot tell apart. Their utilization
+// is known only if they all belong to one workload, or were all idle.
+func setGroupWork(group []*claim, work backend.Reading) {
+	key := group[0].workloadKey()
+	severalWorkloads := slices.ContainsFunc(group, func(c *claim) bool { return c.workloadKey() != key })
+	for _, c := range group {
+		c.work = work
+		c.utilization = work.Times(1 / float64(len(group)))
+		if severalWorkloads && work.Value > 0 {
 			c.utilization = backend.Reading{}
 		}
 	}
 }
 
-// byInstance returns the present claims of each MIG instance that has any.
-func (g *gpu) byInstance() (pools [][]*claim) {
+// claimsByInstance groups the claims of this interval by their MIG instance.
+func (g *gpu) claimsByInstance() (groups [][]*claim) {
 	for _, c := range g.claims {
 		if !c.InInterval {
 			continue
 		}
-		at := slices.IndexFunc(pools, func(pool []*claim) bool { return pool[0].on.ID == c.on.ID })
-		if at < 0 {
-			at, pools = len(pools), append(pools, nil)
+		i := slices.IndexFunc(groups, func(group []*claim) bool { return group[0].instance.ID == c.instance.ID })
+		if i < 0 {
+			groups = append(groups, []*claim{c})
+		} else {
+			groups[i] = append(groups[i], c)
 		}
-		pools[at] = append(pools[at], c)
 	}
-	return pools
+	return groups
 }

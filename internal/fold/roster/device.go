@@ -7,17 +7,17 @@ import (
 	"gpu-textfile-collector/internal/model"
 )
 
-// A Device is what can be held and worked on: a GPU, or a MIG instance.
+// A Device is a whole GPU or a MIG instance.
 type Device struct {
 	model.DeviceID
 	Card *backend.Device
 	// MIG is nil for a whole GPU.
 	MIG *backend.Instance
-	// Ratio is its part of the card, by compute slices. It is 0 if that is unknown.
+	// Ratio is its fraction of the card, by compute slices. It is 0 if that is unknown.
 	Ratio float64
 }
 
-// Readings returns those of the instance, or else of the card.
+// Readings returns the readings of the MIG instance, or of the whole GPU.
 func (d *Device) Readings() *backend.Readings {
 	if d.MIG != nil {
 		return &d.MIG.Readings
@@ -25,7 +25,7 @@ func (d *Device) Readings() *backend.Readings {
 	return &d.Card.Readings
 }
 
-// Devices lists each GPU that has a name, up or down, followed by its MIG instances.
+// Devices lists each GPU that has a UUID, up or down, followed by its MIG instances.
 func Devices(gpus []backend.Device) []Device {
 	devices := make([]Device, 0, len(gpus))
 	for i := range gpus {
@@ -35,7 +35,9 @@ func Devices(gpus []backend.Device) []Device {
 		}
 		devices = append(devices, Device{DeviceID: model.DeviceID{GPU: card.UUID}, Card: card, Ratio: 1})
 		for j := range card.Instances {
-			d := Device{DeviceID: model.DeviceID{GPU: card.UUID, Instance: strconv.Itoa(card.Instances[j].ID)}, Card: card, MIG: &card.Instances[j]}
+			instance := &card.Instances[j]
+			id := model.DeviceID{GPU: card.UUID, Instance: strconv.Itoa(instance.ID)}
+			d := Device{DeviceID: id, Card: card, MIG: instance}
 			if card.Slices > 0 {
 				d.Ratio = min(float64(d.MIG.Slices)/float64(card.Slices), 1)
 			}

@@ -8,50 +8,66 @@ import (
 	"gpu-textfile-collector/backend"
 )
 
-// The spans over which mean power may be taken, and the least distance of kept readings.
+// Mean power is taken over a span of 5 to 20 s, as near to 10 s as the saved readings allow.
 const (
 	shortestSpan = 5 * time.Second
 	idealSpan    = 10 * time.Second
 	longestSpan  = 20 * time.Second
-	spacing      = time.Second
 )
 
+// minSpacing is the shortest time between two saved readings.
+const minSpacing = time.Second
+
 // AveragePower replaces the mean of the driver's power samples, which span only a few
-// seconds, with the rise of the energy counter over about 10 s where a saved reading allows.
+// seconds, with the rise of the energy counter over about 10 s if a saved reading allows that.
 // It returns the roster with the new readings.
 func AveragePower(known []GPU, devices []backend.Device) []GPU {
 	known = slices.Clone(known)
 	for i := range devices {
 		dev := &devices[i]
-		at := slices.IndexFunc(known, func(g GPU) bool { return g.UUID == dev.UUID })
-		if at < 0 || !dev.Readings[backend.Energy].OK() || dev.Readings[backend.PowerAverage].Status == backend.NotRead {
+		index := slices.IndexFunc(known, func(g GPU) bool { return g.UUID == dev.UUID })
+		wanted := dev.Readings[backend.PowerAverage].Status != backend.NotRead
+		if index < 0 || !wanted || !dev.Readings[backend.Energy].OK() {
 			continue
 		}
 		now := EnergyMark{At: dev.ReadAt, Millijoules: dev.Readings[backend.Energy].Value}
-		kept := slices.DeleteFunc(slices.Clone(known[at].Energy), func(r EnergyMark) bool { return now.At-r.At > longestSpan })
-		if n := len(kept); n > 0 && (kept[n-1].Millijoules > now.Millijoules || kept[n-1].At > now.At) {
-			kept = nil // the counter started over
-		}
-		// Without persistence mode the counter may stand still while no client holds the GPU.
+		marks := usableMarks(known[index].Energy, now)
+		// Without persistence mode the counter may stop while no client holds the GPU.
 		if dev.Readings[backend.PersistenceMode] == backend.Value(1) {
-			if mean := meanPower(kept, now); mean.OK() {
+			if mean := meanPower(marks, now); mean.OK() {
 				dev.Readings.Set(backend.PowerAverage, mean)
 			}
 		}
-		if n := len(kept); n == 0 || now.At-kept[n-1].At >= spacing {
-			kept = append(kept, now)
+		if len(marks) == 0 || now.At-marks[len(marks)-1].At >= minSpacing {
+			marks = append(marks, now)
 		}
-		known[at].Energy = kept
+		known[index].Energy = marks
 	}
 	return known
 }
 
+// usableMarks returns a copy of the saved readings that are recent enough, or none if the counter was reset.
+func usableMarks(saved []EnergyMark, now EnergyMark) []EnergyMark {
+	tooOld := func(mark EnergyMark) bool { return now.At-mark.At > longestSpan }
+	marks := slices.DeleteFunc(slices.Clone(saved), tooOld)
+	if len(marks) == 0 {
+		return marks
+	}
+	last := marks[len(marks)-1]
+	if last.Millijoules > now.Millijoules || last.At > now.At {
+		return nil
+	}
+	return marks
+}
+
 func meanPower(earlier []EnergyMark, now EnergyMark) (milliwatts backend.Reading) {
-	best := longestSpan
-	for _, r := range earlier {
-		if span := now.At - r.At; span >= shortestSpan && (span-idealSpan).Abs() < best {
-			best = (span - idealSpan).Abs()
-			milliwatts = backend.Value(math.Round((now.Millijoules - r.Millijoules) / span.Seconds()))
+	bestDistance := longestSpan
+	for _, mark := range earlier {
+		span := now.At - mark.At
+		distance := (span - idealSpan).Abs()
+		if span >= shortestSpan && distance < bestDistance {
+			bestDistance = distance
+			milliwatts = backend.Value(math.Round((now.Millijoules - mark.Millijoules) / span.Seconds()))
 		}
 	}
 	return milliwatts.Within(1, backend.MaxWatts*1000)

@@ -10,13 +10,13 @@ import (
 	"gpu-textfile-collector/backend"
 )
 
-// maxGPUs bounds the roster, should a driver keep inventing UUIDs.
+// maxGPUs limits the roster's size, in case a driver keeps giving new UUIDs.
 const maxGPUs = 1024
 
 // gone is the slot of a GPU that the driver no longer counts.
 const gone = -1
 
-// A GPU is what is remembered of one.
+// A GPU is one entry of the roster. Slot is its position in the driver's list.
 type GPU struct {
 	backend.Identity
 	Serial string       `json:"serial,omitempty"`
@@ -46,67 +46,109 @@ func Reconcile(known []GPU, s *backend.Snapshot) []GPU {
 		return known
 	}
 
-	rest := slices.Clone(known)
-	claim := func(matches func(GPU) bool) (g GPU, ok bool) {
-		i := slices.IndexFunc(rest, matches)
-		if i >= 0 {
-			g = rest[i]
-			rest = slices.Delete(rest, i, i+1)
-		}
-		return g, i >= 0
-	}
-	var next []GPU
+	m := matcher{unmatched: slices.Clone(known)}
 	for slot := range s.Devices {
-		dev := &s.Devices[slot]
-		if at := slices.IndexFunc(rest, func(g GPU) bool { return g.PCIBusID == dev.PCIBusID }); at >= 0 && dev.Asleep && dev.UUID == "" {
-			dev.UUID = rest[at].UUID
-		}
-		switch {
-		case dev.UUID == "":
-		case slices.ContainsFunc(next, func(g GPU) bool { return g.UUID == dev.UUID }):
-			*dev = backend.Device{Identity: backend.Identity{Index: dev.Index}, Fault: backend.Faultf(backend.Unknown, "it has the UUID of another GPU")}
-		default:
-			old, _ := claim(func(g GPU) bool { return g.UUID == dev.UUID })
-			complete(dev, old)
-			next = append(next, GPU{Identity: dev.Identity, Serial: cmp.Or(dev.Serial, old.Serial), VBIOS: cmp.Or(dev.VBIOS, old.VBIOS), Slot: slot, Energy: old.Energy})
+		m.matchByUUID(&s.Devices[slot], slot)
+	}
+	m.matchBySlot(s.Devices)
+
+	missing := m.unmatched[:min(len(m.unmatched), maxGPUs-len(m.roster))]
+	for _, g := range missing {
+		g.Slot = gone
+		m.roster = append(m.roster, g)
+		s.Devices = append(s.Devices, g.down(backend.Faultf(backend.Missing, "the driver no longer counts it")))
+	}
+	return m.roster
+}
+
+// A matcher pairs the driver's devices with the known GPUs.
+type matcher struct {
+	// unmatched are the known GPUs that no device has been paired with yet.
+	unmatched []GPU
+	// roster is the result so far.
+	roster []GPU
+}
+
+// take removes the first unmatched GPU that matches, and returns it.
+func (m *matcher) take(matches func(GPU) bool) (GPU, bool) {
+	i := slices.IndexFunc(m.unmatched, matches)
+	if i < 0 {
+		return GPU{}, false
+	}
+	g := m.unmatched[i]
+	m.unmatched = slices.Delete(m.unmatched, i, i+1)
+	return g, true
+}
+
+// matchByUUID adds a device to the roster if its UUID is known.
+func (m *matcher) matchByUUID(dev *backend.Device, slot int) {
+	if dev.Asleep && dev.UUID == "" {
+		// A sleeping GPU is not opened, so only its PCI address is known.
+		if i := slices.IndexFunc(m.unmatched, func(g GPU) bool { return g.PCIBusID == dev.PCIBusID }); i >= 0 {
+			dev.UUID = m.unmatched[i].UUID
 		}
 	}
+	if dev.UUID == "" {
+		return
+	}
+	sameUUID := func(g GPU) bool { return g.UUID == dev.UUID }
+	if slices.ContainsFunc(m.roster, sameUUID) {
+		fault := backend.Faultf(backend.Unknown, "it has the UUID of another GPU")
+		*dev = backend.Device{Identity: backend.Identity{Index: dev.Index}, Fault: fault}
+		return
+	}
+	old, _ := m.take(sameUUID)
+	completeIdentity(dev, old)
+	m.roster = append(m.roster, GPU{
+		Identity: dev.Identity,
+		Serial:   cmp.Or(dev.Serial, old.Serial),
+		VBIOS:    cmp.Or(dev.VBIOS, old.VBIOS),
+		Slot:     slot,
+		Energy:   old.Energy,
+	})
+}
 
-	// A GPU that cannot say who it is, is taken for the one that was in its slot, or else for
-	// the nearest that is unaccounted for: slots shift when another GPU leaves or returns.
-	for distance := 0; distance <= maxGPUs && len(rest) > 0; distance++ {
-		for slot := range s.Devices {
-			dev := &s.Devices[slot]
+// matchBySlot gives each device without a UUID the identity of the GPU that was in its slot, or
+// else of the nearest unmatched one: slots shift when another GPU leaves or returns. The last
+// round also takes GPUs that were gone.
+func (m *matcher) matchBySlot(devices []backend.Device) {
+	for distance := 0; distance <= maxGPUs && len(m.unmatched) > 0; distance++ {
+		lastRound := distance == maxGPUs
+		for slot := range devices {
+			dev := &devices[slot]
 			if dev.UUID != "" {
 				continue
 			}
-			near := func(g GPU) bool { return g.Slot != gone && max(g.Slot-slot, slot-g.Slot) == distance }
-			if old, ok := claim(func(g GPU) bool { return near(g) || distance == maxGPUs }); ok {
-				if old.Slot != slot {
-					old.Slot, old.Index = slot, slot
-				}
-				dev.Identity, dev.Serial, dev.VBIOS = old.Identity, old.Serial, old.VBIOS
-				next = append(next, old)
+			old, found := m.take(func(g GPU) bool {
+				atDistance := g.Slot != gone && max(g.Slot-slot, slot-g.Slot) == distance
+				return atDistance || lastRound
+			})
+			if !found {
+				continue
 			}
+			if old.Slot != slot {
+				old.Slot = slot
+				old.Index = slot
+			}
+			dev.Identity = old.Identity
+			dev.Serial = old.Serial
+			dev.VBIOS = old.VBIOS
+			m.roster = append(m.roster, old)
 		}
 	}
-
-	for _, g := range rest[:min(len(rest), maxGPUs-len(next))] {
-		g.Slot = gone
-		next = append(next, g)
-		s.Devices = append(s.Devices, g.down(backend.Faultf(backend.Missing, "the driver no longer counts it")))
-	}
-	return next
 }
 
-// complete fills the gaps in an identity from the last one. Without a minor number the
-// GPU's series would have no name, or another GPU's.
-func complete(dev *backend.Device, old GPU) {
-	dev.Minor, dev.Name, dev.PCIBusID = cmp.Or(dev.Minor, old.Minor), cmp.Or(dev.Name, old.Name), cmp.Or(dev.PCIBusID, old.PCIBusID)
+// completeIdentity fills in what could not be read from the GPU's last identity. A GPU without a
+// minor number counts as down, since its series would have no label, or that of another GPU.
+func completeIdentity(dev *backend.Device, old GPU) {
+	dev.Minor = cmp.Or(dev.Minor, old.Minor)
+	dev.Name = cmp.Or(dev.Name, old.Name)
+	dev.PCIBusID = cmp.Or(dev.PCIBusID, old.PCIBusID)
 	if dev.Minor == "" && dev.Up() {
 		*dev = backend.Device{Identity: dev.Identity, Fault: backend.Faultf(backend.Unknown, "cannot read its minor number")}
 	}
 	if !dev.Up() || dev.Asleep {
-		dev.Serial, dev.VBIOS = cmp.Or(dev.Serial, old.Serial), cmp.Or(dev.VBIOS, old.VBIOS)
+		dev.Serial = cmp.Or(dev.Serial, old.Serial)
+		dev.VBIOS = cmp.Or(dev.VBIOS, old.VBIOS)
 	}
 }

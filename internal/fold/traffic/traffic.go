@@ -1,5 +1,5 @@
 // Package traffic turns the NVLinks' byte counters into rates. Prometheus could do that, but
-// dcgm-exporter's users get them ready-made.
+// dcgm-exporter publishes them as rates.
 package traffic
 
 import (
@@ -8,7 +8,7 @@ import (
 	"gpu-textfile-collector/backend"
 )
 
-// shortestSpan keeps two cycles that nearly coincide from giving a wild rate.
+// shortestSpan is the shortest time over which a rate is accurate.
 const shortestSpan = time.Second
 
 // State holds the GPUs that were read in the last cycle, by UUID.
@@ -20,7 +20,7 @@ type GPU struct {
 	First Meter `json:"first,omitzero"`
 }
 
-// A Meter is the payload of some links, both ways.
+// A Meter follows the bytes that some links have sent and received.
 type Meter struct {
 	At    time.Duration `json:"at_ns,omitzero"`
 	Links int           `json:"links,omitzero"`
@@ -33,38 +33,49 @@ type Meter struct {
 func Fold(old State, gpus []backend.Device) State {
 	s := make(State, len(gpus))
 	for i := range gpus {
-		if dev := &gpus[i]; dev.Up() && dev.LinkStatus != backend.NotRead {
-			was := old[dev.UUID]
-			s[dev.UUID] = GPU{All: was.All.next(dev, dev.Links), First: was.First.next(dev, dev.Links[:min(len(dev.Links), 1)])}
+		dev := &gpus[i]
+		if !dev.Up() || dev.LinkStatus == backend.NotRead {
+			continue
+		}
+		previous := old[dev.UUID]
+		firstLink := dev.Links[:min(len(dev.Links), 1)]
+		s[dev.UUID] = GPU{
+			All:   previous.All.next(dev, dev.Links),
+			First: previous.First.next(dev, firstLink),
 		}
 	}
 	return s
 }
 
+// next returns the meter after a new reading of its links.
 func (m Meter) next(dev *backend.Device, links []backend.Link) Meter {
-	without := func(status backend.Status) Meter { return Meter{Rate: backend.Reading{Status: status}} }
 	if dev.LinkStatus != backend.OK {
-		return without(dev.LinkStatus)
+		return withoutRate(dev.LinkStatus)
 	}
 	now := Meter{At: dev.ReadAt, Rate: backend.Reading{Status: backend.Pending}}
 	for _, link := range links {
-		switch {
-		case link.Up.Status.Broken() || link.Transmitted.Status.Broken() || link.Received.Status.Broken():
-			return without(backend.Failed)
-		case link.Transmitted.OK() && link.Received.OK():
+		if link.Up.Status.Broken() || link.Transmitted.Status.Broken() || link.Received.Status.Broken() {
+			return withoutRate(backend.Failed)
+		}
+		if link.Transmitted.OK() && link.Received.OK() {
 			now.Links++
 			now.Bytes += link.Transmitted.Value + link.Received.Value
 		}
 	}
 	span := now.At - m.At
+	wasReset := now.Bytes < m.Bytes || span < 0
 	switch {
 	case now.Links == 0:
-		return without(backend.Unsupported)
-	case now.Links != m.Links || now.Bytes < m.Bytes || span < 0: // the sum is of other links, or started over
+		return withoutRate(backend.Unsupported)
+	case now.Links != m.Links || wasReset:
 		return now
 	case span < shortestSpan:
 		return m
 	}
 	now.Rate = backend.Value((now.Bytes - m.Bytes) / span.Seconds())
 	return now
+}
+
+func withoutRate(reason backend.Status) Meter {
+	return Meter{Rate: backend.Reading{Status: reason}}
 }
