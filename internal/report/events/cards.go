@@ -81,7 +81,7 @@ func AddCards(page *text.Page, cards []Card, zone *time.Location) {
 	for _, c := range cards {
 		name := strings.TrimPrefix(model.GPUName(c.Index, cmp.Or(c.Address, c.UUID)), "GPU ")
 		var row []text.Cell
-		for _, cell := range []string{c.Host, name, c.Serial, c.Model, fmt.Sprint(c.Critical), fmt.Sprint(c.Warning), c.Last.In(zone).Format(time.DateOnly), c.faultList()} {
+		for _, cell := range []string{c.Host, name, c.Serial, c.Model, fmt.Sprint(c.Critical), fmt.Sprint(c.Warning), c.Last.In(zone).Format(time.DateOnly), c.FaultList()} {
 			row = append(row, text.Cell{Text: cmp.Or(cell, model.Unknown)})
 		}
 		rows = append(rows, row)
@@ -89,8 +89,8 @@ func AddCards(page *text.Page, cards []Card, zone *time.Location) {
 	page.Table(columns, rows)
 }
 
-// faultList has the most frequent first.
-func (c *Card) faultList() string {
+// FaultList has the most frequent first.
+func (c *Card) FaultList() string {
 	names := slices.Sorted(maps.Keys(c.Faults))
 	slices.SortStableFunc(names, func(a, b string) int { return c.Faults[b] - c.Faults[a] })
 	for i, name := range names {

@@ -74,7 +74,7 @@ func (b *Bill) Print(to io.Writer, format string, screen text.Screen) error {
 }
 
 func (b *Bill) filterPhrase() string {
-	if b.selectsWorkloads() || len(b.Hosts) > 0 {
+	if b.SelectsWorkloads() || len(b.Hosts) > 0 {
 		return " that match the filters"
 	}
 	return ""

@@ -94,15 +94,35 @@ func (in *incident) isEffectOf(other *incident) bool {
 	return other.first.Class == xid.Hardware && samePlaces && (len(in.devices) > 0 || in.first.Problem == "xid") && delay.Abs() <= eventDelay
 }
 
-// incidentsOf groups the events that concern a workload by their Xid or problem.
-func (b *Bill) incidentsOf(s *Summary) (incidents []*incident) {
-	type startID struct{ host, id string }
-	ends := map[startID]time.Time{}
+// An eventID is unique among the events of all hosts.
+type eventID struct{ host, id string }
+
+// problemEnds returns when each problem ended, by the id of its start.
+func (b *Bill) problemEnds() map[eventID]time.Time {
+	ends := map[eventID]time.Time{}
 	for i := range b.Events {
 		if e := &b.Events[i]; e.Kind == health.Ended {
-			ends[startID{e.Host, strings.TrimSuffix(e.ID, "/end")}] = e.Time
+			ends[eventID{e.Host, strings.TrimSuffix(e.ID, "/end")}] = e.Time
 		}
 	}
+	return ends
+}
+
+// EventsOf returns the Xids and the starts of problems that concern one device of a summary.
+func (b *Bill) EventsOf(device *Row) (events []*health.Event) {
+	ends := b.problemEnds()
+	for i := range b.Events {
+		e := &b.Events[i].Event
+		if e.Host == device.Name(Host) && device.isAffectedBy(e, ends[eventID{e.Host, e.ID}]) {
+			events = append(events, e)
+		}
+	}
+	return events
+}
+
+// incidentsOf groups the events that concern a workload by their Xid or problem.
+func (b *Bill) incidentsOf(s *Summary) (incidents []*incident) {
+	ends := b.problemEnds()
 	devicesOf := map[string][]*Row{}
 	for _, device := range s.Devices {
 		devicesOf[device.Name(Host)] = append(devicesOf[device.Name(Host)], device)
@@ -111,7 +131,7 @@ func (b *Bill) incidentsOf(s *Summary) (incidents []*incident) {
 	for i := range b.Events {
 		e := &b.Events[i].Event
 		affected := slices.DeleteFunc(slices.Clone(devicesOf[e.Host]), func(device *Row) bool {
-			return !device.isAffectedBy(e, ends[startID{e.Host, e.ID}])
+			return !device.isAffectedBy(e, ends[eventID{e.Host, e.ID}])
 		})
 		if len(affected) == 0 {
 			continue

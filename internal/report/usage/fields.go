@@ -53,7 +53,7 @@ func (t *Table) SortBy(key string, rows []*Row) bool {
 	}
 	f := fields[at]
 	if f.number == nil {
-		slices.SortStableFunc(rows, func(a, b *Row) int { return t.compareNames(f.position, b, a) })
+		slices.SortStableFunc(rows, func(a, b *Row) int { return t.compareAt(f.position, b, a) })
 		return true
 	}
 

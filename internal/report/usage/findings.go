@@ -69,8 +69,8 @@ func (s *Summary) was(devices []*Row) string {
 	return s.subject(devices) + " were"
 }
 
-// shareOf returns a column's part of the time that a device was held, or else used.
-func (s *Sums) shareOf(c model.Column) float64 {
+// ShareOf returns a column's part of the time that a device was held, or else used.
+func (s *Sums) ShareOf(c model.Column) float64 {
 	return min(s.Get(c)/cmp.Or(s.Get(model.AllocatedSeconds), s.Get(model.GPUSeconds), 1), 1)
 }
 
@@ -81,7 +81,7 @@ func howLong(devices []*Row, c model.Column) string {
 	if slices.ContainsFunc(devices, func(device *Row) bool { return device.duration(c) != worst.duration(c) }) {
 		upTo = "up to "
 	}
-	return fmt.Sprintf("%s%s (%s of the time)", upTo, worst.duration(c), percent(worst.shareOf(c)))
+	return fmt.Sprintf("%s%s (%s of the time)", upTo, worst.duration(c), percent(worst.ShareOf(c)))
 }
 
 func (s *Summary) stall() []string {
@@ -96,7 +96,7 @@ func (s *Summary) stall() []string {
 
 func (s *Summary) throttling(causes []string) []string {
 	throttled := s.where(func(device *Row) bool {
-		return device.Get(model.ThrottledSeconds) >= minThrottledSeconds || device.shareOf(model.ThrottledSeconds) >= minThrottledRatio
+		return device.Get(model.ThrottledSeconds) >= minThrottledSeconds || device.ShareOf(model.ThrottledSeconds) >= minThrottledRatio
 	})
 	if len(throttled) == 0 {
 		return nil

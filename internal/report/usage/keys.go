@@ -100,6 +100,12 @@ type timeSlot struct {
 	start, end int64
 }
 
+// Bounds returns the hour, day or month that contains a moment, in that moment's time zone.
+func (k Key) Bounds(at time.Time) (start, end time.Time) {
+	slot := k.slotAt(at)
+	return time.UnixMilli(slot.start).In(at.Location()), time.UnixMilli(slot.end).In(at.Location())
+}
+
 // slotAt returns the slot of a time key that contains a moment.
 func (k Key) slotAt(at time.Time) timeSlot {
 	year, month, day := at.Date()

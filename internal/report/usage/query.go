@@ -102,6 +102,13 @@ func (q *Query) setOrder(sort string, top int) error {
 	}
 }
 
+// By returns the same selection and prices, for rows with other keys.
+func (q Query) By(keys ...Key) *Query {
+	q.keys = keys
+	q.summary = false
+	return &q
+}
+
 // IsSummary reports whether the query is for a summary, which also draws on events.
 func (q *Query) IsSummary() bool { return q.summary }
 
@@ -124,7 +131,7 @@ func (f *Filter) matchWorkload(w *model.Workload) bool {
 	return inScope && selection.Match(name, w.Name)
 }
 
-// selectsWorkloads reports whether the filter may pass only some of the records of a GPU.
-func (f *Filter) selectsWorkloads() bool {
+// SelectsWorkloads reports whether the filter may pass only some of the records of a GPU.
+func (f *Filter) SelectsWorkloads() bool {
 	return f.Workload != "" || len(f.Users) > 0 || len(f.Accounts) > 0 || len(f.Namespaces) > 0
 }

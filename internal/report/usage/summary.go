@@ -74,7 +74,7 @@ func byDevice(rows []*Row) (devices []*Row) {
 		merged[id].learn(row.names)
 	}
 	slices.SortStableFunc(devices, func(a, b *Row) int {
-		by := func(key Key) int { return compareNatural(a.Name(key), b.Name(key)) }
+		by := func(key Key) int { return CompareNames(a.Name(key), b.Name(key)) }
 		return cmp.Or(by(Host), by(Index), by(Minor), by(Instance))
 	})
 	return devices
@@ -101,7 +101,7 @@ func (b *Bill) printSummaries(w io.Writer, screen text.Screen) {
 		}
 		page.Paragraph(text.Cell{}, "GPU usage of "+s.Title)
 		page.Paragraph(text.Cell{}, fmt.Sprintf("From %s until %s (%v)", b.date(s.Total.Start), b.date(s.Total.End), s.Total.Length().Round(time.Second)))
-		page.Paragraph(text.Cell{}, "On "+s.hardware())
+		page.Paragraph(text.Cell{}, "On "+s.Hardware())
 		page.Blank()
 		s.addTable(page)
 		if len(s.Findings) > 0 || b.Priced {
@@ -117,8 +117,8 @@ func (b *Bill) printSummaries(w io.Writer, screen text.Screen) {
 	fmt.Fprint(w, page)
 }
 
-// hardware counts the devices of each type, as in "8 x NVIDIA H100".
-func (s *Summary) hardware() string {
+// Hardware counts the devices of each type, as in "8 x NVIDIA H100".
+func (s *Summary) Hardware() string {
 	var types []string
 	counts := map[string]int{}
 	for _, device := range s.Devices {

@@ -23,6 +23,8 @@ type Sums struct {
 	// olderBusy and olderSampled are Utilization and SampledSeconds of the records from releases
 	// that did not keep the card's utilization.
 	olderBusy, olderSampled float64
+	// measuredCapacity is the capacity of the records in which the card's utilization is known.
+	measuredCapacity float64
 }
 
 // Merge adds other sums to these.
@@ -38,6 +40,15 @@ func (s *Sums) Merge(other *Sums) {
 	s.unpriced = s.unpriced || other.unpriced
 	s.olderBusy += other.olderBusy
 	s.olderSampled += other.olderSampled
+	s.measuredCapacity += other.measuredCapacity
+}
+
+// BusyRatio is the cards' utilization over all observed time, with or without a process.
+func (s *Sums) BusyRatio() (ratio float64, known bool) {
+	if s.measuredCapacity == 0 {
+		return 0, false
+	}
+	return s.Get(model.BusySeconds) / s.measuredCapacity, true
 }
 
 // Length is the time from the first record's start to the last one's end.

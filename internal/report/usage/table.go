@@ -72,7 +72,7 @@ func NewTable(q *Query, keys ...Key) *Table {
 	}
 	t.slots = make([]timeSlot, len(t.keys))
 	t.names = make([]string, len(t.keys))
-	t.wholeCards = !q.selectsWorkloads() && !slices.ContainsFunc(keys, Key.namesWorkloads)
+	t.wholeCards = !q.SelectsWorkloads() && !slices.ContainsFunc(keys, Key.namesWorkloads)
 	return t
 }
 
@@ -157,6 +157,9 @@ func (t *Table) part(r *model.Record, from, to int64) Sums {
 	if to == end {
 		part.KeepCounts(&r.Amounts)
 	}
+	if r.Known(model.BusySeconds) {
+		part.measuredCapacity = part.Get(model.CapacitySeconds)
+	}
 	if isOlder(r) {
 		part.BillAsBefore()
 		part.olderBusy = part.Get(model.Utilization)
@@ -180,7 +183,7 @@ func (t *Table) Rows() []*Row {
 	t.fillInClusters()
 	return slices.SortedFunc(maps.Values(t.rows), func(a, b *Row) int {
 		for i := range t.identifying {
-			if order := t.compareNames(i, a, b); order != 0 {
+			if order := t.compareAt(i, a, b); order != 0 {
 				return order
 			}
 		}
@@ -188,20 +191,20 @@ func (t *Table) Rows() []*Row {
 	})
 }
 
-// compareNames compares two rows by the key at a position.
-func (t *Table) compareNames(i int, a, b *Row) int {
+// compareAt compares two rows by the key at a position.
+func (t *Table) compareAt(i int, a, b *Row) int {
 	switch {
 	case a.names[i] == b.names[i]:
 		return 0
 	case t.keys[i].isTime():
 		return cmp.Compare(a.Start, b.Start)
 	default:
-		return compareNatural(a.names[i], b.names[i])
+		return CompareNames(a.names[i], b.names[i])
 	}
 }
 
-// compareNatural puts numbers in their order, before all other names.
-func compareNatural(a, b string) int {
+// CompareNames puts numbers in their order, before all other names.
+func CompareNames(a, b string) int {
 	digits := func(name string) int {
 		if name == "" || strings.ContainsFunc(name, func(c rune) bool { return c < '0' || c > '9' }) {
 			return math.MaxInt

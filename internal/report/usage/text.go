@@ -101,7 +101,7 @@ func distinctNames(rows []*Row, key Key) (names []string) {
 			names = append(names, name)
 		}
 	}
-	slices.SortFunc(names, compareNatural)
+	slices.SortFunc(names, CompareNames)
 	return slices.Compact(names)
 }
 
