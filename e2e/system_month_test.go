@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"gpu-textfile-collector/e2e/month"
 	"gpu-textfile-collector/e2e/rig"
 	"gpu-textfile-collector/internal/model"
 )
@@ -19,25 +20,25 @@ func TestSystemUsageOfASimulatedMonth(t *testing.T) {
 	length := func(random *rand.Rand) time.Duration {
 		switch n := random.IntN(1000); {
 		case n < 2:
-			return monthBetween(random, 12*time.Hour, 4*24*time.Hour)
+			return month.Between(random, 12*time.Hour, 4*24*time.Hour)
 		case n < 30:
-			return monthBetween(random, 20*time.Minute, 12*time.Hour)
+			return month.Between(random, 20*time.Minute, 12*time.Hour)
 		default:
-			return monthBetween(random, 6*time.Second, 20*time.Minute)
+			return month.Between(random, 6*time.Second, 20*time.Minute)
 		}
 	}
-	r := newMonthRun(t.TempDir(), newMonthHost(1, length,
-		&monthLane{gpu: 0, ratio: 1, kind: model.KindSlurmJob, hooked: true},
-		&monthLane{gpu: 1, ratio: 1, kind: model.KindPBSJob},
-		&monthLane{gpu: 2, ratio: 1, kind: model.KindContainer},
-		&monthLane{gpu: 2, ratio: 1, kind: model.KindContainer},
-		&monthLane{gpu: 3, instance: 1, ratio: 3.0 / 7, kind: model.KindLSFJob},
-		&monthLane{gpu: 3, instance: 2, ratio: 1.0 / 7, kind: model.KindContainer},
-	))
+	r := month.NewRun(t.TempDir(), length,
+		&month.Lane{GPU: 0, Ratio: 1, Kind: model.KindSlurmJob, Hooked: true},
+		&month.Lane{GPU: 1, Ratio: 1, Kind: model.KindPBSJob},
+		&month.Lane{GPU: 2, Ratio: 1, Kind: model.KindContainer},
+		&month.Lane{GPU: 2, Ratio: 1, Kind: model.KindContainer},
+		&month.Lane{GPU: 3, Instance: 1, Ratio: 3.0 / 7, Kind: model.KindLSFJob},
+		&month.Lane{GPU: 3, Instance: 2, Ratio: 1.0 / 7, Kind: model.KindContainer},
+	)
 	for boot := 1; boot <= 6; boot++ {
-		r.runBoot(time.Duration(boot)*5*24*time.Hour + time.Duration(boot)*monthCycle)
+		r.RunBoot(time.Duration(boot)*5*24*time.Hour + time.Duration(boot)*month.Cycle)
 		powerCut := boot%2 == 0
-		if lost := r.stop(powerCut); lost > time.Minute || lost > monthCycle && !powerCut {
+		if lost := r.Stop(powerCut); lost > time.Minute || lost > month.Cycle && !powerCut {
 			t.Errorf("boot %d lost %v", boot, lost)
 		}
 	}
@@ -52,14 +53,14 @@ func TestSystemUsageOfASimulatedMonth(t *testing.T) {
 		Utilization                  float64 `json:"utilization_mean_ratio"`
 	}
 	report := func(by string) (rows []row) {
-		rig.Must(json.Unmarshal([]byte(newHost(t).run(0, "usage", "--format=json", "--by="+by, r.data).says().stdout), &rows))
+		rig.Must(json.Unmarshal([]byte(newHost(t).run(0, "usage", "--format=json", "--by="+by, r.Data).stdout), &rows))
 		return rows
 	}
 	gpus := report("gpu")
-	same(t, len(r.want), len(gpus))
+	same(t, len(r.Want), len(gpus))
 	for i, gpu := range gpus {
-		if got := gpu.Energy + gpu.Held; math.Abs(got-r.want[i]/1000) > 0.002 {
-			t.Errorf("GPU %d: the records have %.3f J, and its counter %.3f", i, got, r.want[i]/1000)
+		if got := gpu.Energy + gpu.Held; math.Abs(got-r.Want[i]/1000) > 0.002 {
+			t.Errorf("GPU %d: the records have %.3f J, and its counter %.3f", i, got, r.Want[i]/1000)
 		}
 	}
 
@@ -72,23 +73,23 @@ func TestSystemUsageOfASimulatedMonth(t *testing.T) {
 	}
 	type sum struct{ got, want float64 }
 	sums := map[string]sum{}
-	for _, job := range r.jobs {
-		got, length := byJob[fmt.Sprint(job.id)], job.end-job.start
+	for _, job := range r.Jobs {
+		got, length := byJob[fmt.Sprint(job.ID)], job.End-job.Start
 		switch {
 		case length == 0: // all of it was lost with the power
-		case job.lane.hooked:
-			if math.Abs(got.Allocated-length.Seconds()) > 0.001 || got.User != job.user || got.Account != job.account ||
+		case job.Lane.Hooked:
+			if math.Abs(got.Allocated-length.Seconds()) > 0.001 || got.User != job.User || got.Account != job.Account ||
 				got.Idle > got.Allocated ||
 				// A job that hardly a cycle has seen is not called idle.
-				length > time.Minute && (job.percent == 0 && got.Idle != got.Allocated || math.Abs(got.Utilization-job.percent/100) > 0.001) {
+				length > time.Minute && (job.Percent == 0 && got.Idle != got.Allocated || math.Abs(got.Utilization-job.Percent/100) > 0.001) {
 				t.Fatalf("%+v is recorded as %+v", job, got)
 			}
-		case length > monthCycle:
+		case length > month.Cycle:
 			// The long jobs would hide any error in the short ones.
-			name := fmt.Sprintf("%s on GPU %d, under 5 minutes: %v", job.lane.kind, job.lane.gpu, length < 5*time.Minute)
-			want := length.Seconds() * job.lane.ratio
+			name := fmt.Sprintf("%s on GPU %d, under 5 minutes: %v", job.Lane.Kind, job.Lane.GPU, length < 5*time.Minute)
+			want := length.Seconds() * job.Lane.Ratio
 			sums[name] = sum{sums[name].got + got.Seconds, sums[name].want + want}
-			if name += ", allocated"; job.lane.kind != model.KindContainer {
+			if name += ", allocated"; job.Lane.Kind != model.KindContainer {
 				sums[name] = sum{sums[name].got + got.Allocated, sums[name].want + want}
 			}
 		}
@@ -100,5 +101,5 @@ func TestSystemUsageOfASimulatedMonth(t *testing.T) {
 			t.Errorf("%s: off by more than 2 %%", name)
 		}
 	}
-	t.Logf("%d jobs, %d kills", len(r.jobs), r.kills)
+	t.Logf("%d jobs, %d kills", len(r.Jobs), r.Kills)
 }
