@@ -40,6 +40,7 @@ generate: build
 	$(BINARY) --help-markdown >docs/flags.md
 	go -C tools/dashboard run . >packaging/grafana/dashboard.json
 	go test -short -count=1 ./e2e -run HardwarePage -update
+	go test -count=1 ./internal/model -run Manual -update
 
 e2e:
 	scripts/e2e.sh

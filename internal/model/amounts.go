@@ -98,6 +98,20 @@ func (a *Amounts) Cut(part float64) Amounts {
 	return piece
 }
 
+// Derive sets the columns that are not stored.
+func (a *Amounts) Derive() {
+	for c := range NumColumns {
+		derive := Columns[c].Derive
+		if derive == nil {
+			continue
+		}
+		a.Forget(c)
+		if value, known := derive(a); known {
+			a.Set(c, value)
+		}
+	}
+}
+
 // Round gives the sums the decimals that they are written with.
 func (a *Amounts) Round() {
 	for c := range NumColumns {

@@ -29,6 +29,7 @@ const (
 	OccupiedSeconds
 	UnmeteredSeconds
 	DroppedRecords
+	OversizedSeconds
 
 	NumColumns
 )
@@ -60,8 +61,11 @@ type ColumnSpec struct {
 	KnownWith *Column
 	// RecordOnly keeps it out of the rows of usage.
 	RecordOnly bool
+	// Derive is for a column that is not stored. usage computes it from the others, record by record.
+	Derive func(*Amounts) (value float64, known bool)
 
-	// Title and Text make a column of usage's table, at a Position that counts from 1.
+	// Title and Text make a column of usage's table, at a Position that counts from 1. Without one,
+	// it is shown only when the rows are sorted by it.
 	Title    string
 	Position int
 	Text     func(*Amounts) string
@@ -173,5 +177,10 @@ var Columns = [NumColumns]ColumnSpec{
 	DroppedRecords: {
 		Key: "dropped_records", Combine: Count, OmitZero: true, RecordOnly: true,
 		Help: "Only in the kind `none`: how many records were lost, because too many waited to be written",
+	},
+	OversizedSeconds: {
+		Key: "oversized_gpu_seconds", Decimals: 3, Derive: oversizedSeconds,
+		Title: "OVERSIZED", Text: hoursText(OversizedSeconds),
+		Help: "Its allocated time in the hours in which it left a device without a process, or used under 25 % of a whole device's time and under an eighth of its memory",
 	},
 }

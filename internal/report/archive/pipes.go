@@ -33,6 +33,7 @@ func (s *spool) Write(data []byte) (int, error) {
 	case s.err != nil:
 	case s.size > maxSpool:
 		s.err = host.TooLarge(maxSpool)
+		s.file.Close() // it is of no use now, and may be in memory
 	default:
 		_, s.err = s.file.Write(data)
 	}

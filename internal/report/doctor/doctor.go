@@ -24,6 +24,8 @@ type checkup struct {
 	state    *state.State
 	notices  []notice.Notice
 	timerErr error
+	// profiling is set if the service has that collector, which the checkup itself leaves off.
+	profiling bool
 
 	out      io.Writer
 	problems int
@@ -35,6 +37,7 @@ func Run(ctx context.Context, out io.Writer, cfg cycle.Config, timerErr error, l
 	c := &checkup{Config: cfg, timerErr: timerErr, out: out}
 	// The report always shows the GPUs and who is on them, and never starts a profiling watch.
 	c.Collectors = nil
+	c.profiling = slices.ContainsFunc(cfg.Collectors, func(on collector.Collector) bool { return on.Name == "profiling" })
 	for _, each := range collector.All() {
 		at := slices.IndexFunc(cfg.Collectors, func(on collector.Collector) bool { return on.Name == each.Name })
 		if at >= 0 {

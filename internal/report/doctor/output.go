@@ -28,6 +28,7 @@ const (
 	scrapeWait  = 5 * time.Second
 	scrapeLimit = 128 * host.MiB
 	setFolder   = `set ARGS="--output.directory=FOLDER" in /etc/default/gpu-textfile-collector`
+	setNone     = `set ARGS="--output.none" in /etc/default/gpu-textfile-collector`
 )
 
 func (c *checkup) checkOutput(ctx context.Context) {
@@ -72,7 +73,7 @@ func (c *checkup) checkOutput(ctx context.Context) {
 func (c *checkup) checkExporters(ctx context.Context, path string, written time.Time) {
 	dir := filepath.Dir(path)
 	flag := "--collector.textfile.directory=" + dir
-	what, fix := "no node_exporter is running", "start it with "+flag
+	what, fix := "no node_exporter is running", "start it with "+flag+", or do without metrics: "+setNone
 	exporters := textfile.Exporters(c.Root)
 	if len(exporters) > 0 {
 		what, fix = "no running node_exporter reads "+dir, "restart it with "+flag+", or "+setFolder

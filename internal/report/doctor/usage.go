@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/write/records"
@@ -24,7 +26,9 @@ func (c *checkup) checkUsage() {
 		return
 	}
 
-	const fix = "mend the folder, or pass --data.directory or --no-usage; the service then writes what has waited"
+	c.suggestProfiling()
+
+	const fix = "repair the directory, or pass --data.directory or --no-usage; the service then writes what has waited"
 	dir := records.Dir(c.DataDir)
 	nearest := dir
 	info, err := os.Stat(nearest)
@@ -58,4 +62,13 @@ func (c *checkup) checkUsage() {
 	if disk.Type == unix.TMPFS_MAGIC {
 		c.note("it is in memory, so a reboot clears it; --data.directory names one on a disk")
 	}
+}
+
+func (c *checkup) suggestProfiling() {
+	isDivided := func(dev backend.Device) bool { return len(dev.Instances) > 1 }
+	if c.profiling || !slices.ContainsFunc(c.view.Snapshot.Devices, isDivided) {
+		return
+	}
+	c.note("MIG instances have no utilization or idle time, and their energy is a guess by slices;")
+	c.line("", "--collector.profiling measures them (before Hopper, with --backend=dcgm)")
 }

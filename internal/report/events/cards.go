@@ -68,29 +68,35 @@ func (c *Card) add(f *fault) {
 	}
 }
 
-// AddCards adds a table, if there are any.
+// AddCards adds a table, if there are any. Each kind of fault has a line, so that no name is cut.
 func AddCards(page *text.Page, cards []Card, zone *time.Location) {
 	if len(cards) == 0 {
 		return
 	}
 	columns := []text.Column{
-		{Title: "HOST", MinWidth: 12}, {Title: "GPU"}, {Title: "SERIAL"}, {Title: "MODEL", DropOrder: 2},
-		{Title: "CRIT", AlignRight: true}, {Title: "WARN", AlignRight: true}, {Title: "LAST", DropOrder: 1}, {Title: "FAULTS", MinWidth: 16},
+		{Title: "HOST"}, {Title: "GPU"}, {Title: "SERIAL"}, {Title: "MODEL", DropOrder: 2},
+		{Title: "CRIT", AlignRight: true}, {Title: "WARN", AlignRight: true}, {Title: "LAST", DropOrder: 1}, {Title: "FAULTS"},
 	}
 	var rows [][]text.Cell
 	for _, c := range cards {
 		name := strings.TrimPrefix(model.GPUName(c.Index, cmp.Or(c.Address, c.UUID)), "GPU ")
+		faults := c.countedFaults()
 		var row []text.Cell
-		for _, cell := range []string{c.Host, name, c.Serial, c.Model, fmt.Sprint(c.Critical), fmt.Sprint(c.Warning), c.Last.In(zone).Format(time.DateOnly), c.FaultList()} {
+		for _, cell := range []string{c.Host, name, c.Serial, c.Model, fmt.Sprint(c.Critical), fmt.Sprint(c.Warning), c.Last.In(zone).Format(time.DateOnly), faults[0]} {
 			row = append(row, text.Cell{Text: cmp.Or(cell, model.Unknown)})
 		}
 		rows = append(rows, row)
+		for _, fault := range faults[1:] {
+			rows = append(rows, append(make([]text.Cell, len(columns)-1), text.Cell{Text: fault}))
+		}
 	}
 	page.Table(columns, rows)
 }
 
 // FaultList has the most frequent first.
-func (c *Card) FaultList() string {
+func (c *Card) FaultList() string { return strings.Join(c.countedFaults(), ", ") }
+
+func (c *Card) countedFaults() []string {
 	names := slices.Sorted(maps.Keys(c.Faults))
 	slices.SortStableFunc(names, func(a, b string) int { return c.Faults[b] - c.Faults[a] })
 	for i, name := range names {
@@ -98,5 +104,5 @@ func (c *Card) FaultList() string {
 			names[i] = fmt.Sprintf("%s (%d)", name, count)
 		}
 	}
-	return strings.Join(names, ", ")
+	return names
 }

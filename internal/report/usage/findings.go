@@ -19,8 +19,6 @@ const (
 
 	neverUsedIdleRatio  = 0.9
 	mostlyIdleRatio     = 0.5
-	lowUtilization      = 0.25
-	lowMemoryRatio      = 0.125
 	minThrottledRatio   = 0.05
 	minThrottledSeconds = 60
 )
@@ -130,11 +128,9 @@ const (
 // wasteOf says that a GPU was not used only where it was seen to be idle. A short job can do all
 // its work between two cycles.
 func wasteOf(s *Sums) wasteKind {
-	utilization, utilizationKnown := s.Figure(model.Utilization)
 	idle := s.Get(model.IdleSeconds) / s.Get(model.AllocatedSeconds)
 	hadProcess := s.Get(model.GPUSeconds) > 0
 	neverBusy := s.Get(model.Utilization) == 0 && s.Length() >= minHeld && idle >= neverUsedIdleRatio
-	littleMemory := s.Known(model.MemoryPeak) && s.Get(model.MemoryPeak) < lowMemoryRatio*s.Get(model.MemoryTotal)
 	switch {
 	case s.Get(model.AllocatedSeconds) == 0:
 		return wellUsed // nothing was asked for
@@ -148,19 +144,13 @@ func wasteOf(s *Sums) wasteKind {
 		return wellUsed
 	case idle >= mostlyIdleRatio:
 		return mostlyIdle
-	case !utilizationKnown || utilization >= lowUtilization || !s.heldWholeDevice():
+	case !s.LowUtilization():
 		return wellUsed
-	case littleMemory:
+	case s.LowMemory():
 		return tooLarge
 	default:
 		return underfed
 	}
-}
-
-// heldWholeDevice is false for a share of a GPU, whose utilization is expected to be low.
-func (s *Sums) heldWholeDevice() bool {
-	const rounding = 0.99
-	return s.Get(model.AllocatedSeconds) >= rounding*s.Get(model.GPUSeconds)
 }
 
 func (s *Summary) waste() (findings []string) {

@@ -48,9 +48,10 @@ type Table struct {
 
 	rows      map[string]*Row
 	nameBytes int
-	// names and id are buffers.
-	names []string
-	id    []byte
+	// names, id and lastPart are buffers.
+	lastPart Sums
+	names    []string
+	id       []byte
 }
 
 // NewTable returns a table without rows. One of workloads also keeps clusters apart, since their job ids repeat.
@@ -94,8 +95,7 @@ func (t *Table) Add(r *model.Record) error {
 		if err != nil {
 			return err
 		}
-		part := t.part(r, from, to)
-		row.Merge(&part)
+		row.Merge(t.part(r, from, to))
 		from = to
 	}
 	return nil
@@ -150,16 +150,18 @@ func (r *Row) learn(names []string) {
 	}
 }
 
-// part returns the sums of a record between two moments.
-func (t *Table) part(r *model.Record, from, to int64) Sums {
+// part returns the sums of a record between two moments. They are valid until the next call.
+func (t *Table) part(r *model.Record, from, to int64) *Sums {
 	end := max(r.End, r.Start+1)
-	part := Sums{Start: from, End: to, Amounts: r.Part(float64(to-from) / float64(end-r.Start)), wholeCards: t.wholeCards}
+	part := &t.lastPart
+	*part = Sums{Start: from, End: to, Amounts: r.Part(float64(to-from) / float64(end-r.Start)), wholeCards: t.wholeCards}
 	if to == end {
 		part.KeepCounts(&r.Amounts)
 	}
 	if r.Known(model.BusySeconds) {
 		part.measuredCapacity = part.Get(model.CapacitySeconds)
 	}
+	part.Derive()
 	if isOlder(r) {
 		part.BillAsBefore()
 		part.olderBusy = part.Get(model.Utilization)

@@ -100,7 +100,7 @@ func workload(id string) Filter { return Filter{Workload: id} }
 func TestFormats(t *testing.T) {
 	const keys = "allocated_gpu_seconds,idle_gpu_seconds,gpu_seconds,energy_joules,apportioned_joules,held_joules,utilization_mean_ratio,memory_peak_bytes,xids"
 	const laterKeys = ",billed_gpu_seconds,throttled_gpu_seconds,stalled_gpu_seconds,temperature_peak_celsius,power_peak_watts,memory_total_bytes," +
-		"capacity_gpu_seconds,unfit_gpu_seconds,busy_gpu_seconds,occupied_gpu_seconds,unmetered_gpu_seconds"
+		"capacity_gpu_seconds,unfit_gpu_seconds,busy_gpu_seconds,occupied_gpu_seconds,unmetered_gpu_seconds,oversized_gpu_seconds"
 	for _, c := range []struct {
 		format string
 		flags  Flags
@@ -132,18 +132,18 @@ Cost: 6.00
 `},
 		{CSV, Flags{By: "user, account", PriceKWh: "0.25"}, `
 user,account,` + keys + `,cost` + laterKeys + `
-,,900,0,3600,1080000,0,0,,,0,0.075,900,,,,,,,,,,0
-alice,physics,10800,3600,7200,3600000,1.5,360000,0.7,8589934592,1,0.275,10800,,,,,,,,,,0
-bob,,0,0,1800,,,,,,0,,1800,,,,,,,,,,0
+,,900,0,3600,1080000,0,0,,,0,0.075,900,,,,,,,,,,0,
+alice,physics,10800,3600,7200,3600000,1.5,360000,0.7,8589934592,1,0.275,10800,,,,,,,,,,0,3600
+bob,,0,0,1800,,,,,,0,,1800,,,,,,,,,,0,
 `},
 		{CSV, Flags{By: "host", Filter: workload("slurm_job/100"), Since: "2026-11-01 08:45", Until: "2026-11-01 09:30"}, `
 host,` + keys + laterKeys + `
-a,2700,0,2700,1350000,0.75,0,0.6333,8589934592,0,2700,,,,,,,,,,0
-b,900,900,0,0,0,90000,,,0,900,,,,,,,,,,0
+a,2700,0,2700,1350000,0.75,0,0.6333,8589934592,0,2700,,,,,,,,,,0,0
+b,900,900,0,0,0,90000,,,0,900,,,,,,,,,,0,900
 `},
 		{JSON, Flags{By: "model,gpu", Filter: workload("shop/web")}, `
 [
-{"model":"H100","gpu":"GPU-b0","allocated_gpu_seconds":900,"idle_gpu_seconds":0,"gpu_seconds":3600,"energy_joules":720000,"apportioned_joules":0,"held_joules":0,"utilization_mean_ratio":null,"memory_peak_bytes":null,"xids":0,"billed_gpu_seconds":900,"throttled_gpu_seconds":null,"stalled_gpu_seconds":null,"temperature_peak_celsius":null,"power_peak_watts":null,"memory_total_bytes":null,"capacity_gpu_seconds":null,"unfit_gpu_seconds":null,"busy_gpu_seconds":null,"occupied_gpu_seconds":null,"unmetered_gpu_seconds":0}
+{"model":"H100","gpu":"GPU-b0","allocated_gpu_seconds":900,"idle_gpu_seconds":0,"gpu_seconds":3600,"energy_joules":720000,"apportioned_joules":0,"held_joules":0,"utilization_mean_ratio":null,"memory_peak_bytes":null,"xids":0,"billed_gpu_seconds":900,"throttled_gpu_seconds":null,"stalled_gpu_seconds":null,"temperature_peak_celsius":null,"power_peak_watts":null,"memory_total_bytes":null,"capacity_gpu_seconds":null,"unfit_gpu_seconds":null,"busy_gpu_seconds":null,"occupied_gpu_seconds":null,"unmetered_gpu_seconds":0,"oversized_gpu_seconds":null}
 ]
 `},
 		{JSON, Flags{Month: "2026-10"}, "\n[]\n"},

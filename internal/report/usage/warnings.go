@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/report/selection"
 )
 
 const (
@@ -20,7 +21,18 @@ const (
 // Incomplete says, in one message for each cause, what the bill lacks. It is empty if nothing is
 // known to be missing. The messages contain names as they are in the records.
 func (b *Bill) Incomplete() []string {
-	return slices.Concat(b.missingHours(), b.droppedRecords(), b.missingEnergy(), b.missingPrices())
+	return slices.Concat(b.missingHosts(), b.missingHours(), b.droppedRecords(), b.missingEnergy(), b.missingPrices())
+}
+
+// missingHosts names those that were asked for, and of which there is no record at all.
+func (b *Bill) missingHosts() (messages []string) {
+	hosts := slices.Collect(maps.Keys(b.coverage))
+	for _, pattern := range b.Hosts {
+		if !slices.ContainsFunc(hosts, selection.Patterns{pattern}.Match) {
+			messages = append(messages, fmt.Sprintf("there are no records of the host %q", pattern))
+		}
+	}
+	return shortened(messages, "hosts have no records")
 }
 
 // windows returns the time that the records of each host should cover.

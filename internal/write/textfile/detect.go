@@ -58,7 +58,7 @@ func Detect(root host.Root, usual []string, previous Directory, now time.Duratio
 		}
 	}
 	if len(existing) == 0 {
-		return Directory{}, errors.New("no textfile directory found: start node_exporter with --collector.textfile.directory, or name its directory with --output.directory")
+		return Directory{}, errors.New("no textfile directory found: start node_exporter with --collector.textfile.directory, or name its directory with --output.directory; --output.none does without metrics")
 	}
 	return theOnly(existing, "several textfile directories exist")
 }
