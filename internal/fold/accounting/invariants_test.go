@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -36,6 +37,7 @@ func TestEnergyAndBilledTimeAddUp(t *testing.T) {
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"start": h.startAny, "end": h.endAny, "cycle": h.nextCycle,
+			"share, cycle": then(h.shareCard), "nest, cycle": then(h.startContainerInJob), "reuse, cycle": then(h.reuseJobID),
 			"start, cycle": then(h.startAny), "end, cycle": then(h.endAny), "mishap, cycle": then(h.mishap),
 		})
 	})
@@ -51,8 +53,60 @@ func (h *history) wait(d time.Duration) {
 	}
 }
 
-func (h *history) startAny(t *rapid.T) {
+func (h *history) waitBriefly(t *rapid.T) {
 	h.wait(time.Duration(rapid.IntRange(1, 300).Draw(t, "ticks")) * observed.Tick)
+}
+
+// shareCard starts three busy workloads on one card, in one of the ways in which cards are shared.
+func (h *history) shareCard(t *rapid.T) {
+	w := rapid.SampledFrom([]workload{
+		{kind: model.KindUnit},
+		{kind: model.KindPod},                                     // HAMi
+		{kind: model.KindPod, holds: byKubelet, shares: 2},        // time slices, of which one is stale
+		{kind: model.KindSlurmJob, holds: byHook, mpsPercent: 40}, // MPS, oversubscribed
+		{kind: model.KindSlurmJob, holds: byHook, gpu: migGPU, instance: 1},
+	}).Draw(t, "way")
+	w.user = "alice"
+	w.percent = 30
+	for range 3 {
+		h.waitBriefly(t)
+		w.name = fmt.Sprint("w", h.started)
+		h.start(w)
+		if w.instance > 0 {
+			w.instance++
+		}
+	}
+}
+
+// anyJob returns a running Slurm job, and starts one if there is none.
+func (h *history) anyJob(t *rapid.T) *workload {
+	jobs := slices.DeleteFunc(slices.Clone(h.workloads), func(w *workload) bool { return w.kind != model.KindSlurmJob })
+	if len(jobs) == 0 {
+		return h.start(job("7", "alice", 0))
+	}
+	return jobs[rapid.IntRange(0, len(jobs)-1).Draw(t, "job")]
+}
+
+// startContainerInJob has a job's user work on its device in a container, which is outside the job's cgroup.
+func (h *history) startContainerInJob(t *rapid.T) {
+	outer := h.anyJob(t)
+	h.waitBriefly(t)
+	h.start(workload{kind: model.KindContainer, name: fmt.Sprint("w", h.started), user: outer.user, gpu: outer.gpu, instance: outer.instance, percent: 90})
+}
+
+// reuseJobID ends a job, and gives its id and its device to another user before the next cycle.
+func (h *history) reuseJobID(t *rapid.T) {
+	first := h.anyJob(t)
+	h.waitBriefly(t)
+	h.end(first)
+	h.waitBriefly(t)
+	second := *first
+	second.user = fmt.Sprint("user", h.started)
+	h.start(second)
+}
+
+func (h *history) startAny(t *rapid.T) {
+	h.waitBriefly(t)
 	jobID := rapid.SampledFrom([]string{"7", "8", "9"}).Draw(t, "job") // few, so that they are used again
 	unique := fmt.Sprint("w", h.started)
 	w := rapid.SampledFrom([]workload{
@@ -78,7 +132,7 @@ func (h *history) startAny(t *rapid.T) {
 }
 
 func (h *history) endAny(t *rapid.T) {
-	h.wait(time.Duration(rapid.IntRange(1, 300).Draw(t, "ticks")) * observed.Tick)
+	h.waitBriefly(t)
 	if len(h.workloads) > 0 {
 		h.end(h.workloads[rapid.IntRange(0, len(h.workloads)-1).Draw(t, "which")])
 	}
