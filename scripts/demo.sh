@@ -18,4 +18,5 @@ file=$dir/gpu_textfile.prom
 echo "A simulated host, up for 3 hours. Its $(grep -vc '^#' "$file") series are in $file"
 echo "$(grep -c '^DCGM_FI' "$file") of them have dcgm-exporter's names. Also try the commands check and events."
 show usage --by=account,namespace --price.kwh=0.25
+show run -- sleep 2 2>&1
 show status

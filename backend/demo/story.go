@@ -11,6 +11,9 @@ import (
 // age is how long the host has been up when it is first seen.
 const age = 3 * time.Hour
 
+// CommandPID is the simulated process that stands for the command of run. It shares its GPU.
+const CommandPID = 4202
+
 // A stay is a span of time. One without an end lasts.
 type stay struct{ from, to time.Duration }
 
@@ -91,7 +94,7 @@ func processes(by time.Duration) []process {
 	all := []process{
 		{stay: j[0].stay, pid: 3901, uid: 1001, name: "gmx", share: 0.9, mebibytes: 30720, cgroup: j[0].cgroup() + task},
 		{stay: j[2].stay, pid: 4101, uid: 1001, name: "gmx", share: 1, mebibytes: 61440, cgroup: j[2].cgroup() + task},
-		{stay: always, pid: 4202, gpu: sharedGPU, name: "python3", share: 0.7, mebibytes: 24576, cgroup: p[0].cgroup()},
+		{stay: always, pid: CommandPID, gpu: sharedGPU, name: "python3", share: 0.7, mebibytes: 24576, cgroup: p[0].cgroup()},
 		{stay: always, pid: 4203, gpu: sharedGPU, name: "triton", share: 0.3, mebibytes: 8192, cgroup: p[1].cgroup()},
 		{stay: always, pid: 4304, gpu: 2, name: "ffmpeg", share: 0.5, mebibytes: 600, cgroup: "/system.slice/docker-" + dockerID + ".scope"},
 		{stay: always, pid: 4405, gpu: migGPU, instance: 1, name: "python3", share: 0.43, mebibytes: 40960, cgroup: p[2].cgroup()},

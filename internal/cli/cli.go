@@ -14,6 +14,7 @@ import (
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/backend/worker"
+	"gpu-textfile-collector/internal/launch"
 )
 
 const program = "gpu-textfile-collector"
@@ -43,6 +44,13 @@ func Main(args []string, backends Backends) int {
 	if err != nil {
 		return reportUsageError(args, err)
 	}
+	status := o.execute()
+	launch.EndBy(o.endSignal)
+	return status
+}
+
+// execute runs the command that the options name.
+func (o *options) execute() int {
 	if o.Target.Name == "demo" {
 		cleanup, err := o.useDemoHost()
 		if err != nil {
@@ -51,10 +59,13 @@ func Main(args []string, backends Backends) int {
 		defer cleanup()
 	}
 
+	log := promslog.New(&promslog.Config{Writer: logWriter(), Level: o.logLevel, Format: o.logFormat})
+	if o.command.handlesSignals {
+		return o.command.run(context.Background(), o, log)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	log := promslog.New(&promslog.Config{Writer: logWriter(), Level: o.logLevel, Format: o.logFormat})
 	return o.command.run(ctx, o, log)
 }
 

@@ -28,6 +28,8 @@ type command struct {
 	general []string
 	// ofService is set if it is about the installed service, and so reads its defaults file.
 	ofService bool
+	// handlesSignals is set if SIGINT and SIGTERM are not to end its context.
+	handlesSignals bool
 	// refuse reports wrong flags and returns the exit status, if that is not exitUsage.
 	refuse func(error) int
 	run    func(context.Context, *options, *slog.Logger) int
@@ -36,7 +38,7 @@ type command struct {
 // commands returns them in the order of the help.
 func commands() []*command {
 	return []*command{
-		statusCommand(), checkCommand(), eventsCommand(), acknowledgeCommand(), usageCommand(), exportCommand(),
+		statusCommand(), checkCommand(), eventsCommand(), acknowledgeCommand(), usageCommand(), exportCommand(), runCommand(),
 		collectCommand(), doctorCommand(), jobCommand(), recordCommand(), replayCommand(), metricsCommand(), whereCommand(), cleanCommand(),
 	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"strings"
+	"syscall"
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/promslog"
@@ -24,6 +25,9 @@ type options struct {
 	web      web.Config
 	// given holds the names of the flags that were on the command line.
 	given map[string]bool
+
+	// endSignal, if set by the command, is the signal by which the program is to end.
+	endSignal syscall.Signal
 
 	logLevel  *promslog.Level
 	logFormat *promslog.Format

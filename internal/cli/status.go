@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
+	"golang.org/x/sys/unix"
 
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/internal/cycle"
@@ -64,7 +65,7 @@ func (s *statusRun) run(ctx context.Context, o *options, log *slog.Logger) error
 	defer runner.Close()
 
 	show := s.print
-	if s.watch && s.format == "text" && drawable() {
+	if s.watch && s.format == "text" && drawable(unix.Stdout) {
 		show = redraw
 	}
 	for {

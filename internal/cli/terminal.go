@@ -10,16 +10,19 @@ import (
 	"gpu-textfile-collector/internal/report/text"
 )
 
-// drawable reports whether the output is a terminal that understands escape sequences.
-func drawable() bool { return isTerminal(unix.Stdout) && os.Getenv("TERM") != "dumb" }
+// drawable reports whether a file descriptor is a terminal that understands escape sequences.
+func drawable(fd int) bool { return isTerminal(fd) && os.Getenv("TERM") != "dumb" }
 
-// outputScreen describes the terminal on standard output. It is empty for a file or a pipe.
-func outputScreen() (s text.Screen) {
-	if size, err := unix.IoctlGetWinsize(unix.Stdout, unix.TIOCGWINSZ); err == nil {
+// outputScreen describes the terminal on standard output.
+func outputScreen() text.Screen { return screenOf(unix.Stdout) }
+
+// screenOf describes the terminal on a file descriptor. It is empty for a file or a pipe.
+func screenOf(fd int) (s text.Screen) {
+	if size, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ); err == nil {
 		s.Columns = int(size.Col)
 		s.Rows = int(size.Row)
 	}
-	s.Colour = drawable() && os.Getenv("NO_COLOR") == ""
+	s.Colour = drawable(fd) && os.Getenv("NO_COLOR") == ""
 	return s
 }
 

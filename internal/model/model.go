@@ -17,6 +17,8 @@ const (
 	KindUnit      = "unit"
 	KindUser      = "user"
 
+	// KindCommand is the process tree that the run command follows. It is in no metric and no stored record.
+	KindCommand = "command"
 	// KindNone stands for the GPU itself: its capacity, and the energy that nobody was credited.
 	KindNone = "none"
 )

@@ -27,7 +27,11 @@ const (
 func (b *Bill) explain(s *Summary) []string {
 	faults := b.faultsOf(s)
 	findings := slices.Concat(faults.findings, s.stall(), s.throttling(faults.slowdownCauses))
-	if findings == nil && s.Total.Known(model.ThrottledSeconds) && s.Total.Get(model.ThrottledSeconds) == 0 {
+	neverThrottled := s.Total.Known(model.ThrottledSeconds) && s.Total.Get(model.ThrottledSeconds) == 0
+	switch {
+	case b.XidsUnknown:
+		findings = append(findings, "Xids are unknown, because the kernel log could not be read.")
+	case findings == nil && neverThrottled:
 		findings = []string{"No throttling and no Xid was seen."}
 	}
 	return slices.Concat(findings, s.waste(), s.energyGuess())
