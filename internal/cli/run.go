@@ -194,6 +194,9 @@ func (f *runFlags) writeReport(out *os.File, r *run.Report) error {
 	case out == os.Stderr:
 		screen := screenOf(unix.Stderr)
 		screen.Rows = 0 // it may scroll
+		if isTerminal(unix.Stderr) {
+			fmt.Fprintln(out) // the cursor may be behind a progress bar or a ^C
+		}
 		err = r.WriteText(out, screen)
 	default:
 		err = r.WriteText(out, text.Screen{})

@@ -40,11 +40,12 @@ func (r *Report) Notes() []string {
 }
 
 func (r *Report) whyNotSeen() string {
-	const notSeen = "No process of the command was seen on a GPU."
+	why := "No process of the command was seen on a GPU. Work that starts and ends between two readings is missed, " +
+		"and so is work that a service such as Docker or Slurm starts for the command."
 	if r.hiddenProcesses {
-		return notSeen + " The driver lists processes that are not visible from here. If this is a container, start it with the host's PIDs, as with --pid=host."
+		why += " The driver lists processes that are not visible from here: if this is a container, start it with --pid=host."
 	}
-	return notSeen + " Work that starts and ends between two readings is missed, and so is work that a service such as Docker or Slurm starts for the command."
+	return why
 }
 
 func sharing(gpus []*gpu) []string {
