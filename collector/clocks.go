@@ -50,11 +50,13 @@ func clocksCollector() Collector {
 		collect: func(v *fold.View, s *sink) {
 			for dev := range v.Up {
 				mask := dev.Readings[backend.ClockEvents]
-				if s.noteBroken(active, mask.Status, dev.Minor); !mask.OK() {
+				s.noteBroken(active, mask.Status, dev.Minor)
+				if !mask.OK() {
 					continue
 				}
 				for bit, reason := range clockEvents {
-					if set := uint64(mask.Value)>>bit&1 == 1; set || bit < commonClockEvents {
+					set := uint64(mask.Value)&(1<<bit) != 0
+					if set || bit < commonClockEvents {
 						s.add(active, truth(set), dev.Minor, reason)
 					}
 				}

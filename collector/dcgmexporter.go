@@ -34,19 +34,34 @@ func (c *Collector) AskForHolders() {
 	c.Optional = slices.Concat(c.Optional, holders.Sources, holders.Optional)
 }
 
+const dcgmCatalogueIntro = `[migrating.md](migrating.md#from-dcgm-exporter) has the labels. Names in bold are in that release's default list.
+A counters file can ask for any name. The last column gives the new unit where it changed.
+
+| Up to 4.8 | From 4.9 | Type | Under MIG | Meaning |
+|---|---|---|---|---|
+`
+
 // dcgmCatalogue is the collector's section of the catalogue.
 func dcgmCatalogue(c Collector) string {
 	var page strings.Builder
-	fmt.Fprintf(&page, "\n## %s\n\nOff by default: %s.\n[migrating.md](migrating.md#from-dcgm-exporter) has the labels. A counters file can ask for any row.\n\n", c.Name, c.Help)
-	page.WriteString("| In the default list | Field | Type | Under MIG | Meaning |\n|---|---|---|---|---|\n")
-	defaults, others := dcgmFields()
-	for i, f := range slices.Concat(defaults, others) {
-		listed := "yes"
-		if i >= len(defaults) {
-			listed = "no"
+	fmt.Fprintf(&page, "\n## %s\n\nOff by default: %s.\n%s", c.Name, c.Help, dcgmCatalogueIntro)
+	scopes := [...]string{scopeRepeated: "repeated", scopePerInstance: "per instance", scopeOnce: "once"}
+	for _, row := range dcgmTable() {
+		help := row.as(row.old).help
+		if row.new.unit.name != row.old.unit.name {
+			help += " From 4.9 in " + row.new.unit.name + "."
 		}
-		scope := [...]string{scopeRepeated: "repeated", scopePerInstance: "per instance", scopeOnce: "once"}[f.scope]
-		fmt.Fprintf(&page, "| %s | `%s` | %s | %s | %s |\n", listed, f.name, f.kind, scope, f.help)
+		if row.new.kind != row.old.kind {
+			help += " Both are rates, and the new one is a " + row.new.kind + "."
+		}
+		fmt.Fprintf(&page, "| %s | %s | %s | %s | %s |\n", row.old.markdown(), row.new.markdown(), row.old.kind, scopes[row.field.scope], help)
 	}
 	return page.String()
+}
+
+func (v dcgmVariant) markdown() string {
+	if v.isDefault {
+		return "**`" + v.name + "`**"
+	}
+	return "`" + v.name + "`"
 }

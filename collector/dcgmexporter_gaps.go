@@ -44,6 +44,18 @@ func (l *DCGMList) Gaps(v *fold.View) []DCGMGap {
 	return slices.Concat(l.gaps, unsupportedFields)
 }
 
+// Unsupported reports whether GPUs are up, but none of them supports any metric of the list.
+func (l *DCGMList) Unsupported(v *fold.View) bool {
+	anyUp := false
+	for dev := range v.Up {
+		anyUp = true
+		if slices.ContainsFunc(l.metrics, func(f dcgmField) bool { return !f.unsupported(v, dev) }) {
+			return false
+		}
+	}
+	return anyUp
+}
+
 // modelsWithoutSupport returns the sorted model names of the GPUs that do not support the field.
 func (f *dcgmField) modelsWithoutSupport(v *fold.View) (models []string, onlyUnderMIG bool) {
 	onlyUnderMIG = true

@@ -49,7 +49,7 @@ func collectDCGM(v *fold.View, s *sink) {
 				if f.scope != scopePerInstance {
 					subject.readings = card.readings
 				}
-				if f.name == dcgmXid {
+				if f.isXid() {
 					subject.labels = subject.labels.plus(xidLabels(v, d.Card)...)
 				}
 				s.putReading(&metrics[i], f.number(v, d.Card, subject.readings), d.Card.Minor, subject.labels)

@@ -75,6 +75,9 @@ func TestDCGMSeriesOfSharedAndPartitionedCards(t *testing.T) {
 		"NVLink rates": {dcgmSeries(t, "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL,gauge\nDCGM_FI_DEV_NVLINK_BANDWIDTH_L0,gauge", whole), []string{
 			"NVLINK_BANDWIDTH_L0 2", "NVLINK_BANDWIDTH_TOTAL 2000",
 		}},
+		"NVLink rates from 4.9": {dcgmSeries(t, "DCGM_FI_DEV_NVLINK_THROUGHPUT_BYTES_PER_SECOND,gauge\nDCGM_FI_DEV_NVLINK_THROUGHPUT_L0_BYTES_PER_SECOND,gauge", whole), []string{
+			"NVLINK_THROUGHPUT_BYTES_PER_SECOND 2.048e+09", "NVLINK_THROUGHPUT_L0_BYTES_PER_SECOND 3e+06",
+		}},
 	} {
 		if diff := cmp.Diff(c.want, c.got); diff != "" {
 			t.Errorf("%s: -want +got:\n%s", name, diff)

@@ -9,7 +9,11 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-const dcgmXid = "DCGM_FI_DEV_XID_ERRORS"
+func xidRow(name string) dcgmRow {
+	row := dcgmDerived(name, scopeRepeated, 0, lastXid, noUnit, "The last Xid in this boot, or 0. err_code repeats it, and err_msg explains it")
+	row.field.source = observed.FromKernelLog
+	return row
+}
 
 // lastXid returns the code of the GPU's last Xid. It is 0 only if the kernel log was read and has none.
 func lastXid(v *fold.View, dev *backend.Device, _ *backend.Readings) backend.Reading {

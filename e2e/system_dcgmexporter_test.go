@@ -82,7 +82,7 @@ func answer(t *testing.T, prometheus, query string) string {
 func TestSystemDCGMExportersConsumersGetTheirAnswers(t *testing.T) {
 	t.Parallel()
 	h, served, prometheus := hostForConsumers(t), freeAddress(), freeAddress()
-	startProcess(t, h.Command(standIn, h.allCounters(), "--collector.profiling", "--interval=1s", "--web.listen-address="+served))
+	startProcess(t, h.Command(standIn, h.allCounters("4.8"), "--collector.profiling", "--interval=1s", "--web.listen-address="+served))
 	exporter, _ := startExporter(t, h.Out)
 	rig.WriteFile(h.Dir+"/prometheus.yml", string(rig.Get(yaml.Marshal(map[string]any{
 		"global": map[string]string{"scrape_interval": "2s"},

@@ -11,10 +11,16 @@ import (
 	"gpu-textfile-collector/internal/read/host"
 )
 
-const countersFlag = "collector.dcgm-exporter.counters"
+const (
+	countersFlag  = "collector.dcgm-exporter.counters"
+	dcgmNamesFlag = "collector.dcgm-exporter.names"
+)
 
 func (o *options) defineDCGMExporter(app *kingpin.Application) {
 	app.Flag(countersFlag, "dcgm-exporter's counters file, in place of its default list.").PlaceHolder("FILE").StringVar(&o.countersFile)
+	names := []string{string(collector.DCGMNames48), string(collector.DCGMNames49), string(collector.DCGMNamesBoth)}
+	app.Flag(dcgmNamesFlag, "Which release's default list to publish without a counters file: 4.8, 4.9 or both. 4.9 changed names and units.").
+		Default(names[0]).HintOptions(names...).EnumVar(&o.dcgmNames, names...)
 }
 
 // settleDCGMExporter reads the list of DCGM fields, and makes the collector request all that they
@@ -25,8 +31,10 @@ func (o *options) settleDCGMExporter() error {
 	}
 	at := slices.IndexFunc(o.Collectors, func(c collector.Collector) bool { return c.Name == collector.DCGMExporterName })
 	if at < 0 {
-		if o.given[countersFlag] && !o.turnedOff(collector.DCGMExporterName) {
-			return errors.New("--" + countersFlag + " needs --collector.dcgm-exporter")
+		for _, flag := range []string{countersFlag, dcgmNamesFlag} {
+			if o.given[flag] && !o.turnedOff(collector.DCGMExporterName) {
+				return errors.New("--" + flag + " needs --collector.dcgm-exporter")
+			}
 		}
 		return nil
 	}
@@ -43,6 +51,9 @@ func (o *options) settleDCGMExporter() error {
 	if o.turnedOff("xid") {
 		list.DropXid("--no-collector.xid is given", "")
 	}
+	if err := list.Check(); err != nil {
+		return fmt.Errorf("--%s: %s: %w", countersFlag, o.countersFile, err)
+	}
 
 	c := &o.Collectors[at]
 	o.Render.DCGMExporter.List = list
@@ -57,7 +68,7 @@ func (o *options) turnedOff(name string) bool { return o.given["collector."+name
 
 func (o *options) readCounters() (*collector.DCGMList, error) {
 	if !o.given[countersFlag] {
-		return collector.DefaultDCGMList(), nil
+		return collector.DefaultDCGMListOf(collector.DCGMNames(o.dcgmNames)), nil
 	}
 	if o.countersFile == "" {
 		return nil, errors.New("it is empty; name a file, or leave the flag out for the default list")

@@ -34,6 +34,7 @@ type options struct {
 
 	// settle turns the following flags into Config.
 	rootfs, countersFile, shared, unsupported string
+	dcgmNames                                 string
 	stdout, cleanOnExit, disableDefaults      bool
 	priceKWh                                  string
 	pricesGPUHour                             []string

@@ -9,7 +9,11 @@ func (c *checkup) checkDCGMExporter() {
 		return
 	}
 	c.section("In dcgm-exporter's place")
-	c.ok("metrics that are asked of each GPU: %d", list.Len())
+	if list.Unsupported(c.view) {
+		c.problem("the counters file gives no series: no GPU here supports any of its fields", "add a field that they have, such as DCGM_FI_DEV_GPU_TEMP")
+	} else {
+		c.ok("metrics that are asked of each GPU: %d", list.Len())
+	}
 	for _, note := range list.Notes {
 		c.note("in the counters file, %s", note)
 	}
