@@ -63,7 +63,7 @@ func TestDoctorNamesEachProblemWithItsFix(t *testing.T) {
 		{"GPU 1 " + rig.UUID(1) + " is down (lost)", "dmesg", func(h *host) { h.Scenario(rig.H100s(2), "fault * 15") }},
 		{"cannot read temperatures", "nvidia-smi -q -i 1", func(h *host) { h.Scenario(rig.H100s(2), "temperature !999") }},
 		{"no permission to read power_usage", "root", func(h *host) { h.Scenario(rig.H100s(2), "power_mw !4") }},
-		{"is not a folder", "mkdir -p", func(h *host) { h.Out += "/absent" }},
+		{"is not a directory", "mkdir -p", func(h *host) { h.Out += "/absent" }},
 		{"cannot find", "journalctl", func(h *host) { rig.Must(os.Remove(h.Out + "/gpu_textfile.prom")) }},
 		{"is stale: 1h0m", "journalctl", func(h *host) {
 			rig.Must(os.Chtimes(h.Out+"/gpu_textfile.prom", time.Now(), time.Now().Add(-time.Hour)))

@@ -94,7 +94,7 @@ func TestUsageDiskThatIsFullOrReadOnlyIsNamedAndCaughtUpOn(t *testing.T) {
 			d.shell(c.end)
 			contains(t, h.burn(150, data).stderr, `"fault ended" was="cannot write the usage records`)
 			h.billed("unit/ollama.service=150", dir)
-			contains(t, h.finish(h.Command("doctor", data)).stdout, "ok       the folder is "+dir)
+			contains(t, h.finish(h.Command("doctor", data)).stdout, "ok       the directory is "+dir)
 		})
 	}
 }

@@ -92,13 +92,15 @@ func keptOpen(h *host) (spent float64) {
 }
 
 func (b *bench) daemonCycle() {
-	x, y := b.newHost(b.binary, 16), b.newHost(b.baseline, 16)
+	current := b.newHost(b.binary, 16)
+	baseline := b.newHost(b.baseline, 16)
 	var now, before []float64
 	for range 5 {
-		now, before = append(now, keptOpen(x)), append(before, keptOpen(y))
+		now = append(now, keptOpen(current))
+		before = append(before, keptOpen(baseline))
 	}
-	x.check()
-	y.check()
+	current.check()
+	baseline.check()
 	row("A daemon with `--backend.keep-open`: CPU per cycle", "ms", now, before, nil)
 }
 
@@ -110,7 +112,8 @@ func (f *footprint) add(h *host, pids []int, goroutines int) {
 	for _, pid := range pids {
 		var size, resident int
 		rig.Get(fmt.Sscan(rig.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)), &size, &resident))
-		pages, descriptors = pages+resident, descriptors+len(rig.Get(os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))))
+		pages += resident
+		descriptors += len(rig.Get(os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))))
 	}
 	// Finished usage records gather for half a minute, and then leave together.
 	state := len(regexp.MustCompile(`"closed":\[[^]]*]`).ReplaceAllString(rig.ReadFile(h.State+"/state.json"), ""))
@@ -132,7 +135,8 @@ func (b *bench) endurance() {
 		d := startDaemon(h, mode, "--interval=1ms", "--collector.process.retention=200ms")
 		var thousands [10]footprint
 		for step := range 1000 {
-			goroutines, pids := d.cycles(10), []int{d.Process.Pid}
+			goroutines := d.cycles(10)
+			pids := []int{d.Process.Pid}
 			if mode == "--backend.keep-open" {
 				pids = d.family()
 			}
@@ -148,7 +152,9 @@ func (b *bench) endurance() {
 		d.stop()
 		h.check()
 
-		early, late, flat := &thousands[4], &thousands[9], zombies == 0
+		early := &thousands[4]
+		late := &thousands[9]
+		flat := zombies == 0
 		for i := range late {
 			flat = flat && median(late[i]) <= 1.05*median(early[i])+1
 		}

@@ -57,7 +57,9 @@ func (h *host) show(driver ...string) {
 // check panics unless the last cycle did all its work: a figure for less would be worthless.
 func (h *host) check() {
 	metrics := rig.Get(rig.Parse(h.Text()))
-	if up, pods := metrics.Sum("nvidia_device_up"), len(metrics.Select(`nvidia_workload_energy_joules_total{workload_kind="pod"}`)); up != gpus || pods < min(len(h.pids), 4096) {
+	up := metrics.Sum("nvidia_device_up")
+	pods := len(metrics.Select(`nvidia_workload_energy_joules_total{workload_kind="pod"}`))
+	if up != gpus || pods < min(len(h.pids), 4096) {
 		panic(fmt.Sprintf("the cycle saw %v GPUs and %d of %d pods", up, pods, len(h.pids)))
 	}
 }
@@ -71,7 +73,8 @@ func (h *host) grantShares() {
 	var grants []rig.Grant
 	for _, pid := range h.pids {
 		id := fmt.Sprintf("%s::%d", rig.UUID(pid%gpus), pid/gpus)
-		ids, grants = append(ids, id), append(grants, rig.Grant{Pod: pod(pid), IDs: []string{id}})
+		ids = append(ids, id)
+		grants = append(grants, rig.Grant{Pod: pod(pid), IDs: []string{id}})
 	}
 	h.Checkpoint(ids, grants...)
 }

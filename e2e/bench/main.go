@@ -17,7 +17,7 @@ import (
 // A bench holds what all cases share.
 type bench struct {
 	binary, baseline, dir string
-	// memory is a tmpfs folder for the state, as /run is.
+	// memory is a tmpfs directory for the state, as /run is.
 	memory string
 	rounds int
 }
@@ -28,7 +28,8 @@ func main() {
 	rounds := flag.Int("rounds", 101, "how many runs make a median")
 	flag.Parse()
 	b := &bench{rounds: *rounds}
-	b.dir, b.memory = rig.Get(os.MkdirTemp("", "gpu-bench")), rig.Get(os.MkdirTemp("/dev/shm", "gpu-bench"))
+	b.dir = rig.Get(os.MkdirTemp("", "gpu-bench"))
+	b.memory = rig.Get(os.MkdirTemp("/dev/shm", "gpu-bench"))
 	defer os.RemoveAll(b.dir)
 	defer os.RemoveAll(b.memory)
 	// The file that a linker has just written is mapped in larger pieces than an installed one.

@@ -17,13 +17,14 @@ import (
 	"gpu-textfile-collector/e2e/rig"
 )
 
-const folder = "/var/lib/kubelet/device-plugins/"
+const pluginDir = "/var/lib/kubelet/device-plugins/"
 
 func main() {
-	resource, ids := os.Args[1], os.Args[2:]
+	resource := os.Args[1]
+	ids := os.Args[2:]
 	socket := "test-" + path.Base(resource) + ".sock"
-	rig.Must(os.RemoveAll(folder + socket))
-	rig.ServeGRPC(rig.Get(net.Listen("unix", folder+socket)), func(w http.ResponseWriter, r *http.Request) {
+	rig.Must(os.RemoveAll(pluginDir + socket))
+	rig.ServeGRPC(rig.Get(net.Listen("unix", pluginDir+socket)), func(w http.ResponseWriter, r *http.Request) {
 		var reply []byte
 		switch path.Base(r.URL.Path) {
 		case "ListAndWatch":
@@ -36,7 +37,8 @@ func main() {
 		case "Allocate": // an empty answer for each container
 			for request := rig.Get(io.ReadAll(r.Body))[5:]; len(request) > 0; {
 				_, _, length := protowire.ConsumeField(request)
-				request, reply = request[length:], append(reply, rig.Field(1)...)
+				request = request[length:]
+				reply = append(reply, rig.Field(1)...)
 			}
 		}
 		rig.Reply(w, string(reply))
@@ -45,7 +47,7 @@ func main() {
 	kubelet := http.Client{Transport: &http.Transport{
 		Protocols: rig.PlainHTTP2(),
 		DialContext: func(context.Context, string, string) (net.Conn, error) {
-			return net.Dial("unix", folder+"kubelet.sock")
+			return net.Dial("unix", pluginDir+"kubelet.sock")
 		},
 	}}
 	request := rig.Frame(rig.Field(1, "v1beta1") + rig.Field(2, socket) + rig.Field(3, resource))

@@ -12,7 +12,7 @@ import (
 	"gpu-textfile-collector/internal/write/state"
 )
 
-// copyDir holds the state of the runs that must leave the host's alone.
+// copyDir holds the state of the runs that must not change the host's counters.
 func copyDir(stateDir string) string { return filepath.Join(stateDir, "side") }
 
 // counters are a state under its lock, and what this run may do with it.
@@ -60,15 +60,16 @@ func (r *Runner) openCounters(ctx context.Context) (*counters, error) {
 	c.State, warning, c.loadErr = c.store.Load(r.Root)
 	if warning != nil {
 		r.journal.log.Warn(warning.Error())
-	} else if peekErr != nil { // so who owns the counters is unknown
+	} else if peekErr != nil {
+		// The role was decided without knowing the owner, so this run must not save.
 		c.State = state.New(c.BootID)
 		c.loadErr = peekErr
 	}
 	if unsaved {
 		c.store.Sweep()
 	}
-	recordsMayLackWorkers := unsaved || warning != nil || c.loadErr != nil || c.Role == owner.Copy
-	if recordsMayLackWorkers {
+	stateMayLackWorkers := unsaved || warning != nil || c.loadErr != nil || c.Role == owner.Copy
+	if stateMayLackWorkers {
 		c.Workers = worker.WithStrays(c.Workers)
 	}
 	if c.Role == owner.Copy && main.Uptime > c.Uptime {

@@ -25,7 +25,7 @@ type Outcome int
 // The outcomes.
 const (
 	Healthy Outcome = iota
-	// Degraded is published, but the driver or a GPU is down, or the state was not saved.
+	// Degraded means that the metrics were published, but the driver or a GPU is down, or the state was not saved.
 	Degraded
 	Unpublished
 )
@@ -38,7 +38,7 @@ type Runner struct {
 
 	reader  *read.Reader
 	journal *journal
-	// main holds the host's counters, and copy those of runs that must leave them alone.
+	// main holds the host's counters, and copy those of runs that must not change them.
 	main, copy state.Store
 	// looked is the state after the last Look.
 	looked *state.State
@@ -99,7 +99,7 @@ func (r *Runner) runLocked(ctx context.Context) (Outcome, []byte) {
 	// Read.
 	o := r.read(ctx, &c.State, c.loadErr)
 	if o == nil {
-		_ = c.save() // for the worker's record; a later run finds it as a stray otherwise
+		_ = c.save() // so that the next run knows of a worker that is stuck
 		return Unpublished, nil
 	}
 	if c.Role == owner.Owns && c.loadErr == nil {
@@ -135,7 +135,7 @@ func (r *Runner) runLocked(ctx context.Context) (Outcome, []byte) {
 	return outcome, text
 }
 
-// read takes an observation, and notes its worker in the state. It is nil if the context ends.
+// read takes an observation, and records its worker in the state. It is nil if the context ends.
 func (r *Runner) read(ctx context.Context, st *state.State, loadErr error) *observed.Observation {
 	failures := r.recallHealth(st)
 	if r.FollowsJobs() && !st.Allocations.Resumed {
@@ -151,7 +151,7 @@ func (r *Runner) read(ctx context.Context, st *state.State, loadErr error) *obse
 	return o
 }
 
-// Notices returns what an operator should hear of a view.
+// Notices returns the faults in a view that are to be logged.
 func (r *Runner) Notices(v *fold.View) []notice.Notice {
 	return append(notice.Of(v, r.KeepOpen && r.Interval > 0, r.journal.logged), r.dcgmExporterNotices(v)...)
 }

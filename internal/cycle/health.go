@@ -16,25 +16,29 @@ import (
 	"gpu-textfile-collector/internal/write/state"
 )
 
-// Acknowledge runs a cycle that ends the problems which rest on history: those of one GPU, or
+// Acknowledge runs a cycle that ends the problems that are based on history: those of one GPU, or
 // all if the name is empty. It publishes nothing. The view is nil if the state was not saved.
 func (r *Runner) Acknowledge(ctx context.Context, gpu string) *fold.View {
-	r.Output, r.Fold.Health.Acknowledge, r.Fold.Health.Only = Output{}, true, gpu
+	r.Output = Output{}
+	r.Fold.Health.Acknowledge = true
+	r.Fold.Health.Only = gpu
 	r.Run(ctx)
 	return r.saved
 }
 
-// recallHealth reads the data folder once in a boot. It runs before the read step, also of a Look.
+// recallHealth loads the health history from the data directory, once per boot. It runs before the
+// read step, also in a Look.
 func (r *Runner) recallHealth(st *state.State) observed.Failures {
 	wanted := slices.ContainsFunc(r.Collectors, func(c collector.Collector) bool { return c.Sources.Has(observed.FromHistory) })
 	if !wanted || st.Health.Recalled {
 		return nil
 	}
 	stored, err := history.Recall(r.DataDir)
-	advice := "mend that, or pass another --data.directory"
-	if damaged := errors.Is(err, history.ErrDamaged); err == nil || damaged {
+	advice := "fix that, or pass another --data.directory"
+	if err == nil || errors.Is(err, history.ErrDamaged) {
 		// A boot id that cannot be read must not undo what was acknowledged.
-		st.Health, advice = st.Health.Recall(stored, cmp.Or(st.BootID, stored.BootID)), "the next cycle starts it afresh"
+		st.Health = st.Health.Recall(stored, cmp.Or(st.BootID, stored.BootID))
+		advice = "the next cycle starts a new one"
 	}
 	if err == nil {
 		return nil
@@ -53,20 +57,24 @@ func (r *Runner) writeHistory(st *state.State, v *fold.View) (changed bool) {
 	h := &st.Health
 	var err error
 	if len(h.Pending) > 0 {
-		if err = history.Append(r.DataDir, h.Pending); err == nil {
-			h.Pending, changed = nil, true
+		err = history.Append(r.DataDir, h.Pending)
+		if err == nil {
+			h.Pending = nil
+			changed = true
 		}
 	}
-	// A memory that could not be read must not be written over. Nor may it get ahead of the events.
+	// Never overwrite a history that could not be read, and store it only once its events are written.
 	if h.Unstored && h.Recalled && err == nil {
-		if err = history.Store(r.DataDir, h.Memory); err == nil {
-			h.Unstored, changed = false, true
+		err = history.Store(r.DataDir, h.Memory)
+		if err == nil {
+			h.Unstored = false
+			changed = true
 		}
 	}
 	if err != nil {
 		v.Failures = append(v.Failures, observed.Failure{
 			Source: observed.FromHistory, What: "fault history", Cause: fmt.Sprintf("cannot write to %s: %v", r.DataDir, host.Cause(err)),
-			Advice: "mend that before the next reboot, or pass another --data.directory", Forbidden: errors.Is(err, fs.ErrPermission),
+			Advice: "fix that before the next reboot, or pass another --data.directory", Forbidden: errors.Is(err, fs.ErrPermission),
 		})
 	}
 	return changed

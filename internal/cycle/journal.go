@@ -27,8 +27,8 @@ func newJournal(log *slog.Logger, changesOnly bool) *journal {
 	return &journal{log: slog.New(held), held: held, changesOnly: changesOnly}
 }
 
-// resume takes over what earlier runs have logged. A loop goes by its own memory after that,
-// which also holds while the state cannot be saved.
+// resume loads what earlier runs have logged. After that a loop uses its own list, which also
+// works while the state cannot be saved.
 func (j *journal) resume(saved map[string]string) {
 	if j.logged == nil && j.changesOnly {
 		j.logged = maps.Clone(saved)
@@ -57,7 +57,8 @@ func (j *journal) add(n notice.Notice) {
 func (r *Runner) report(c *counters, v *fold.View, notices []notice.Notice) {
 	j := r.journal
 	for _, key := range slices.Sorted(maps.Keys(j.logged)) {
-		if !notice.Hidden(key, v) && !slices.ContainsFunc(notices, func(n notice.Notice) bool { return n.Key == key }) {
+		stillThere := slices.ContainsFunc(notices, func(n notice.Notice) bool { return n.Key == key })
+		if !stillThere && !notice.Hidden(key, v) {
 			j.log.Info("fault ended", "was", j.logged[key])
 			delete(j.logged, key)
 		}
@@ -70,7 +71,7 @@ func (r *Runner) report(c *counters, v *fold.View, notices []notice.Notice) {
 			j.log.Debug("a driver call failed", "gpu", v.Snapshot.Devices[i].Index, "call", call.Name, "code", call.Code)
 		}
 	}
-	// A run by hand leaves the record of what was logged to the timer.
+	// Only a service or a loop saves what it has logged, so a run by hand hides nothing from them.
 	if j.changesOnly && !v.Failed(observed.FromSavedState) && !maps.Equal(j.logged, c.Logged) {
 		c.Logged = maps.Clone(j.logged)
 		_ = c.save() // at worst, the notice is logged again

@@ -15,8 +15,8 @@ import (
 // A state that cannot be read is among its failures.
 func (r *Runner) Look(ctx context.Context) (*fold.View, *state.State) { return r.LookAfter(ctx, 0) }
 
-// LookAfter is Look that first lets the state reach an age, so that its rates span at least that.
-// It passes over the cycles that the service runs meanwhile.
+// LookAfter is like Look, but first waits until the state is that old, so that rates cover at
+// least that time. It ignores the cycles that the service runs meanwhile.
 func (r *Runner) LookAfter(ctx context.Context, age time.Duration) (*fold.View, *state.State) {
 	st, err := r.main.Peek(r.Root)
 	if r.looked != nil && r.looked.BootID == st.BootID && r.looked.Uptime > st.Uptime {
@@ -34,7 +34,7 @@ func (r *Runner) LookAfter(ctx context.Context, age time.Duration) (*fold.View, 
 	return r.look(ctx, st, err), r.looked
 }
 
-// LookAfresh is Look that knows only what its own earlier calls have seen.
+// LookAfresh is like Look, but ignores the service's state. It builds on its own earlier calls only.
 func (r *Runner) LookAfresh(ctx context.Context) *fold.View {
 	if r.looked != nil {
 		return r.look(ctx, *r.looked, nil)

@@ -9,8 +9,8 @@ import (
 	"gpu-textfile-collector/internal/write/textfile"
 )
 
-// OutputDir returns the directory of the metric files, or "" if there are none. It notes a
-// detected one in the state.
+// OutputDir returns the directory of the metric files, or "" if there are none. It caches a
+// detected directory in the state.
 func (c *Config) OutputDir(st *state.State) (string, error) {
 	if c.Output.Directory != "" || !c.Output.Files {
 		return c.Output.Directory, nil
@@ -22,7 +22,7 @@ func (c *Config) OutputDir(st *state.State) (string, error) {
 	return found.Path, err
 }
 
-// takeOwnership notes this run as the owner. It removes the files that the last owner has left
+// takeOwnership records this run as the owner. It removes the files that the last owner has left
 // elsewhere, so that none stays frozen.
 func (r *Runner) takeOwnership(c *counters) {
 	last := r.lastOwner(&c.State)
@@ -34,7 +34,7 @@ func (r *Runner) takeOwnership(c *counters) {
 	}
 	byHandOnly := last.At == 0 && !r.Service
 	if byHandOnly {
-		last.Directory = "" // the files of an earlier boot are the service's to remove
+		last.Directory = "" // only the service removes the files of an earlier boot
 	}
 	if c.outputErr != nil {
 		now.Directory = last.Directory // its files stay until there is a new place
@@ -44,7 +44,7 @@ func (r *Runner) takeOwnership(c *counters) {
 
 	moved := last.At == 0 || !host.SameFile(last.Directory, now.Directory)
 	if moved {
-		// A run that is back so soon takes turns with another, and each wants its files.
+		// If the output moves back so soon, two runs alternate, and the files of both must stay.
 		takesTurns := now.PreviousDir != "" && host.SameFile(now.PreviousDir, now.Directory)
 		if !takesTurns {
 			r.removeFiles(last.Directory, now.Directory)
@@ -66,8 +66,8 @@ func (r *Runner) removeFiles(old, current string) {
 	}
 }
 
-// checkOtherWriter refuses this run if it is the second to write to its directory. When it
-// arrives there it is only warned, since the state directory may simply have moved.
+// checkOtherWriter refuses this run if it is the second to write to its directory. In its first
+// cycle there it is only warned, since the state directory may simply have moved.
 func (r *Runner) checkOtherWriter(c *counters, justArrived bool) error {
 	if c.outputDir == "" {
 		return nil
@@ -78,10 +78,10 @@ func (r *Runner) checkOtherWriter(c *counters, justArrived bool) error {
 	}
 	problem := fmt.Errorf("another run writes to %s, with its state in %s; stop one, or give both the same --state.directory",
 		absolute(c.outputDir), otherStateDir)
-	theirs, _ := state.Peek(otherStateDir, c.BootID) // what cannot be read has no rank
+	theirs, _ := state.Peek(otherStateDir, c.BootID) // a state that cannot be read outranks nobody
 	self := r.asRun(c.outputDir)
-	wasThereFirst := otherStateDir == c.Owner.OtherWriterStateDir && !self.Outranks(theirs.Owner.Run)
-	if theirs.Owner.Outranks(self) || wasThereFirst {
+	otherWasFirst := otherStateDir == c.Owner.OtherWriterStateDir && !self.Outranks(theirs.Owner.Run)
+	if theirs.Owner.Outranks(self) || otherWasFirst {
 		c.Owner.MovedAt = c.Owner.At // so that the refusal lasts
 		return problem
 	}

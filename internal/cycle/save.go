@@ -15,7 +15,8 @@ import (
 	"gpu-textfile-collector/internal/write/state"
 )
 
-// save saves the state, and then what must outlive a reboot. A state that is not saved is noted in the view.
+// save saves the state, and then the files in the data directory. If the state cannot be saved, it
+// adds that failure to the view.
 func (r *Runner) save(c *counters, v *fold.View) []notice.Notice {
 	if err := c.save(); err != nil && c.loadErr == nil {
 		v.Failures = append(v.Failures, stateFailure(err))
@@ -36,11 +37,11 @@ func (r *Runner) save(c *counters, v *fold.View) []notice.Notice {
 		state.RememberOwner(c.Owner)
 	}
 	if c.Allocations.Hooked {
-		// Only a lost state needs the file, and other notices name a directory that cannot be written.
+		// The file is only needed if the state is lost, and other notices report an unwritable directory.
 		_ = jobnotes.KeepRunning(r.DataDir, c.BootID, c.Allocations.RunningJobs())
 	}
 	if historyChanged || recordsChanged {
-		_ = c.save() // what is written again has the same id
+		_ = c.save() // if this fails, the lines are written again, and readers drop them by their ids
 	}
 	return notices
 }

@@ -39,7 +39,7 @@ type Observation struct {
 	Slurm     Slurm            `json:"slurm,omitzero"`
 }
 
-// A Source is something that a collector's metrics rest on.
+// A Source is something that a collector's metrics depend on.
 type Source string
 
 // The sources that have no file of their own in this package.

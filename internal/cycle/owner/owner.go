@@ -4,7 +4,7 @@ package owner
 
 import "time"
 
-// StaleAfter is how long after its last cycle, beyond two of its intervals, an owner counts as stopped.
+// StaleAfter plus two of its intervals is how long after its last cycle an owner counts as stopped.
 const StaleAfter = 2 * time.Minute
 
 // Settings are the flags that change what is stored. They always come from the owner.
@@ -61,7 +61,7 @@ type Owner struct {
 	OtherWriterStateDir string `json:"after,omitempty"`
 }
 
-// Running reports whether the owner is taken to be running still.
+// Running reports whether the owner counts as still running.
 func (o Owner) Running(now time.Duration) bool {
 	return o.At > 0 && now-o.At < StaleAfter+2*o.Interval
 }

@@ -73,7 +73,7 @@ func Run(ctx context.Context, out io.Writer, cfg cycle.Config, timerErr error, l
 	return c.problems
 }
 
-// reportNotices reports those of a source as problems, and whether there were any.
+// reportNotices prints a source's notices as problems, and reports whether there were any.
 func (c *checkup) reportNotices(source observed.Source) (found bool) {
 	for _, n := range c.notices {
 		if n.Source == source {

@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/collector"
@@ -41,17 +39,17 @@ func (c *checkup) checkGPUs(ctx context.Context) {
 		} else if dev.Up() {
 			c.checkReadings(dev)
 		}
-		for _, call := range dev.FailedCalls[:min(len(dev.FailedCalls), mostCalls)] {
+		for _, call := range dev.FailedCalls[:min(len(dev.FailedCalls), maxCalls)] {
 			c.note("%v", call)
 		}
-		if more := len(dev.FailedCalls) - mostCalls; more > 0 {
+		if more := len(dev.FailedCalls) - maxCalls; more > 0 {
 			c.note("and %d more calls failed; --log.level=debug names them", more)
 		}
 	}
 }
 
-// mostCalls keeps a GPU on which everything fails from filling the screen.
-const mostCalls = 8
+// maxCalls keeps a GPU on which everything fails from filling the screen.
+const maxCalls = 8
 
 func (c *checkup) checkReadings(dev *backend.Device) {
 	switch dev.Readings[backend.PersistenceMode] {
@@ -76,7 +74,7 @@ func (c *checkup) checkReadings(dev *backend.Device) {
 	}
 }
 
-// partsHaving names the lists of a GPU in which something has a status.
+// partsHaving names the parts of a GPU that have a reading with the status.
 func partsHaving(status backend.Status, dev *backend.Device) (names []string) {
 	is := func(r backend.Reading) bool { return r.Status == status }
 	onLink := func(l backend.Link) bool {
@@ -97,12 +95,13 @@ func partsHaving(status backend.Status, dev *backend.Device) (names []string) {
 
 // wrap joins names into lines that fit the report.
 func wrap(names []string) string {
-	const width, indent = 100, 13
+	const width, indent, firstColumn = 100, 13, 30
 	var lines strings.Builder
-	column := 30
+	column := firstColumn
 	for i, name := range names {
 		name = strings.TrimPrefix(name, "nvidia_")
-		if column += len(name) + 2; column > width {
+		column += len(", ") + len(name)
+		if column > width {
 			lines.WriteString(",\n" + strings.Repeat(" ", indent))
 			column = indent + len(name)
 		} else if i > 0 {
@@ -111,42 +110,4 @@ func wrap(names []string) string {
 		lines.WriteString(name)
 	}
 	return lines.String()
-}
-
-func (c *checkup) listProcesses() {
-	if c.view.Snapshot.Fault != nil {
-		return
-	}
-	c.section("\nProcesses")
-	const most = 50
-	table := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
-	count := 0
-	for i := range c.view.Ledger.Processes {
-		p := &c.view.Ledger.Processes[i]
-		if !p.Now.Listed {
-			continue
-		}
-		if count++; count == 1 {
-			fmt.Fprintln(table, "  GPU\tPID\tNAME\tUSER\tKIND\tWORKLOAD\tMiB\tSM%")
-		}
-		if count <= most {
-			fmt.Fprintf(table, "  %d\t%d\t%s\t%s\t%s\t%s\t%s\t%s\n", p.Index, p.PID, cell(p.Name), cell(p.User), cell(p.Kind),
-				cell(strings.TrimPrefix(p.Namespace+"/"+p.Workload, "/")), number(p.Now.Memory.Times(1.0/(1<<20))), number(p.Now.SM))
-		}
-	}
-	_ = table.Flush()
-	if count == 0 {
-		c.note("none is listed")
-	} else if count > most {
-		c.note("and %d more", count-most)
-	}
-}
-
-func cell(name string) string { return text.Safe(cmp.Or(name, "-")) }
-
-func number(r backend.Reading) string {
-	if !r.OK() {
-		return "-"
-	}
-	return strconv.Itoa(int(r.Value))
 }

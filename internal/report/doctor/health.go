@@ -55,15 +55,17 @@ func (c *checkup) checkHistory() {
 	}
 }
 
-// suggestSleep speaks of the GPUs that the kernel would suspend, did the cycles not wake them.
+// suggestSleep names the GPUs that the kernel would suspend if the cycles did not wake them.
 func (c *checkup) suggestSleep() {
 	for i := range c.view.Snapshot.Devices {
 		dev := &c.view.Snapshot.Devices[i]
 		slot, _ := c.view.Observed.Bus.At(dev.PCIBusID)
+		persistent := dev.Readings[backend.PersistenceMode] == backend.Value(1)
+		wouldSleep := slot.Suspended || (slot.MaySleep && !persistent)
 		switch {
 		case dev.Asleep:
 			c.note("GPU %d is left asleep, and was not read", dev.Index)
-		case !c.LetSleep && (slot.Suspended || slot.MaySleep && dev.Readings[backend.PersistenceMode] != backend.Value(1)):
+		case wouldSleep && !c.LetSleep:
 			c.note("GPU %d may sleep when idle, but each cycle wakes it; --backend.let-sleep saves that power", dev.Index)
 		}
 	}

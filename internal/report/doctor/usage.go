@@ -30,19 +30,14 @@ func (c *checkup) checkUsage() {
 
 	const fix = "repair the directory, or pass --data.directory or --no-usage; the service then writes what has waited"
 	dir := records.Dir(c.DataDir)
-	nearest := dir
-	info, err := os.Stat(nearest)
-	for ; os.IsNotExist(err) && nearest != filepath.Dir(nearest); info, err = os.Stat(nearest) {
-		nearest = filepath.Dir(nearest)
-	}
+	nearest, info, err := nearestExisting(dir)
 	var disk unix.Statfs_t
 	if err == nil {
-		if err = unix.Access(nearest+"/.", unix.W_OK); err == nil {
-			err = unix.Statfs(nearest, &disk)
-		}
+		disk, err = writableDisk(nearest)
 	}
 
-	switch logged := c.state.Logged[records.NoticeKey]; {
+	logged := c.state.Logged[records.NoticeKey]
+	switch {
 	case logged != "":
 		c.problem(logged, fix)
 	case os.IsPermission(err):
@@ -52,9 +47,9 @@ func (c *checkup) checkUsage() {
 	case disk.Blocks > 0 && disk.Bfree == 0:
 		c.problem("the disk of "+dir+" is full", fix)
 	case nearest != dir:
-		c.ok("the folder will be %s", dir)
+		c.ok("the directory will be %s", dir)
 	default:
-		c.ok("the folder is %s, last written %v ago", dir, time.Since(info.ModTime()).Round(time.Second))
+		c.ok("the directory is %s, last written %v ago", dir, time.Since(info.ModTime()).Round(time.Second))
 		if info.Mode()&0o005 != 0 {
 			c.note("every user can open it, and the records name everyone")
 		}
@@ -62,6 +57,24 @@ func (c *checkup) checkUsage() {
 	if disk.Type == unix.TMPFS_MAGIC {
 		c.note("it is in memory, so a reboot clears it; --data.directory names one on a disk")
 	}
+}
+
+// nearestExisting returns the path or, if that does not exist, its nearest parent that does.
+func nearestExisting(path string) (string, os.FileInfo, error) {
+	info, err := os.Stat(path)
+	if parent := filepath.Dir(path); os.IsNotExist(err) && parent != path {
+		return nearestExisting(parent)
+	}
+	return path, info, err
+}
+
+// writableDisk returns the file system of a directory, or why this user cannot write there.
+func writableDisk(dir string) (disk unix.Statfs_t, err error) {
+	if err := unix.Access(dir+"/.", unix.W_OK); err != nil {
+		return disk, err
+	}
+	err = unix.Statfs(dir, &disk)
+	return disk, err
 }
 
 func (c *checkup) suggestProfiling() {

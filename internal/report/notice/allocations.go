@@ -5,7 +5,7 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-// ofAllocations has one notice for each cause, however many jobs it hits.
+// ofAllocations returns one notice for each cause, however many jobs it affects.
 func ofAllocations(v *fold.View) (notices []Notice) {
 	seen := map[string]bool{}
 	for _, p := range v.Allocations.Problems {
@@ -14,7 +14,8 @@ func ofAllocations(v *fold.View) (notices []Notice) {
 			n.Problem = "Slurm job " + p.Job + ": " + p.Text
 		}
 		if !seen[n.Key] {
-			seen[n.Key], notices = true, append(notices, n)
+			seen[n.Key] = true
+			notices = append(notices, n)
 		}
 	}
 	return notices

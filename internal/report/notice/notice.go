@@ -1,4 +1,4 @@
-// Package notice words what an operator should hear of a cycle, in the log and from doctor.
+// Package notice turns a cycle's faults into messages for the log and for doctor.
 package notice
 
 import (
@@ -14,9 +14,9 @@ import (
 // gpuKey starts the keys of the notices that cannot be seen while the driver is down.
 const gpuKey = "gpu/"
 
-// A Notice is something wrong, for as long as it lasts.
+// A Notice describes a fault that may last for many cycles.
 type Notice struct {
-	// Key stays the same for that long.
+	// Key stays the same while the fault lasts.
 	Key             string
 	Problem, Advice string
 	Severe          bool
@@ -35,12 +35,12 @@ func (n Notice) Message() string {
 	return n.Problem + "; " + n.Advice
 }
 
-// Hidden reports whether a view could not have shown the notice with this key, had it lasted.
+// Hidden reports whether the view cannot tell if the notice with this key still applies.
 func Hidden(key string, v *fold.View) bool {
 	return v.Snapshot.Fault != nil && strings.HasPrefix(key, gpuKey)
 }
 
-// Of returns the notices of a view. lasting holds the keys of those that began earlier.
+// Of returns the notices of a view. lasting holds the keys of those that earlier cycles logged.
 func Of(v *fold.View, keptOpen bool, lasting map[string]string) []Notice {
 	notices := ofDriver(&v.Snapshot, keptOpen, lasting)
 	for i := range notices {
@@ -84,9 +84,10 @@ func ofDriver(s *backend.Snapshot, keptOpen bool, lasting map[string]string) []N
 				Problem: fmt.Sprintf("%s is down (%s): %s", name, f.Reason, f.Detail)})
 		}
 	}
-	// A busy GPU starts fast, so once seen, this lasts until it is cured.
+	// A busy GPU starts fast, so once this notice is logged it stays until the cause is fixed.
 	const slow = gpuKey + "slow start"
-	if !persistent && !keptOpen && (s.Startup >= slowStartup || lasting[slow] != "") {
+	startsSlowly := s.Startup >= slowStartup || lasting[slow] != ""
+	if startsSlowly && !persistent && !keptOpen {
 		notices = append(notices, Notice{Key: slow,
 			Problem: fmt.Sprintf("persistence mode is off, so each cycle initializes the idle GPUs again (%.1f s)", s.Startup.Seconds()),
 			Advice:  "start nvidia-persistenced, or run the daemon with --backend.keep-open"})

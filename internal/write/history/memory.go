@@ -1,5 +1,5 @@
-// Package history keeps, in the data folder, what must outlive a reboot of the GPUs' health:
-// what the verdict remembers, and the events.
+// Package history stores the GPUs' health history in the data directory, so that it survives a
+// reboot: what the verdict remembers, and the events.
 package history
 
 import (
@@ -69,7 +69,7 @@ func replace(dir, name string, mode fs.FileMode, data []byte) error {
 	return atomicfile.Replace(dir, mode, atomicfile.File{Name: name, Data: data})
 }
 
-// makeFolder leaves the mode of one that exists alone, and gives a new one its own under any umask.
+// makeFolder creates the directory with mode 0755 whatever the umask is. An existing one keeps its mode.
 func makeFolder(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -80,7 +80,7 @@ func makeFolder(dir string) error {
 	return os.Chmod(dir, 0o755)
 }
 
-// Writable returns why the folder could not take the files, or be made. It changes nothing.
+// Writable returns why the directory could not be created or written to. It changes nothing.
 func Writable(dir string) error {
 	var fsStat unix.Statfs_t
 	err := unix.Access(dir+"/.", unix.W_OK)

@@ -9,14 +9,14 @@ import (
 	"gpu-textfile-collector/internal/write/atomicfile"
 )
 
-// Metric files and usage records outlive a reboot, and so must the knowledge of where the files
-// are and how long the records stay. Each is a one-line file in the data directory.
+// Metric files and usage records survive a reboot, so the output directory and the retention must
+// too. Each is a one-line file in the data directory.
 const (
 	outputDirName = "output-folder"
 	retentionName = "usage-retention"
 )
 
-// RecallOwner returns what the data directory says of the last owner, of any boot.
+// RecallOwner returns the settings that the last owner, in any boot, stored in the data directory.
 func RecallOwner(dataDir string) owner.Owner {
 	var last owner.Owner
 	last.Directory = readSetting(dataDir, outputDirName)
@@ -26,7 +26,7 @@ func RecallOwner(dataDir string) owner.Owner {
 	return last
 }
 
-// RememberOwner is the reverse. It does not create the data directory.
+// RememberOwner stores those settings. It does not create the data directory.
 func RememberOwner(o owner.Owner) {
 	if o.Service || o.Interval > 0 {
 		writeSetting(o.DataDir, outputDirName, o.Directory)

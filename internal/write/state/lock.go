@@ -34,7 +34,10 @@ func (s *Store) Lock(ctx context.Context) (unsaved bool, err error) {
 		defer s.Unlock()
 		return false, fmt.Errorf("another run has held the lock in %s for %v%s; wait for it, or pass another --state.directory", s.Dir, lockWait, s.holder())
 	}
-	return s.lockErr != nil || s.markUnsaved(), nil
+	if s.lockErr != nil {
+		return true, nil //nolint:nilerr // Save reports it
+	}
+	return s.markUnsaved(), nil
 }
 
 func (s *Store) openLockFile() (*os.File, error) {
@@ -55,10 +58,11 @@ func (s *Store) waitForLock(ctx context.Context) error {
 	}
 }
 
-// markUnsaved reports whether the mark was there already, or may have been.
+// markUnsaved sets the mark, and reports whether it was or may have been set already.
 func (s *Store) markUnsaved() bool {
-	info, err := s.lock.Stat()
-	return s.lock.Truncate(1) != nil || err != nil || info.Size() > 0
+	info, statErr := s.lock.Stat()
+	markErr := s.lock.Truncate(1)
+	return statErr != nil || markErr != nil || info.Size() > 0
 }
 
 // Unlock lets the next run in.
@@ -74,11 +78,12 @@ func (s *Store) holder() string {
 	if err != nil || unix.Fstat(int(s.lock.Fd()), &file) != nil {
 		return ""
 	}
+	ourFile := fmt.Sprintf("%02x:%02x:%d", unix.Major(file.Dev), unix.Minor(file.Dev), file.Ino)
 	for line := range strings.Lines(string(locks)) {
-		var number, kind, advisory, access, place string
+		var number, kind, advisory, access, lockedFile string
 		var pid int
-		_, err := fmt.Sscan(line, &number, &kind, &advisory, &access, &pid, &place)
-		if err != nil || kind != "FLOCK" || place != fmt.Sprintf("%02x:%02x:%d", unix.Major(file.Dev), unix.Minor(file.Dev), file.Ino) {
+		_, err := fmt.Sscan(line, &number, &kind, &advisory, &access, &pid, &lockedFile)
+		if err != nil || kind != "FLOCK" || lockedFile != ourFile {
 			continue
 		}
 		stat, _ := host.Root("/").Stat(pid) // the PID is enough

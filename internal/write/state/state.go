@@ -22,8 +22,8 @@ const (
 	version   = 2
 	fileName  = "state.json"
 	sizeLimit = 256 * host.MiB
-	// itemLimit is above the sum of the bounds of all the state's lists. A small file may have
-	// fewer still: no true item is as short as 16 bytes.
+	// itemLimit is above the sum of the bounds of all the state's lists. A small file gets a lower
+	// limit, since every real item takes more than 16 bytes.
 	itemLimit = 300_000
 )
 
@@ -120,7 +120,7 @@ func decode(data []byte, s *State) error {
 	return host.DecodeJSON(migrated, s)
 }
 
-// Damaged tells an error in the file's contents from one of the system, which may pass.
+// Damaged reports whether the error is in the file's contents. A system error may be temporary.
 func Damaged(err error) bool {
 	_, system := errors.AsType[unix.Errno](err)
 	return err != nil && !system

@@ -16,7 +16,7 @@ type Store struct {
 
 	lock    *os.File
 	lockErr error
-	// loadErr is why the file could not be read. It may be whole, so it must not be replaced.
+	// loadErr is why the file could not be read. It may be intact, so it must not be replaced.
 	loadErr error
 	// memory is the latest state that this process has, saved or not. It is used in place of the
 	// file until another run writes that, which changes the file's stamp.
@@ -32,7 +32,8 @@ func (s *Store) Peek(root host.Root) (State, error) {
 		return New(""), fmt.Errorf("cannot tell which boot this is: %w", err)
 	}
 	stamp, err := host.Stamp(filepath.Join(s.Dir, fileName))
-	if s.memory != nil && s.memory.BootID == bootID && (stamp == s.stamp || host.Absent(err)) {
+	nobodyElseSaved := stamp == s.stamp || host.Absent(err)
+	if s.memory != nil && s.memory.BootID == bootID && nobodyElseSaved {
 		return *s.memory, nil
 	}
 	state, err := Peek(s.Dir, bootID)
@@ -70,7 +71,7 @@ func (s *Store) Sweep() {
 	}
 }
 
-// Save replaces the file. If that fails, this process still goes on from the state.
+// Save replaces the file. If that fails, this process still continues from the state in memory.
 func (s *Store) Save(state State) error {
 	if s.loadErr != nil {
 		return s.loadErr
