@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -115,8 +116,10 @@ func scrollingScreen() text.Screen {
 
 // readArchive reads the paths or, without any, this host's data.
 func (o *options) readArchive(reader *archive.Reader, paths []string) (*archive.Result, error) {
-	// What stays in memory has few pointers, so collecting often is cheap.
-	debug.SetGCPercent(15)
+	debug.SetGCPercent(40) // for the memory of 1,000 hosts' ids
+	// One core reads and one collects. Each further thread would take 72 MiB of address space.
+	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
+	reader.MaxMemory = memoryForReading()
 	defer showProgress(reader)()
 
 	if len(paths) == 0 {
@@ -129,6 +132,20 @@ func (o *options) readArchive(reader *archive.Reader, paths []string) (*archive.
 		}
 	}
 	return found, err
+}
+
+// memoryForReading is 0 unless ulimit -v is set. Go crashes at that limit, and reserves 1.7 GB of it at its start.
+func memoryForReading() uint64 {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_AS, &limit) != nil || limit.Cur == unix.RLIM_INFINITY {
+		return 0
+	}
+	var pages uint64
+	sizes, _ := os.ReadFile("/proc/self/statm")
+	_, _ = fmt.Sscan(string(sizes), &pages)
+	spare := limit.Cur - min(pages*uint64(os.Getpagesize()), limit.Cur)
+	const reservedForHeap = 32 * host.MiB
+	return reservedForHeap + spare/3 // the rest is for printing, and for further threads
 }
 
 // errNoUsage comes with a result, which has the events.

@@ -138,7 +138,7 @@ var Columns = [NumColumns]ColumnSpec{
 	StalledSeconds: {
 		Key: "stalled_gpu_seconds", Decimals: 3,
 		Title: "STALLED", Position: 4, Text: hoursText(StalledSeconds), Optional: true,
-		Help: "The part of the same time in which it seemed [stalled](usage.md#stalled-jobs)",
+		Help: "The part of the same time in which it seemed [stalled](stalls.md)",
 	},
 	TemperaturePeak: {
 		Key: "temperature_peak_celsius", Combine: Peak,

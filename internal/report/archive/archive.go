@@ -57,6 +57,9 @@ type Reader struct {
 	// KeepEvent selects the events of the Result. Without it, they are skipped.
 	KeepEvent func(*health.Event) bool
 
+	// MaxMemory, if above 0, is how many bytes the program may take while it reads, the sink's included.
+	MaxMemory uint64
+
 	// Lines counts the lines that were read. Another goroutine may load it, to show progress.
 	Lines atomic.Int64
 
@@ -64,6 +67,8 @@ type Reader struct {
 	buffer *bufio.Reader
 	ends   endIndex
 	pipes  map[string]*spool
+	// unchecked is how many bytes were read since the memory was last measured.
+	unchecked int
 	pass
 }
 

@@ -190,7 +190,7 @@ func TestTheLatestEndWinsInAnyOrder(t *testing.T) {
 func TestOnlyCopiesThatDifferNeedASecondPass(t *testing.T) {
 	t.Setenv("TMPDIR", "/nowhere")
 	first, later := record(1, nov, 1), record(1, nov, 2)
-	later.End++
+	later.End += 125
 	read := func(all ...model.Record) error {
 		_, err := (&Reader{Records: new(meter)}).Read(Source{Paths: []string{StdinPath}, Stdin: strings.NewReader(lines(all...))})
 		return err

@@ -17,7 +17,7 @@ import (
 // Of the copies of a record, the one with the latest end counts. Finished copies are nearly always
 // equal, so the first goes to the sink at once. They differ where a host was cloned while it ran.
 
-// An endIndex remembers the latest end of every record in four bytes. A stream numbers its
+// An endIndex remembers the latest end of every record in two bytes. A stream numbers its
 // records without gaps, so they are kept in pages.
 type endIndex struct {
 	pages map[records.ID]*endPage // by the id of the page's first record
@@ -28,16 +28,17 @@ const pageSize = 256
 
 type endPage [pageSize]latestEnd
 
-// A latestEnd is in milliseconds from the start of the record's UTC day, plus 1. It is 0 for a
-// record that was not seen.
-type latestEnd uint32
+// A latestEnd grows with the end of a record. It is 0 for a record that was not seen.
+type latestEnd uint16
 
 // counted is the bit that says that the sink has the record.
-const counted latestEnd = 1 << 31
+const counted latestEnd = 1 << 15
 
+// endOf counts eighths of a second in the record's hour, and then minutes, for a record of a day.
 func endOf(r *model.Record) latestEnd {
-	day := time.UnixMilli(r.Start).Truncate(24 * time.Hour)
-	return latestEnd(r.End - day.UnixMilli() + 1)
+	end := time.UnixMilli(r.End).Sub(time.UnixMilli(r.Start).Truncate(time.Hour))
+	inHour := min(end, time.Hour)
+	return latestEnd(1 + inHour/(time.Second/8) + (end-inHour)/time.Minute)
 }
 
 // accepts reports whether a copy is the latest so far, and is not counted yet.

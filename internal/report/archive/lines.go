@@ -65,6 +65,9 @@ func (r *Reader) scan(lines *bufio.Reader, name string) error {
 			return err
 		}
 		r.Lines.Add(1)
+		if err := r.checkMemory(length); err != nil {
+			return err
+		}
 
 		err = records.ErrDamaged
 		if len(line) == length {

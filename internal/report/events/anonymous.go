@@ -17,7 +17,7 @@ func RemoveUsers(lines []history.Line) {
 	pid := regexp.MustCompile(`\bpid=\d+`)
 	// The kernel keeps 15 bytes of a program's name, and escapes those that are not printable. The
 	// name may contain commas, so all up to the last comma within that length goes.
-	program := regexp.MustCompile(`\bname=(?:(?:\\x[0-9a-f]{2}|.){0,15}(,|$)|[^,]*)`)
+	program := regexp.MustCompile(`\bname=(?:(?:\\x[0-9a-f]{2}|.){0,15}(?:,|$)|[^,]*)`)
 	for i := range lines {
 		e := &lines[i].Event
 		for _, words := range []*string{&e.Line, &e.Detail} {
@@ -38,7 +38,10 @@ func removeProgram(words string, users []health.User, program *regexp.Regexp) st
 				return "name=" + removed + "," + rest
 			}
 		}
-		return program.ReplaceAllString(match, "name="+removed+"$1")
+		if strings.HasSuffix(match, ",") {
+			return "name=" + removed + ","
+		}
+		return "name=" + removed
 	})
 }
 

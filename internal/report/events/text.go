@@ -52,7 +52,7 @@ func AddFaults(page *text.Page, lines []history.Line, zone *time.Location) {
 func addFacts(page *text.Page, label string, facts []string) {
 	for _, fact := range facts {
 		if fact != "" {
-			page.Paragraph(text.Cell{Text: fmt.Sprintf("  %-7s", label)}, fact)
+			page.Field(fmt.Sprintf("  %-7s", label), fact)
 			label = ""
 		}
 	}
@@ -79,11 +79,8 @@ func (e *entry) headline(event *health.Event) string {
 	switch event.Kind {
 	case health.Started:
 		name += fmt.Sprintf(" started (%s, %s)", event.Severity, event.Action)
-		if len(event.Also) > 0 {
-			name += ", with " + strings.Join(event.Also, ", ")
-		}
 		if event.Problem == "xid" && needsRemedy(e.main) {
-			return name // its detail repeats the Xid
+			return name + companions(event) // its detail repeats the Xid
 		}
 	case health.Ended:
 		name += " ended"
@@ -101,7 +98,12 @@ func (e *entry) headline(event *health.Event) string {
 		}
 		name += " (" + event.Class + ")"
 	}
-	return join(": ", name, event.Detail)
+	return join(": ", name+companions(event), event.Detail)
+}
+
+// companions names what is part of an event, and has none of its own.
+func companions(event *health.Event) string {
+	return labelled(", with ", strings.ReplaceAll(strings.Join(event.Also, ", "), "xid:", "Xid "))
 }
 
 func (e *entry) otherSigns() (facts []string) {
@@ -124,7 +126,7 @@ func (e *entry) devices() []string {
 		return []string{join(", ", name, labelled("MIG instance ", m.Instance), m.Model), join(", ", labelled("serial ", m.Serial), m.UUID)}
 	}
 
-	facts := []string{join(" of ", fmt.Sprintf("%d alike", len(e.faults)), m.Host)}
+	facts := []string{join(" of ", fmt.Sprintf("%d devices", len(e.faults)), m.Host)}
 	for _, f := range e.faults {
 		fact := join(", ", f.main.Device(), labelled("serial ", f.main.Serial))
 		if f.main.Detail != m.Detail {

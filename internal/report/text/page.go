@@ -84,8 +84,14 @@ func (p *Page) Blank() { p.lines = append(p.lines, "") }
 
 // Paragraph adds a lead, which may be empty or start with spaces, and the words after it. Lines
 // break between words, and all but the first are indented.
-func (p *Page) Paragraph(lead Cell, words string) {
-	const indent = "    "
+func (p *Page) Paragraph(lead Cell, words string) { p.wrap(lead, words, "    ") }
+
+// Field is like Paragraph, but its further lines start under the first word.
+func (p *Page) Field(label, words string) {
+	p.wrap(Cell{Text: label}, words, strings.Repeat(" ", uniseg.StringWidth(label)+1))
+}
+
+func (p *Page) wrap(lead Cell, words, indent string) {
 	lead.Text = Safe(lead.Text)
 	line := p.paint(lead)
 	width := uniseg.StringWidth(lead.Text)

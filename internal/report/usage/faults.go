@@ -234,9 +234,9 @@ func (b *Bill) describeXid(s *Summary, in *incident) string {
 	if e.Kind == health.LoggedSXid {
 		name = "SXid"
 	}
-	when := "at " + b.date(e.Time.UnixMilli())
+	when := " at " + b.date(e.Time.UnixMilli())
 	if in.count > uint64(max(len(in.devices), 1)) {
-		when = fmt.Sprintf("%d times, first %s", in.count, when)
+		when = fmt.Sprintf(", %d times, first%s", in.count, when)
 		if in.last.Sub(e.Time) >= time.Second {
 			when += " and last at " + b.date(in.last.UnixMilli())
 		}
@@ -251,7 +251,7 @@ func (b *Bill) describeXid(s *Summary, in *incident) string {
 	case xid.Informational:
 		advice = "That is only a notice, and needs nothing from you."
 	}
-	return fmt.Sprintf("%s had %s %d %s: %s. %s", in.subject(s), name, e.Xid, when, e.Detail, advice)
+	return fmt.Sprintf("%s had %s %d%s: %s. %s", in.subject(s), name, e.Xid, when, e.Detail, advice)
 }
 
 func (b *Bill) describeProblem(s *Summary, in *incident) string {
@@ -260,5 +260,5 @@ func (b *Bill) describeProblem(s *Summary, in *incident) string {
 	if e.Severity == health.Critical {
 		advice = "That can break a job, and is not your program's fault. Tell the administrators, and run the job again elsewhere if it failed."
 	}
-	return fmt.Sprintf("%s had the problem %s from %s: %s. %s", in.subject(s), e.Problem, b.date(e.Time.UnixMilli()), e.Detail, advice)
+	return fmt.Sprintf("%s had a problem from %s: %s (%s). %s", in.subject(s), b.date(e.Time.UnixMilli()), e.Detail, e.Problem, advice)
 }

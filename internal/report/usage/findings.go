@@ -92,7 +92,7 @@ func (s *Summary) stall() []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("%s probably stalled for %s: busy, but moving no data and drawing little power. "+
-		"That is how a job looks that waits for a rank which has hung or died. Look for the first error in the log of each rank, and set a timeout for collectives.",
+		"A job looks like that while it waits for a rank that has hung or died. Look for the first error in the log of each rank, and set a timeout for collectives.",
 		s.was(stalled), howLong(stalled, model.StalledSeconds))}
 }
 
@@ -111,7 +111,7 @@ func (s *Summary) throttling(causes []string) []string {
 		finding += fmt.Sprintf(", and reached %.0f °C", peak)
 	}
 	if len(throttled) < len(s.Devices) {
-		finding += ". One slow GPU holds up all that work with it"
+		finding += ". One slow GPU holds up the others"
 	}
 	return []string{finding + ". This is not your program's fault: tell the administrators."}
 }

@@ -52,7 +52,7 @@ func (b *Bill) windows() map[string]span {
 	if !b.Since.IsZero() {
 		window.from = b.Since.UnixMilli()
 	}
-	if !b.Until.IsZero() && b.Until.Before(b.Now) {
+	if !b.Until.IsZero() && !b.Until.After(b.Now) {
 		window.to = b.Until.UnixMilli()
 	}
 	if window.from == 0 { // there is neither a record nor a first bound
