@@ -18,7 +18,7 @@ export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 STAMP := -X github.com/prometheus/common/version.Version=$(VERSION) \
 	-X github.com/prometheus/common/version.Revision=$(shell git rev-parse --short HEAD 2>/dev/null)
 
-.PHONY: build demo test lint generate e2e bench soak fuzz gpu-test gpu-test-kit packages deb rpm image install install-files clean
+.PHONY: build demo test lint generate picture e2e bench soak fuzz gpu-test gpu-test-kit packages deb rpm image install install-files clean
 .NOTPARALLEL:
 
 # Symbols are bound lazily, whatever the compiler's default is, because the driver's only exist after dlopen.
@@ -41,6 +41,11 @@ generate: build
 	go -C tools/dashboard run . >packaging/grafana/dashboard.json
 	go test -short -count=1 ./e2e -run HardwarePage -update
 	go test -count=1 ./internal/model -run Manual -update
+
+# It needs Chromium.
+picture: demo
+	go -C tools/browser run . -height=985 ../../build/demo/report.html ../../build/demo >/dev/null
+	cp build/demo/report-1280-light.png docs/report.png
 
 e2e:
 	scripts/e2e.sh

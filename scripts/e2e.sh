@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/lib.sh
 . scripts/lib.sh
 
-apt_install qemu-system-x86 qemu-user lintian rpmlint rpm
+apt_install qemu-system-x86 qemu-user lintian rpmlint rpm chromium fonts-dejavu-core
 E2E_PROMETHEUS=$(apt_unpack prometheus)/usr/bin
 E2E_ARM64_CC=$(cross_compiler arm64)
 E2E_HELM=$(conda_env helm kubernetes-helm=4.2.0)/bin/helm

@@ -14,7 +14,7 @@ go run . metrics | diff -u docs/metrics.md - || die "docs/metrics.md is out of d
 go run . --help-markdown | diff -u docs/flags.md - || die "docs/flags.md is out of date; run make generate"
 go -C tools/dashboard run . | diff -u packaging/grafana/dashboard.json - || die "the dashboard is out of date; run make generate"
 
-for module in . tools/dashboard; do
+for module in . tools/dashboard tools/browser; do
 	go -C $module vet -tags e2e ./...
 	(cd $module && "$tools/golangci-lint" run ./...)
 done

@@ -55,7 +55,9 @@ func (b *Backend) Identify(slot int) (backend.Identity, error) {
 // Read derives all readings from the clock, so that they carry on from run to run.
 func (b *Backend) Read(slot int, req *backend.Request, dev *backend.Device) error {
 	c := cards()[slot]
-	dev.ReadAt, dev.VBIOS, dev.Serial = b.now, "96.00.00.00.01", fmt.Sprintf("DEMO%09d", slot)
+	dev.ReadAt = b.now
+	dev.VBIOS = "96.00.00.00.01"
+	dev.Serial = serial(slot)
 	load, work, held := b.list(slot, dev)
 
 	values := c.values(b.now.Seconds(), load, work)

@@ -24,7 +24,7 @@ func (b *Backend) Open() error {
 	errs := []error{
 		err,
 		b.write("proc/stat", fmt.Sprintf("btime %d\n", time.Now().Add(-age).Unix())),
-		b.write("proc/sys/kernel/hostname", "demo-host\n"),
+		b.write("proc/sys/kernel/hostname", hostname+"\n"),
 		b.write("etc/passwd", "root:x:0:0::/root:/bin/sh\nhpc-user:x:1001:1001::/:/bin/sh\nrender-user:x:1002:1002::/:/bin/sh\n"),
 		b.writeJSON("var/lib/docker/containers/"+dockerID+"/config.v2.json", map[string]string{"Name": "/transcoder"}),
 		b.writeJSON(kubelet.DefaultCheckpoint, checkpoint()),

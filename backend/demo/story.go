@@ -8,6 +8,8 @@ import (
 
 // What happens on the simulated host. All times are on its boot clock.
 
+const hostname = "demo-host"
+
 // age is how long the host has been up when it is first seen.
 const age = 3 * time.Hour
 

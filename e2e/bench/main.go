@@ -23,7 +23,7 @@ type bench struct {
 }
 
 func main() {
-	only := flag.String("only", "", "run the cases that match: run, daemon, scale, parts, endurance, driver or usage")
+	only := flag.String("only", "", "run the cases that match: run, daemon, scale, parts, endurance, driver, usage or report")
 	baseline := flag.String("baseline", "", "the binary to compare with: the release that the goals refer to")
 	rounds := flag.Int("rounds", 101, "how many runs make a median")
 	flag.Parse()
@@ -43,7 +43,7 @@ func main() {
 	for _, c := range []struct {
 		name string
 		run  func()
-	}{{"run", b.oneRun}, {"daemon", b.daemonCycle}, {"scale", b.scale}, {"parts", b.parts}, {"endurance", b.endurance}, {"driver", b.driverLoad}, {"usage", b.usageRecords}} {
+	}{{"run", b.oneRun}, {"daemon", b.daemonCycle}, {"scale", b.scale}, {"parts", b.parts}, {"endurance", b.endurance}, {"driver", b.driverLoad}, {"usage", b.usageRecords}, {"report", b.report}} {
 		if regexp.MustCompile(*only).MatchString(c.name) {
 			c.run()
 		}

@@ -38,7 +38,7 @@ type command struct {
 // commands returns them in the order of the help.
 func commands() []*command {
 	return []*command{
-		statusCommand(), checkCommand(), eventsCommand(), acknowledgeCommand(), usageCommand(), exportCommand(), runCommand(),
+		statusCommand(), checkCommand(), eventsCommand(), acknowledgeCommand(), usageCommand(), reportCommand(), exportCommand(), runCommand(),
 		collectCommand(), doctorCommand(), jobCommand(), recordCommand(), replayCommand(), metricsCommand(), whereCommand(), cleanCommand(),
 	}
 }

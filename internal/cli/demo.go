@@ -18,7 +18,7 @@ import (
 // useDemoHost points the state, the data and the host paths at a directory that only the demo
 // uses. With --state.directory that directory is kept, so the simulation continues in the next run.
 func (o *options) useDemoHost() (cleanup func(), err error) {
-	needsPast := slices.Contains([]string{collectName, "status", "check", "events", "acknowledge", "usage"}, o.command.name)
+	needsPast := slices.Contains([]string{collectName, "status", "check", "events", "acknowledge", "usage", "report", "export"}, o.command.name)
 	cleanup = func() {}
 	dir := filepath.Join(o.StateDir, "demo")
 	if !o.given["state.directory"] || !needsPast {
@@ -51,6 +51,11 @@ func (o *options) simulateDemoPast(host *demo.Backend) error {
 	// Data from an interrupted run or an earlier boot would overlap with those cycles.
 	for _, path := range []string{string(o.Root), o.DataDir, filepath.Join(o.StateDir, "state.json")} {
 		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	if o.Fold.Usage {
+		if err := demo.WriteHistory(o.DataDir, time.Now()); err != nil {
 			return err
 		}
 	}
