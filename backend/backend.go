@@ -84,6 +84,7 @@ const (
 	NeedLicense
 	NeedLinkTotals
 	NeedInventory
+	NeedExcluded // Driver.Excluded
 
 	// NeedLists is what a ProcessLister reads apart.
 	NeedLists = NeedProcesses | NeedSamples
@@ -106,6 +107,8 @@ type Request struct {
 	Awake []string
 	// Slow holds, by UUID, the slow readings that are recent enough to be used again.
 	Slow map[string]SlowReadings
+	// SkipHourly leaves the fields with a period above SlowPeriod pending, unless Slow has them.
+	SkipHourly bool
 	// TimeCalls asks for Device.Calls.
 	TimeCalls bool
 }
@@ -131,6 +134,9 @@ type Driver struct {
 	EngineLibrary string `json:"engine_library,omitzero"`
 	// NVMLVersion is read under NeedInventory.
 	NVMLVersion string `json:"nvml_version,omitzero" anonymize:"no"`
+	// Excluded holds the PCI bus ids of the GPUs that NVreg_ExcludedGpus keeps out of the count,
+	// separated by spaces. A slice would keep programs from comparing drivers with ==.
+	Excluded string `json:"excluded,omitzero" anonymize:"no"`
 	// Warning names a condition that costs some readings on every GPU, and Advice its cure.
 	Warning string `json:"warning,omitzero" anonymize:"no"`
 	Advice  string `json:"advice,omitzero" anonymize:"no"`

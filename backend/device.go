@@ -168,6 +168,8 @@ type Link struct {
 	Recoveries   Reading `json:"recoveries,omitzero"`
 	CRCErrors    Reading `json:"crc_errors,omitzero"`
 	PacketErrors Reading `json:"packet_errors,omitzero"`
+	// BitErrorRate is the share of bits that are still wrong after error correction, from NVLink 5 on.
+	BitErrorRate Reading `json:"bit_error_rate,omitzero"`
 }
 
 // An Instance is a MIG GPU instance. It has memory and profiling readings. Its compute

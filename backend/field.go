@@ -97,6 +97,16 @@ const (
 	LinkReplays
 	LinkRecoveries
 
+	ThermalMargin // °C below the nearest slowdown threshold
+	FabricHealth  // bit mask
+	FabricSummary // 1 healthy, 2 unhealthy, 3 limited capacity
+	SRAMThresholdExceeded
+	MemoryUnrepairable
+	ChannelRepairPending
+	TPCRepairPending
+	BanksWithoutSpareRows
+	InforomCorrupt
+
 	NumFields
 )
 
@@ -118,6 +128,7 @@ const (
 const (
 	everyCycle = 0
 	slow       = SlowPeriod
+	hourly     = time.Hour
 )
 
 // specs gives each field its name in a recording, its topics, its possible values and its period.
@@ -194,7 +205,7 @@ var specs = [NumFields]struct {
 	GraphicsProcesses: {"graphics_processes", NeedProcesses, 0, maxCount32, everyCycle},
 
 	FabricState:    {"fabric_state", NeedNVLink, 1, 4, everyCycle},
-	MIGMode:        {"mig_mode", NeedMIG | NeedLists | NeedProfiling, 0, 1, everyCycle},
+	MIGMode:        {"mig_mode", NeedMIG | NeedLists | NeedProfiling | NeedNVLink, 0, 1, everyCycle},
 	MIGModePending: {"mig_mode_pending", NeedMIG, 0, 1, everyCycle},
 
 	GraphicsActivity: {"graphics_activity", NeedProfiling, 0, 1, everyCycle},
@@ -217,6 +228,16 @@ var specs = [NumFields]struct {
 	LinkDataErrors: {"link_data_errors", NeedLinkTotals, 0, MaxCounter, everyCycle},
 	LinkReplays:    {"link_replays", NeedLinkTotals, 0, MaxCounter, everyCycle},
 	LinkRecoveries: {"link_recoveries", NeedLinkTotals, 0, MaxCounter, everyCycle},
+
+	ThermalMargin:         {"thermal_margin", NeedDevice, -100, 200, everyCycle},
+	FabricHealth:          {"fabric_health", NeedNVLink, 1, 1 << 30, everyCycle},
+	FabricSummary:         {"fabric_summary", NeedNVLink, 1, 15, everyCycle},
+	SRAMThresholdExceeded: {"sram_threshold_exceeded", NeedECC, 0, 1, slow},
+	MemoryUnrepairable:    {"memory_unrepairable", NeedECC, 0, 1, slow},
+	ChannelRepairPending:  {"channel_repair_pending", NeedECC, 0, 1, slow},
+	TPCRepairPending:      {"tpc_repair_pending", NeedECC, 0, 1, slow},
+	BanksWithoutSpareRows: {"banks_without_spare_rows", NeedECC, 0, maxRows, slow},
+	InforomCorrupt:        {"inforom_corrupt", NeedECC, 0, 1, hourly},
 }
 
 // Need returns topics that, asked for together, have the field read.

@@ -58,10 +58,11 @@ func (rs *Readings) Set(f Field, r Reading) {
 	rs[f] = r.Within(specs[f].low, specs[f].high)
 }
 
-// zeroMeansUnsupported is true of the fields for which a vGPU, or a card without the sensor, gives 0.
+// zeroMeansUnsupported is true of the fields for which a vGPU, or a card without the feature, gives 0.
 func zeroMeansUnsupported(f Field) bool {
 	switch f {
-	case Temperature, MemoryTemperature, GraphicsClock, SMClock, MemoryClock, GraphicsClockMax, SMClockMax, MemoryClockMax:
+	case Temperature, MemoryTemperature, GraphicsClock, SMClock, MemoryClock, GraphicsClockMax, SMClockMax, MemoryClockMax,
+		FabricHealth, FabricSummary:
 		return true
 	default:
 		return false

@@ -33,6 +33,9 @@ func (d *Device) Reuse(req *Request, slow SlowReadings) {
 		if d.Lacks(req, f) {
 			d.Readings[f] = slow.Readings[f]
 		}
+		if d.Lacks(req, f) && req.SkipHourly && f.Period() > SlowPeriod {
+			d.Readings[f].Status = Pending
+		}
 	}
 	if req.Need.Any(NeedDevice) {
 		d.Serial = slow.Serial

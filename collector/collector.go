@@ -23,6 +23,7 @@ func All() []Collector {
 		migCollector(),
 		profilingCollector(),
 		healthCollector(),
+		rdmaCollector(),
 		allocationCollector(),
 		dcgmExporterCollector(),
 	}

@@ -29,6 +29,7 @@ func deviceCollector() Collector {
 			gaugeRow(backend.MemoryTemperature, "nvidia_memory_temperature_celsius", "Memory temperature."),
 			{field: backend.SlowdownTemperature, metric: threshold, label: "slowdown"},
 			{field: backend.ShutdownTemperature, metric: threshold, label: "shutdown"},
+			gaugeRow(backend.ThermalMargin, "nvidia_thermal_margin_celsius", "How much hotter the GPU can get before it slows down."),
 			classic(backend.FanSpeed, "nvidia_fanspeed", "Target fan speed in percent. It can exceed 100."),
 			classic(backend.MemoryTotal, "nvidia_memory_total", "Installed memory in bytes."),
 			classic(backend.MemoryUsed, "nvidia_memory_used", "Allocated memory in bytes. From driver 510 it leaves out reserved memory, as nvidia-smi does."),

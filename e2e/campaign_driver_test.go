@@ -53,10 +53,11 @@ func busyCards() string {
 	for key := range strings.FieldsSeq(`compute_mode recovery encoder decoder pstate clock_events ecc_corrected ecc_uncorrected fan slowdown
 		ecc_corrected_volatile ecc_uncorrected_volatile remapped_correctable remapped_uncorrectable remap_pending remap_failed mig_pending
 		retired_single_bit retired_double_bit retired_pending time_power_ns time_thermal_ns time_sync_ns time_board_ns time_low_ns
-		time_reliability_ns time_sw_thermal_ns time_hw_thermal_ns time_brake_ns`) {
+		time_reliability_ns time_sw_thermal_ns time_hw_thermal_ns time_brake_ns thermal_margin sram_threshold unrepairable
+		channel_repair tpc_repair spare_rows_none inforom_valid`) {
 		lines = append(lines, key+" 1")
 	}
-	return strings.Join([]string{"pcie_call_ms 0", "hostengine " + engineAddress,
+	return strings.Join([]string{"pcie_call_ms 0", "excluded 00000000:99:00.0", "hostengine " + engineAddress,
 		rig.Card("h100", 0), strings.Join(lines, "\n"), "process compute 1 100\nprocess graphics 2 200\nsample 1 30 10\nsample 2 20 5",
 		rig.Card("h200-mig", 1), "process compute 3 300 2 1", rig.Card("geforce", 2), "process mps 4 400", "[driver]"}, "\n")
 }
@@ -169,7 +170,7 @@ func (r route) tryFaults(t *testing.T, function string, healthy *output) {
 }
 
 // moving are the metrics that differ between two healthy runs.
-var moving = append([]string{"nvidia_workload_gpu_seconds", "nvidia_tenant_gpu_seconds", "nvidia_workload_power_watts"}, varying...)
+var moving = append([]string{"nvidia_workload_gpu_seconds", "nvidia_tenant_gpu_seconds", "nvidia_workload_power_watts", "nvidia_health_problem_info"}, varying...)
 
 // answers are return codes that are no failure but a statement, with the metrics that follow from it.
 var answers = map[string]string{

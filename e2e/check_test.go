@@ -15,7 +15,7 @@ func TestCheckRefusesWrongFlagsAsUnknown(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(1))
 	h.Binary = plain
-	for flag, message := range map[string]string{"--ignore=xids": "they are driver_down, gpu_down", "--format=xml": "text,json", "--warning=3": "--warning"} {
+	for flag, message := range map[string]string{"--ignore=xids": "valid: driver_down, gpu_down", "--format=xml": "text,json", "--warning=3": "--warning"} {
 		contains(t, h.run(3, "check", flag).says(message).stdout, "UNKNOWN: ", message)
 	}
 }
@@ -75,7 +75,7 @@ func TestCheckWithoutRights(t *testing.T) {
 	h.Scenario(rig.H100s(1))
 	h.Write("dev/nvidia1", "")
 	rig.Must(os.Chmod(h.Root+"/dev/nvidia1", 0))
-	check(0, "OK: 1 GPU is fit for work", "kept from")
+	check(0, "OK: 1 GPU is fit for work", "may not use")
 
 	// What the service has found counts, though neither its state nor the log can be read.
 	h.Scenario(rig.H100s(2))

@@ -193,18 +193,19 @@ func TestACollectorThatIsOffMakesNoDriverCall(t *testing.T) {
 		"device":        "Temperature|Fan|Memory|UtilizationRates|coderUtil|Power|Energy|Samples|Serial|Vbios|Cuda|PersistenceMode|ComputeMode|FieldValues",
 		"clocks":        "Clock|PerformanceState|FieldValues",
 		"pcie":          "Pcie",
-		"ecc":           "Ecc|Remapped|FieldValues",
+		"ecc":           "Ecc|Remap|[Rr]epair|Inforom|FieldValues",
 		"process":       processes,
 		"energy":        processes + "|Energy|EnforcedPowerLimit",
 		"workload":      processes + "|Energy|EnforcedPowerLimit",
 		"metagpu":       processes + "|MemoryInfo",
 		"xid":           "^$",
-		"nvlink":        "NvLink|Fabric|FieldValues",
+		"nvlink":        "NvLink|Fabric|MigMode|FieldValues",
 		"mig":           "Mig|RunningProcesses",
 		"profiling":     "Gpm|MigMode",
-		"health":        "^$",
+		"health":        "Excluded",
+		"rdma":          "^$",
 		"allocation":    processes + "|Energy|EnforcedPowerLimit",
-		"dcgm-exporter": processes + "|Temperature|Fan|Memory|UtilizationRates|coderUtil|Power|Energy|Samples|Serial|Vbios|Cuda|Mode|FieldValues|Clock|PerformanceState|Pcie|Ecc|Remapped|NvLink|Fabric|Gpm|Licensable",
+		"dcgm-exporter": processes + "|Temperature|Fan|Memory|UtilizationRates|coderUtil|Power|Energy|Samples|Serial|Vbios|Cuda|Mode|FieldValues|Clock|PerformanceState|Pcie|Ecc|Remap|[Rr]epair|Inforom|NvLink|Fabric|Gpm|Licensable",
 	}
 	for _, c := range collector.All() {
 		t.Run(c.Name, func(t *testing.T) {

@@ -43,7 +43,7 @@ func TestCallsThatLockAllGPUsComeLast(t *testing.T) {
 			calls := h.calls()
 			firstGlobal := slices.IndexFunc(calls, func(c call) bool { return len(matches(`(RunningProcesses|Samples|ProcessUtil|LinkState)`, c.name)) > 0 })
 			for _, c := range calls[firstGlobal:] {
-				if len(matches(`(RunningProcesses|Samples|ProcessUtil|LinkState|FieldValues|Shutdown|StopEmbedded)`, c.name)) == 0 {
+				if len(matches(`(RunningProcesses|Samples|ProcessUtil|LinkState|FieldValues|Inforom|Shutdown|StopEmbedded)`, c.name)) == 0 {
 					t.Errorf("%s on GPU %d comes after %s", c.name, c.gpu, calls[firstGlobal].name)
 				}
 			}

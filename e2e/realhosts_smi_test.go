@@ -73,7 +73,7 @@ func smiNumber(value string) float64 {
 	switch value {
 	case "Disabled", "Not Active", "No", "Default", "None":
 		return 0
-	case "Enabled", "Active", "Yes":
+	case "Enabled", "Active", "Yes", "Healthy":
 		return 1
 	case "Completed":
 		return 3
@@ -137,6 +137,13 @@ func smiFields() []smiField {
 		{"remapped_rows.uncorrectable", "nvidia_remapped_rows_total", `cause="uncorrectable"`, 1},
 		{"remapped_rows.pending", "nvidia_row_remap_pending", "", 1},
 		{"remapped_rows.failure", "nvidia_row_remap_failed", "", 1},
+		{"remapped_rows.histogram.none", "nvidia_row_remap_exhausted_banks", "", 1},
+		{"ecc.sram_threshold_exceeded", "nvidia_sram_threshold_exceeded", "", 1},
+		{"ecc.unrepairable_memory", "nvidia_memory_unrepairable", "", 1},
+		{"ecc.channel_repair_pending", "nvidia_repair_pending", `part="channel"`, 1},
+		{"ecc.tpc_repair_pending", "nvidia_repair_pending", `part="tpc"`, 1},
+		{"temperature.gpu.tlimit", "nvidia_thermal_margin_celsius", "", 1},
+		{"fabric.health.summary", "nvidia_fabric_health_summary", "", 1},
 		{"fabric.state", "nvidia_fabric_state", "", 1},
 		{"mig.mode.current", "nvidia_mig_mode_enabled", "", 1},
 		{"mig.mode.pending", "nvidia_mig_mode_pending_enabled", "", 1},

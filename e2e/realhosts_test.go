@@ -93,6 +93,7 @@ func checkRealReadings(o *output, smi smiReport) {
 
 	// nvidia-smi shows none of these. They have tests of their own.
 	rest := readings.ByID("gpu_textfile_", "nvidia_health_", "nvidia_workload_", "nvidia_tenant_", "nvidia_allocation_",
+		"nvidia_inforom_corrupt", "nvidia_fabric_health_mask",
 		"my_gpu_process_active", "my_gpu_process_info", "my_gpu_process_start_time_seconds",
 		"my_gpu_process_sm_utilization_ratio", "my_gpu_process_memory_utilization_ratio")
 	for _, line := range want {

@@ -79,7 +79,7 @@ func TestEveryOutputNamesAMemoryFault(t *testing.T) {
 	h.Binary = plain
 	h.Scenario(rig.Card("h100", 0), onGPU(7), "ecc_uncorrected_volatile 2", "remap_failed 1", rig.Card("geforce", 1))
 	(&kernelLog{h: h}).add(4, xidLine(48), xidLine(64), xidLine(95))
-	h.agreeOn(0, 2, "row_remap_failed replace", "xid reset", "uncorrected_ecc reset").
+	h.agreeOn(0, 2, "xid reset", "row_remap_failed replace", "uncorrected_ecc reset").
 		has(`nvidia_health_status{minor="0",pci_bus_id="00000000:3B:00.0",uuid="`+rig.UUID(0)+`"} 2`, `nvidia_health_status{minor="1"} 0`).count("nvidia_health_status", 2)
 	contains(t, h.run(1, "doctor").stdout, "PROBLEM  GPU 0 (00000000:3B:00.0), critical row_remap_failed", "fix: replace", "Xid 95", "nvidia-smi --gpu-reset -i 00000000:3B:00.0", "Problems: 3")
 	contains(t, h.run(0, "events").stdout, "Xid 64 (hardware): bad memory could not be retired", "serial 1650000000001", "pod ml/train-0", xidLine(48))
@@ -108,8 +108,9 @@ func TestWhatTheDriverReportsIsAProblem(t *testing.T) {
 	h.Scenario(rig.H100s(1))
 	h.agreeOn(0, 1, "pcie_errors inspect")
 	h.run(0, "check", "--critical-only")
-	h.Write(slotOf(0)+"aer_dev_nonfatal", "TOTAL_ERR_NONFATAL 0\n")
-	h.Scenario(fieldCase("recovery-action"))
+
+	h = newHost(t, fieldCase("recovery-action"))
+	h.Binary = plain
 	h.agreeOn(0, 2, "recovery_requested reset")
 }
 

@@ -124,7 +124,7 @@ func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
 	b.nvmlErr = b.openNVML()
 	if b.nvmlErr == nil {
 		local, b.nvmlErr = b.nvml.Survey(&backend.Request{
-			Need:      req.Need & (backend.NeedProcesses | backend.NeedInventory),
+			Need:      req.Need & (backend.NeedProcesses | backend.NeedInventory | backend.NeedExcluded),
 			TimeCalls: req.TimeCalls,
 		})
 	}

@@ -78,6 +78,7 @@ func (b *Backend) Read(slot int, req *backend.Request, dev *backend.Device) erro
 		}
 	}
 
+	dev.LinkStatus = backend.OK
 	none, traffic := backend.Value(0), backend.Value(math.Round(work*2e9))
 	dev.Links = slices.Repeat([]backend.Link{{
 		Up: backend.Value(1), Transmitted: traffic, Received: traffic, Replays: none, Recoveries: none, CRCErrors: none,

@@ -76,12 +76,13 @@ func (g *gpu) readLocal() {
 	g.readProfiling()
 }
 
-// readGlobal makes the calls that lock all GPUs.
+// readGlobal makes the calls that lock all GPUs, and the one that may take long.
 func (g *gpu) readGlobal() {
 	g.readProcesses()
 	g.readAverage(backend.GPUUtilizationAverage, nvml.GPU_UTILIZATION_SAMPLES)
 	g.readAverage(backend.PowerAverage, nvml.TOTAL_POWER_SAMPLES)
 	g.readLinkStates()
+	g.validateInforom()
 }
 
 // lacks reports whether any of the fields is wanted and has not been read.

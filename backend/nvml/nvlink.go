@@ -1,6 +1,7 @@
 package nvml
 
 import (
+	"math"
 	"slices"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -17,8 +18,9 @@ const (
 	linkReplays
 	linkRecoveries
 	linkCRCErrors
-	link5Recoveries // NVLink 5 has these two in place of the three before
+	link5Recoveries // NVLink 5 has the rest in place of the three before
 	link5PacketErrors
+	link5BitErrorRate
 )
 
 // linkFields is the query for the counters of one link.
@@ -30,6 +32,7 @@ var linkFields = []uint32{
 	linkCRCErrors:     nvml.FI_DEV_NVLINK_ERROR_DL_CRC,
 	link5Recoveries:   nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS,
 	link5PacketErrors: nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS,
+	link5BitErrorRate: nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_BER,
 }
 
 // linkValues reads the same fields of every link in one call, and returns them link by link.
@@ -58,10 +61,26 @@ func (g *gpu) readLinkCounters() {
 		link.Recoveries = values[linkRecoveries]
 		link.CRCErrors = values[linkCRCErrors]
 		link.PacketErrors = values[link5PacketErrors]
+		link.BitErrorRate = unpackRate(values[link5BitErrorRate])
 		if isNVLink5(link) {
 			link.Recoveries = values[link5Recoveries]
 		}
 	}
+}
+
+// unpackRate decodes a bit error rate: four bits of mantissa above eight of negative exponent.
+func unpackRate(packed backend.Reading) backend.Reading {
+	const noErrors = 0xfff // 15e-255
+	packed = packed.Within(0, noErrors)
+	if !packed.OK() {
+		return packed
+	}
+	if packed.Value == noErrors {
+		return backend.Value(0)
+	}
+	mantissa := int(packed.Value) >> 8
+	exponent := int(packed.Value) & 0xff
+	return backend.Value(float64(mantissa)/math.Pow10(exponent)).Within(0, 1)
 }
 
 func isNVLink5(link *backend.Link) bool {

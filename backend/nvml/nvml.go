@@ -121,6 +121,9 @@ func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
 	if req.Need.Any(backend.NeedInventory) && b.has("nvmlSystemGetNVMLVersion") {
 		driver.NVMLVersion = text(b.lib.SystemGetNVMLVersion())
 	}
+	if req.Need.Any(backend.NeedExcluded) {
+		driver.Excluded = strings.Join(b.excludedGPUs(), " ")
+	}
 	b.driverVersion = driver.Version
 	b.version = parseVersion(driver.Version)
 	if req.Need.Any(backend.NeedProcesses) && !b.version.listsProcesses() {
@@ -129,6 +132,23 @@ func (b *Backend) Survey(req *backend.Request) (backend.Driver, error) {
 		driver.Advice = "upgrade the driver"
 	}
 	return driver, nil
+}
+
+// excludedGPUs returns the PCI bus ids of the GPUs that the kernel module was told to leave alone.
+func (b *Backend) excludedGPUs() (addresses []string) {
+	if !b.has("nvmlGetExcludedDeviceCount") || !b.has("nvmlGetExcludedDeviceInfoByIndex") {
+		return nil
+	}
+	count, ret := b.lib.GetExcludedDeviceCount()
+	if ret != nvml.SUCCESS || count > backend.MaxGPUs {
+		return nil
+	}
+	for i := range count {
+		if info, ret := b.lib.GetExcludedDeviceInfoByIndex(i); ret == nvml.SUCCESS {
+			addresses = append(addresses, backend.Text(cString(info.PciInfo.BusId[:])))
+		}
+	}
+	return addresses
 }
 
 // Identify names the GPU with the index slot.

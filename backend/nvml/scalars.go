@@ -35,6 +35,10 @@ func (g *gpu) readDevice() {
 		t, ret := h.GetTemperatureV().V1()
 		return t.Temperature, ret
 	})
+	scalar(g, backend.ThermalMargin, "nvmlDeviceGetMarginTemperature", func() (int32, nvml.Return) {
+		margin, ret := h.GetMarginTemperature()
+		return margin.MarginTemperature, ret
+	})
 	const threshold = "nvmlDeviceGetTemperatureThreshold"
 	scalarOf(g, backend.SlowdownTemperature, threshold, h.GetTemperatureThreshold, nvml.TEMPERATURE_THRESHOLD_SLOWDOWN)
 	scalarOf(g, backend.ShutdownTemperature, threshold, h.GetTemperatureThreshold, nvml.TEMPERATURE_THRESHOLD_SHUTDOWN)

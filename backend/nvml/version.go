@@ -30,3 +30,6 @@ func (v version) listsProcesses() bool { return len(v) > 0 && (v[0] != 535 || v.
 
 // timesSlowdowns is false where field ids 269 to 271 are absent or mean power-smoothing settings.
 func (v version) timesSlowdowns() bool { return v.atLeast(580, 82, 7) }
+
+// summarizesFabric is true where the fabric's information has a third version, with a health summary.
+func (v version) summarizesFabric() bool { return v.atLeast(580) }

@@ -119,21 +119,38 @@ func downDevice(dev *backend.Device, fault *backend.Fault) *backend.Device {
 }
 
 // checkAnswers fails a GPU that has a name but no readings, as some do after a firmware fault.
-// Slow readings do not count, since they may be from an earlier cycle.
+// Such a card may still give its memory and its modes, which the driver knows without asking it.
 func checkAnswers(dev *backend.Device) error {
-	const enoughToTell = 16 // more than any one call can spoil
-	var good, failed int
+	var cycleFields []backend.Field // slow readings may be from an earlier cycle
 	for f := range backend.NumFields {
-		switch status := dev.Readings[f].Status; {
-		case f.Period() > 0:
-		case status == backend.OK:
-			good++
-		case status == backend.Failed:
+		if f.Period() == 0 {
+			cycleFields = append(cycleFields, f)
+		}
+	}
+	const moreThanOneCall = 16
+	if allFail(dev, cycleFields, moreThanOneCall) {
+		return errors.New("every reading failed")
+	}
+	sensors := []backend.Field{
+		backend.Temperature, backend.ThermalMargin, backend.Power, backend.GPUUtilization,
+		backend.PerformanceState, backend.GraphicsClock, backend.SMClock, backend.MemoryClock,
+	}
+	if allFail(dev, sensors, 3) {
+		return errors.New("every sensor gives an error")
+	}
+	return nil
+}
+
+// allFail reports whether none of the fields has a value, and at least some number of them failed.
+func allFail(dev *backend.Device, fields []backend.Field, atLeast int) bool {
+	failed := 0
+	for _, f := range fields {
+		switch dev.Readings[f].Status {
+		case backend.OK:
+			return false
+		case backend.Failed:
 			failed++
 		}
 	}
-	if good == 0 && failed >= enoughToTell {
-		return errors.New("every reading failed")
-	}
-	return nil
+	return failed >= atLeast
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/binary"
 	"fmt"
 	"os"
 	"os/exec"
@@ -56,11 +55,6 @@ func (b *bench) oneRun() {
 	}
 	now, before = b.againstBaseline(b.rounds/2, 16, longLog)
 	row("With 5,000 kernel log records: CPU", "ms", now.cpu, before.cpu, nil)
-	now, before = b.againstBaseline(b.rounds/2, 16, func(h *host) {
-		longLog(h)
-		h.Write("run/systemd/journal/kernel-seqnum", string(binary.NativeEndian.AppendUint64(nil, records)))
-	})
-	row("The same, where journald says that none is new", "ms", now.cpu, before.cpu, nil)
 }
 
 func (b *bench) scale() {

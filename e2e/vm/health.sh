@@ -59,10 +59,6 @@ await serves 'nvidia_health_status\{minor="1",.* 0$'
 serves 'gpu_textfile_collector_success\{collector="health"\} 1'
 is "$(checked)" 0
 
-step "a run skips the kernel log while journald has seen nothing new"
-skipped() { jq -e '.xid.read_at < .xid.current_at' "/run/$name/state.json" >/dev/null; }
-await skipped
-
 configure_slurm
 install /share/gpu-health /etc/slurm/gpu-health
 printf '%s\n' HealthCheckProgram=/etc/slurm/gpu-health HealthCheckInterval=10 >>/etc/slurm/slurm.conf

@@ -17,12 +17,12 @@ func acknowledgeCommand() *command {
 	var name string
 	return &command{
 		name: "acknowledge", summary: "End the problems that rest on history, once they are dealt with.",
-		details: "Those are an Xid, fewer GPUs than before, a link that was better, and errors counted since boot. " +
-			"A problem that the GPU still shows stays. The metrics follow with the service's next cycle.",
-		examples: []string{"acknowledge", "acknowledge 3"},
+		details: "Those are an Xid, fewer GPUs, links or ports than before, a link that was faster, and errors that were counted. " +
+			"The present state becomes the normal one. A problem that the GPU still shows stays. The metrics follow with the service's next cycle.",
+		examples: []string{"acknowledge", "acknowledge 00000000:3B:00.0", "acknowledge mlx5_0"},
 		general:  []string{defaultsFlag}, ofService: true,
 		define: func(cmd *kingpin.CmdClause) {
-			cmd.Arg("GPU", "Its index, UUID or PCI address. Without one: every GPU, and the host.").StringVar(&name)
+			cmd.Arg("GPU", "A GPU's index, UUID or PCI address, an RDMA adapter's name or address, or host. Without one: all of them.").StringVar(&name)
 		},
 		run: func(ctx context.Context, o *options, log *slog.Logger) int {
 			return report(o.acknowledge(ctx, log, name), exitFailed)
@@ -32,7 +32,8 @@ func acknowledgeCommand() *command {
 
 func (o *options) acknowledge(ctx context.Context, log *slog.Logger, name string) error {
 	dataDir := o.DataDir
-	if o.useServiceData(); o.DataDir != dataDir {
+	o.useServiceData()
+	if o.DataDir != dataDir {
 		return errors.New("only root can acknowledge the service's problems; run as root, or name your own --state.directory")
 	}
 	if address, ok := observed.PCIAddress(name); ok {
@@ -43,12 +44,11 @@ func (o *options) acknowledge(ctx context.Context, log *slog.Logger, name string
 	view := runner.Acknowledge(ctx, name)
 	runner.Close()
 	if view == nil {
-		return errors.New("nothing was acknowledged; mend the cause above, and try again")
+		return errors.New("nothing was acknowledged; fix the cause above, and try again")
 	}
 	verdict := &view.Health
-	gpu, found := verdict.Find(name)
-	if name != "" && !found && len(verdict.Acknowledged) == 0 {
-		return fmt.Errorf("no GPU has the index, UUID or PCI address %q; `%s status` lists them", name, program)
+	if name != "" && !verdict.Knows(name) {
+		return fmt.Errorf("no GPU has the index, UUID or PCI address %q, and no RDMA adapter has that name; `%s status` lists the GPUs", name, program)
 	}
 	if len(verdict.Acknowledged) == 0 {
 		fmt.Println("Nothing to acknowledge.")
@@ -57,7 +57,7 @@ func (o *options) acknowledge(ctx context.Context, log *slog.Logger, name string
 		fmt.Println(text.Safe(fmt.Sprintf("Acknowledged %s on %s: %s", p.Name, p.Subject.Name(), p.Detail)))
 	}
 	for _, p := range verdict.Problems {
-		if name == "" || found && p.Subject == gpu.Subject {
+		if name == "" || p.HasID(name) {
 			fmt.Println(text.Safe(fmt.Sprintf("Still there: %s on %s: %s", p.Name, p.Subject.Name(), p.Detail)))
 		}
 	}

@@ -2,11 +2,9 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -17,6 +15,7 @@ import (
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/report/check"
+	"gpu-textfile-collector/internal/write/history"
 )
 
 // checkTimeout leaves the worker its time to exit within the 10 s that check promises.
@@ -24,6 +23,7 @@ const checkTimeout = 7500 * time.Millisecond
 
 func checkCommand() *command {
 	var opt check.Options
+	var ignore health.Ignore
 	var format string
 	return &command{
 		name: "check", summary: "Say whether the GPUs are fit for work, as a monitoring plugin does.",
@@ -33,18 +33,14 @@ func checkCommand() *command {
 		general:  []string{"health.", "backend", "backend.timeout", defaultsFlag}, ofService: true,
 		define: func(cmd *kingpin.CmdClause) {
 			cmd.Flag("critical-only", "Leave out warnings.").BoolVar(&opt.CriticalOnly)
-			cmd.Flag("ignore", "Leave out a problem. Repeat it, or use commas, for more.").PlaceHolder("PROBLEM").StringsVar(&opt.Ignore)
+			cmd.Flag("ignore", "Leave out a problem, or one Xid as in xid:109. Repeat it, or use commas, for more.").PlaceHolder("PROBLEM").SetValue(&ignore)
 			cmd.Flag("format", "text or json.").Default("text").EnumVar(&format, "text", "json")
 		},
 		refuse: refuseCheck,
 		run: func(ctx context.Context, o *options, log *slog.Logger) int {
-			opt.Ignore = strings.FieldsFunc(strings.Join(opt.Ignore, ","), func(r rune) bool { return r == ',' || r == ' ' })
-			for _, name := range opt.Ignore {
-				if !slices.Contains(health.Names(), name) {
-					return refuseCheck(fmt.Errorf("--ignore: %q is no problem; they are %s", name, strings.Join(health.Names(), ", ")))
-				}
-			}
-			result, write := o.checkGPUs(ctx, log, opt), check.Result.WriteText
+			o.Fold.Health.Ignore = append(o.Fold.Health.Ignore, ignore...)
+			result := o.checkGPUs(ctx, log, opt)
+			write := check.Result.WriteText
 			if format == "json" {
 				write = check.Result.WriteJSON
 			}
@@ -71,16 +67,11 @@ func (o *options) checkGPUs(ctx context.Context, log *slog.Logger, opt check.Opt
 	o.useServiceData()
 	if !o.given["backend.timeout"] {
 		service := o.savedState()
-		o.Timeout, opt.SlowDriver = checkTimeout, service.DriverTook > checkTimeout/2 && host.Uptime()-service.Uptime < time.Minute
+		serviceRuns := host.Uptime()-service.Uptime < time.Minute
+		opt.SlowDriver = serviceRuns && service.DriverTook > checkTimeout/2
+		o.Timeout = checkTimeout
 	}
-	// It judges only the GPUs. Asking who is on them would take time, and the driver's global lock.
-	for i := range o.Collectors {
-		c := &o.Collectors[i]
-		c.Need &^= backend.NeedProcesses | backend.NeedSamples | backend.NeedProfiling
-		c.Optional, c.Sources = nil, slices.DeleteFunc(slices.Clone(c.Sources), func(s observed.Source) bool {
-			return s != observed.FromKernelLog && s != observed.FromBus && s != observed.FromHistory
-		})
-	}
+	o.readOnlyForRules()
 	runner := cycle.New(o.Config, log)
 	defer runner.Close()
 	view, _ := runner.Look(ctx)
@@ -88,4 +79,22 @@ func (o *options) checkGPUs(ctx context.Context, log *slog.Logger, opt check.Opt
 		return check.Failed("interrupted before the driver answered")
 	}
 	return check.Of(&view.Health, opt)
+}
+
+// readOnlyForRules saves the time, and the driver's global lock, that the other readings take. But
+// while the service finds something down, the call that fails may be any that the service makes.
+func (o *options) readOnlyForRules() {
+	need := health.Need()
+	memory, _ := history.Recall(o.DataDir) // the verdict reports that error
+	if memory.ReportsDown() {
+		need = ^backend.NeedProfiling
+	}
+	sources := health.Sources()
+	isUnused := func(s observed.Source) bool { return !sources.Has(s) }
+	for i := range o.Collectors {
+		c := &o.Collectors[i]
+		c.Need &= need
+		c.Sources = slices.DeleteFunc(slices.Clone(c.Sources), isUnused)
+		c.Optional = slices.DeleteFunc(slices.Clone(c.Optional), isUnused)
+	}
 }

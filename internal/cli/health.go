@@ -12,15 +12,25 @@ import (
 )
 
 func (o *options) defineHealth(app *kingpin.Application) {
-	app.Flag("health.expected-gpus", "Fewer GPUs than this are critical.").PlaceHolder("COUNT").IntVar(&o.Fold.Health.ExpectedGPUs)
+	opt := &o.Fold.Health
+	app.Flag("health.expected-gpus", "Fewer GPUs than this are critical.").PlaceHolder("COUNT").IntVar(&opt.ExpectedGPUs)
+	app.Flag("health.expected-nvlinks", "Fewer active NVLinks than this on a GPU are critical.").PlaceHolder("COUNT").IntVar(&opt.ExpectedNVLinks)
+	app.Flag("health.expected-rdma-ports", "Fewer active InfiniBand and RoCE ports than this are critical.").PlaceHolder("COUNT").IntVar(&opt.ExpectedRDMAPorts)
+	app.Flag("health.ignore", "Leave a problem, or one Xid as in xid:109, out of the metrics and of every command. Repeat it, or use commas, for more.").
+		PlaceHolder("PROBLEM").SetValue(&opt.Ignore)
 	app.Flag("backend.let-sleep", "Leave a runtime-suspended GPU alone, and read an idle one seldom enough that it can sleep.").BoolVar(&o.LetSleep)
 }
 
 func (o *options) settleHealth() error {
+	opt := &o.Fold.Health
 	judges := slices.ContainsFunc(o.Collectors, func(c collector.Collector) bool { return c.Name == "health" })
 	listsProcesses := slices.ContainsFunc(o.Collectors, func(c collector.Collector) bool { return c.Need.Any(backend.NeedProcesses) })
 	return firstBroken([]rule{
-		{o.Fold.Health.ExpectedGPUs < 0, "--health.expected-gpus must not be negative"},
+		{opt.ExpectedGPUs < 0, "--health.expected-gpus must not be negative"},
+		{opt.ExpectedNVLinks < 0, "--health.expected-nvlinks must not be negative"},
+		{opt.ExpectedRDMAPorts < 0, "--health.expected-rdma-ports must not be negative"},
+		{opt.ExpectedNVLinks > 0 && !o.collectorIsOn("nvlink", true), "--health.expected-nvlinks needs the nvlink collector"},
+		{opt.ExpectedRDMAPorts > 0 && !o.collectorIsOn("rdma", true), "--health.expected-rdma-ports needs the rdma collector"},
 		{o.LetSleep && o.Target.Name == "dcgm", "--backend.let-sleep needs --backend=nvml: DCGM keeps every GPU awake"},
 		{o.LetSleep && o.KeepOpen, "--backend.let-sleep and --backend.keep-open exclude each other: an open driver keeps every GPU awake"},
 		{o.LetSleep && o.KeepOpenWhileBusy, "--backend.let-sleep and --backend.keep-open-while-busy exclude each other: an open driver keeps every GPU awake"},

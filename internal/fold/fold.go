@@ -78,7 +78,7 @@ func Fold(old State, o *observed.Observation, opt Options) (State, *View) {
 	s.foldLedger(v, opt, suspended)
 	s.foldAllocations(v, suspended)
 	s.foldRows(v, min(old.Uptime+suspended, o.Uptime))
-	s.foldHealth(v, opt)
+	s.foldHealth(v, &old, opt)
 	s.foldUsage(v, opt)
 	return s, v
 }

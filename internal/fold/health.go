@@ -17,7 +17,8 @@ func (s *State) foldKernelLog(v *View) {
 		s.Health = s.Health.WithBus(o)
 	}
 	s.forgetGivenAway(v)
-	if v.Xid = s.Xid; o.Consulted.Has(observed.FromKernelLog) {
+	v.Xid = s.Xid
+	if o.Consulted.Has(observed.FromKernelLog) {
 		v.Xid = xid.Fold(s.Xid, o, v.Snapshot.Devices)
 	}
 	s.Xid = v.Xid
@@ -30,26 +31,30 @@ func (s *State) foldKernelLog(v *View) {
 	}
 }
 
-// forgetGivenAway drops a GPU that the driver no longer counts because another driver has it.
+// forgetGivenAway drops the GPUs that the driver no longer counts because another driver has them.
 func (s *State) forgetGivenAway(v *View) {
-	gone := func(dev backend.Device) bool {
-		return !dev.Up() && dev.Fault.Reason == backend.Missing && s.Health.Bus.GivenAway(dev.PCIBusID)
+	givenAway := map[string]bool{}
+	for i := range v.Snapshot.Devices {
+		dev := &v.Snapshot.Devices[i]
+		if !dev.Up() && dev.Fault.Reason == backend.Missing && s.Health.Bus.GivenAway(dev.PCIBusID) {
+			givenAway[dev.UUID] = true
+		}
 	}
-	for i := slices.IndexFunc(v.Snapshot.Devices, gone); i >= 0; i = slices.IndexFunc(v.Snapshot.Devices, gone) {
-		uuid := v.Snapshot.Devices[i].UUID
-		s.GPUs = slices.DeleteFunc(slices.Clone(s.GPUs), func(g roster.GPU) bool { return g.UUID == uuid })
-		v.Snapshot.Devices = slices.Delete(slices.Clone(v.Snapshot.Devices), i, i+1)
-		v.Devices = roster.Devices(v.Snapshot.Devices)
+	if len(givenAway) == 0 {
+		return
 	}
+	s.GPUs = slices.DeleteFunc(slices.Clone(s.GPUs), func(g roster.GPU) bool { return givenAway[g.UUID] })
+	v.Snapshot.Devices = slices.DeleteFunc(v.Snapshot.Devices, func(dev backend.Device) bool { return givenAway[dev.UUID] })
+	v.Devices = roster.Devices(v.Snapshot.Devices)
 }
 
-func (s *State) foldHealth(v *View, opt Options) {
+func (s *State) foldHealth(v *View, old *State, opt Options) {
 	if !v.Observed.Consulted.Has(observed.FromBus) {
 		return
 	}
 	s.Health, v.Health = health.Fold(s.Health, health.Input{
-		Observation: v.Observed, Driver: v.Snapshot.Fault, Devices: v.Snapshot.Devices,
-		Xids: v.Xid, Users: v.usersOf,
+		Observation: v.Observed, LastCycle: old.Uptime, Driver: v.Snapshot.Fault, Devices: v.Snapshot.Devices,
+		Xids: v.Xid, XidsReported: old.Xid.Next, Users: v.usersOf,
 	}, opt.Health)
 }
 

@@ -45,14 +45,16 @@ type View struct {
 
 // Failed reports whether any of the sources failed.
 func (v *View) Failed(sources ...observed.Source) bool {
-	return v.Failures.Of(sources...) || v.Snapshot.Fault != nil && slices.Contains(sources, observed.FromDriver)
+	driverFailed := v.Snapshot.Fault != nil && slices.Contains(sources, observed.FromDriver)
+	return driverFailed || v.Failures.Of(sources...)
 }
 
 // DriverMayStayOpen reports whether an open driver is in nobody's way. It would block a reset,
-// but so does a process. A GPU that is down or needs a reset is never kept waiting.
+// but so does a process. A GPU that is down or needs a reset is never kept waiting, even if
+// its problem is ignored.
 func (v *View) DriverMayStayOpen() bool {
 	busy := slices.ContainsFunc(v.Snapshot.Devices, func(dev backend.Device) bool { return len(dev.Processes) > 0 })
-	needsReset := slices.ContainsFunc(v.Health.Problems, func(p health.Problem) bool {
+	needsReset := slices.ContainsFunc(slices.Concat(v.Health.Problems, v.Health.Ignored), func(p health.Problem) bool {
 		return p.Action == health.Reset || p.Action == health.Reboot
 	})
 	return busy && !needsReset && !v.Snapshot.Degraded()

@@ -26,3 +26,6 @@ func (e ClockEvents) HardwareSlowdown() bool { return e&hardwareEvent != 0 }
 
 // Throttled reports whether any of the three does.
 func (e ClockEvents) Throttled() bool { return e.Thermal() || e.PowerBrake() || e.HardwareSlowdown() }
+
+// Idle reports whether the clocks are low because the GPU has no work.
+func (e ClockEvents) Idle() bool { return e&idleEvent != 0 }

@@ -8,13 +8,13 @@ type KernelLog struct {
 	// Next is the sequence number of the first record that has not been read.
 	Next uint64 `json:"next"`
 	// Lost counts the records that were overwritten before they were read.
-	Lost         uint64        `json:"lost,omitzero"`
-	Xids         []Xid         `json:"xids,omitzero"`
-	FailedStarts []FailedStart `json:"failed_starts,omitzero"`
+	Lost uint64 `json:"lost,omitzero"`
+	Xids []Xid  `json:"xids,omitzero"`
+	// FailedStarts are the GPUs that the driver could not initialize, and AdapterFaults the fatal errors of mlx5 adapters.
+	FailedStarts  []DeviceLine `json:"failed_starts,omitzero"`
+	AdapterFaults []DeviceLine `json:"adapter_faults,omitzero"`
 	// BootTime is in seconds since 1970. It is 0 if unknown, or if there is no Xid to date.
 	BootTime int64 `json:"boot_time,omitzero"`
-	// Skipped is set if the log was not read, because journald had seen no new record either.
-	Skipped bool `json:"skipped,omitzero"`
 }
 
 // An Xid is one error of a GPU or an NVSwitch, with its repeats in the same cycle.
@@ -36,12 +36,14 @@ type XidKind struct {
 	Switch   bool   `json:"switch,omitzero"` // an SXid
 	// NonFatal is set if the line says so.
 	NonFatal bool `json:"non_fatal,omitzero"`
-	// Companion marks the prose that says a GPU fell off the bus, with or without an Xid 79.
+	// ShutsDown is set if the line says that an NVSwitch turns itself off.
+	ShutsDown bool `json:"shuts_down,omitzero"`
+	// Companion marks the line that says a GPU fell off the bus, with or without an Xid 79.
 	Companion bool `json:"companion,omitzero"`
 }
 
-// A FailedStart is the driver's word that it could not initialize a GPU.
-type FailedStart struct {
+// A DeviceLine is one kind of message about one device.
+type DeviceLine struct {
 	Address string `json:"address" anonymize:"no"`
 	// Sequence is that of the last such record, and Line is the first.
 	Sequence uint64 `json:"sequence"`

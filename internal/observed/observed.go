@@ -37,9 +37,10 @@ type Observation struct {
 	Bus       Bus              `json:"bus,omitzero"`
 	Kubelet   Kubelet          `json:"kubelet,omitzero"`
 	Slurm     Slurm            `json:"slurm,omitzero"`
+	Node
 }
 
-// A Source is something that a collector's metrics depend on.
+// A Source is something that a collector or a health rule reads.
 type Source string
 
 // The sources that have no file of their own in this package.
@@ -59,7 +60,7 @@ type Sources []Source
 // Has reports whether the source is in the set.
 func (s Sources) Has(source Source) bool { return slices.Contains(s, source) }
 
-// A Failure says that something could not be had from a source.
+// A Failure says that something could not be read from a source.
 type Failure struct {
 	Source Source `json:"source"`
 	// What is missing, such as "pod names". It stays the same for as long as the failure lasts.

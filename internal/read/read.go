@@ -18,6 +18,7 @@ import (
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/read/kubelet"
+	"gpu-textfile-collector/internal/read/rdma"
 	"gpu-textfile-collector/internal/read/slowcache"
 	"gpu-textfile-collector/internal/read/workload"
 )
@@ -56,16 +57,19 @@ type Reader struct {
 // New returns a Reader that asks the driver for what is needed, and consults only the sources.
 func New(cfg Config, need backend.Need, sources observed.Sources, log *slog.Logger) *Reader {
 	keepOpen := (cfg.KeepOpen || cfg.KeepOpenWhileBusy) && cfg.Interval > 0
-	return &Reader{
+	r := &Reader{
 		Config: cfg, need: need, sources: sources, owners: workload.NewResolver(cfg.Root),
 		Driver: worker.Client{Source: cfg.Target, Timeout: cfg.Timeout, KeepOpen: keepOpen, Log: log},
 	}
+	r.health.log.Root = cfg.Root
+	r.health.rdma.Root = cfg.Root
+	return r
 }
 
 // Close releases the driver and the host's files.
 func (r *Reader) Close() {
 	r.Driver.Close()
-	r.health.close()
+	r.health.log.Close()
 	r.kubelet.close()
 }
 
@@ -74,6 +78,7 @@ type Memory struct {
 	// Workers may be stuck in the driver.
 	Workers []worker.Record `json:"workers,omitempty"`
 	Slow    slowcache.Cache `json:"slow_readings,omitempty"`
+	RDMA    rdma.Memory     `json:"rdma,omitempty"`
 }
 
 // Read takes an observation, and updates the memory. The state only tells it what is known
@@ -85,20 +90,25 @@ func (r *Reader) Read(ctx context.Context, bootID string, st *fold.State, memory
 
 	// The kernel log comes first, since an Xid makes that GPU's slow readings due.
 	r.readKernelLog(o, st)
+	r.readBus(o, st)
 	slow := memory.Slow.WithoutXids(o.KernelLog.Xids)
 	now := host.Uptime() + r.ClockOffset
 	req := backend.Request{
-		Need:        r.need,
-		Since:       st.Ledger.Since(),
-		Interval:    r.Interval,
-		LeaveAsleep: r.readBus(o, st),
-		Slow:        slow.Reusable(now, r.refreshPeriod()),
-		TimeCalls:   r.TimeCalls,
+		Need:      r.need,
+		Since:     st.Ledger.Since(),
+		Interval:  r.Interval,
+		Slow:      slow.Reusable(now, r.refreshPeriod()),
+		TimeCalls: r.TimeCalls,
 	}
-	req.Awake = r.health.awake
+	// A check that cannot see the service's state takes the service's verdict on what is read hourly.
+	req.SkipHourly = r.looking() && st.Health.JudgedByOthers && st.Uptime == 0
+	if r.LetSleep {
+		req.LeaveAsleep, req.Awake = st.Health.Sleepers(o.Bus, now)
+	}
 	awaitDriver := r.Driver.Start(ctx, req, memory.Workers, len(st.GPUs))
 	// The driver mostly waits, and what does not depend on its answer is read meanwhile.
 	r.startKubelet(st)
+	r.readNode(o, st, memory, now)
 	if st.BootTime == 0 {
 		o.BootTime = r.Root.BootTime()
 	}

@@ -64,11 +64,12 @@ func TestOnlyHarmlessStringsStay(t *testing.T) {
 		stayed[name] = true
 	}
 	want := strings.Fields(`
-		Bus.Stamp BusGPU.Address BusGPU.Driver Call.Name Device.VBIOS DeviceName.Instance DeviceName.Minor DeviceName.ProfileID DeviceName.Start
-		Driver.Advice Driver.CUDAVersion Driver.NVMLVersion Driver.Version Driver.Warning FailedCall.Name FailedStart.Address
+		Bus.Stamp Bus.UsableMinors BusGPU.Address BusGPU.Driver BusSwitch.Address BusSwitch.Driver Call.Name Device.VBIOS DeviceLine.Address
+		DeviceName.Instance DeviceName.Minor DeviceName.ProfileID DeviceName.Start
+		Driver.Advice Driver.CUDAVersion Driver.Excluded Driver.NVMLVersion Driver.Version Driver.Warning FailedCall.Name
 		Failure.Advice Failure.What Fault.Fix GresCount.Type GresFile.Instance GresFile.Minor Identity.Minor Identity.Name Identity.PCIBusID Instance.Profile
 		Inventory.Brand Inventory.ECCInforom Inventory.InforomImage Inventory.OEMInforom Inventory.PowerInforom JobCgroup.Kind
-		JobNote.Name Observation.Backend Owner.Kind XidKind.Address XidKind.Instance		`)
+		JobNote.Name Observation.Backend Owner.Kind RDMAAdapter.Address RDMAPort.Counters RDMAPort.State XidKind.Address XidKind.Instance		`)
 	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(stayed))); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}

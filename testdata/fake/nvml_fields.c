@@ -1,7 +1,7 @@
 /* The fake NVML: field values, NVLink, the fabric and GPM. */
 #include "nvml_fake.h"
 
-enum scope { CARD, LINK_STATE, LINK, LINK_4, LINK_5 };
+enum scope { CARD, LINK_STATE, LINK, LINK_4, LINK_5, LINK_RATE };
 
 static const struct { unsigned id; const char *key; int since; enum scope scope; bool narrow; } fields[] = {
 	{ 3, "ecc_corrected_volatile" }, { 4, "ecc_uncorrected_volatile" }, { 5, "ecc_corrected" }, { 6, "ecc_uncorrected" },
@@ -17,6 +17,7 @@ static const struct { unsigned id; const char *key; int since; enum scope scope;
 	{ 161, "link_replays", 520, LINK_4 }, { 162, "link_recoveries", 520, LINK_4 }, { 163, "link_crc", 520, LINK_4 },
 	{ 165, NULL, 550, LINK_STATE, .narrow = true },
 	{ 208, "link_packet_errors", 570, LINK_5 }, { 215, "link_recoveries", 570, LINK_5 },
+	{ 220, "link_ber", 570, LINK_RATE },
 	{ 230, "recovery", 565, .narrow = true },
 	{ 269, "time_sw_thermal_ns", 575 }, { 270, "time_hw_thermal_ns", 575 }, { 271, "time_brake_ns", 575 },
 };
@@ -56,7 +57,7 @@ static nvmlReturn_t field_value(int gpu, int major, bool nvlink5, nvmlFieldValue
 			return NVML_ERROR_NOT_SUPPORTED;
 		if (fields[i].scope == LINK_STATE)
 			return link_state(gpu, v->scopeId, &v->value.uiVal);
-		if (fields[i].scope != CARD)
+		if (fields[i].scope != CARD && fields[i].scope != LINK_RATE)
 			return link_value(gpu, fields[i].key, v->scopeId, &v->value.ullVal);
 		return fields[i].narrow ? put32(gpu, fields[i].key, &v->value.uiVal) : put64(gpu, fields[i].key, 1, &v->value.ullVal);
 	}
@@ -108,8 +109,13 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *any)
 {
 	ENTER(gpu_of(device));
-	nvmlGpuFabricInfo_v2_t *out = (nvmlGpuFabricInfo_v2_t *)any;
-	return out->version == nvmlGpuFabricInfo_v2 ? fabric(gpu, &out->state, &out->status) : NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+	nvmlGpuFabricInfo_v3_t *out = (nvmlGpuFabricInfo_v3_t *)any; /* version 2 is the same without the summary */
+	if (out->version == nvmlGpuFabricInfo_v3 && !before(580, 0))
+		out->healthSummary = number_or(gpu, "fabric_summary", 0);
+	else if (out->version != nvmlGpuFabricInfo_v2)
+		return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+	out->healthMask = number_or(gpu, "fabric_health", 0);
+	return fabric(gpu, &out->state, &out->status);
 }
 
 struct nvmlGpmSample_st { int gpu; unsigned divisor; long long at; };

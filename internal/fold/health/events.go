@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/xid"
 	"gpu-textfile-collector/internal/model"
 )
@@ -44,7 +45,8 @@ type Event struct {
 	PID      int      `json:"pid,omitzero"`
 	Detail   string   `json:"detail,omitzero"`
 	Line     string   `json:"line,omitzero"`
-	// Also names the other problems that are part of the fault that starts. They get no events of their own.
+	// Also names what else is part of the same fault, and has no events of its own: other problems, or
+	// for an Xid those that only follow it, as in "xid:154".
 	Also []string `json:"also,omitzero"`
 
 	Host     string `json:"host,omitzero"`
@@ -77,59 +79,130 @@ type User struct {
 
 // Device names the GPU or adapter as every message does. It is "host" for an event of the whole host.
 func (e *Event) Device() string {
-	switch {
-	case e.Adapter != "":
-		return "adapter " + e.Adapter + " (" + e.Address + ")"
-	case e.Kind == LoggedSXid:
+	if e.Kind == LoggedSXid {
 		return "NVSwitch " + e.Address
-	case e.Index != "" || e.Address != "" || e.UUID != "":
-		return model.GPUName(e.Index, cmp.Or(e.Address, e.UUID))
+	}
+	return Subject{UUID: e.UUID, Address: e.Address, Index: e.Index, Adapter: e.Adapter}.Name()
+}
+
+// A Priority says how well an event is kept. A storm of events never pushes out those of a higher one.
+type Priority int
+
+// The priorities.
+const (
+	// Routine events are those that any program can cause.
+	Routine Priority = iota
+	Notable
+	Grave
+)
+
+// Priority returns the event's.
+func (e *Event) Priority() Priority {
+	switch {
+	case e.Severity == Critical || e.Class == xid.Hardware || e.Kind == Swapped:
+		return Grave
+	case e.Class == xid.Application || e.Xid == xid.TornDown:
+		return Routine
 	default:
-		return "host"
+		return Notable
 	}
 }
 
-// Grave reports whether the event is one that a storm of lesser ones must not push out.
-func (e *Event) Grave() bool { return e.Severity == Critical || e.Class == xid.Hardware }
-
-func (j *judge) note(e Event) {
-	c := j.Memory.cardOf(Subject{UUID: e.UUID, Address: e.Address})
-	e.Host, e.Model, e.Serial, e.UUID = j.Hostname, c.Model, c.Serial, cmp.Or(e.UUID, c.UUID)
+// record completes an event with its time and its subject, and queues it.
+func (j *judge) record(s Subject, e Event) {
 	if e.Time.IsZero() {
 		e.Time = j.Date
 	}
 	e.Time = e.Time.UTC().Truncate(time.Millisecond)
-	if e.UUID != "" && e.Kind != Ended {
-		e.Users = j.Users(e.UUID)
-		if i := slices.IndexFunc(e.Users, func(u User) bool { return u.PID == e.PID }); i > 0 && e.PID != 0 {
-			e.Users[0], e.Users[i] = e.Users[i], e.Users[0]
-		}
-		e.Users = e.Users[:min(len(e.Users), maxUsers)]
+	e.Host = j.Hostname
+	e.Address = s.Address
+	e.Adapter = s.Adapter
+	e.Driver = j.Snapshot.Driver.Version
+	if s.Adapter == "" && !s.IsHost() {
+		j.describeGPU(s, &e)
 	}
-	if j.Pending = append(j.Pending, e); len(j.Pending) > maxPending {
-		oldest := max(0, slices.IndexFunc(j.Pending, func(e Event) bool { return !e.Grave() }))
+
+	j.Pending = append(j.Pending, e)
+	if len(j.Pending) > maxPending {
+		lowest := slices.MinFunc(j.Pending, func(a, b Event) int { return int(a.Priority() - b.Priority()) })
+		oldest := slices.IndexFunc(j.Pending, func(e Event) bool { return e.Priority() == lowest.Priority() })
 		j.Pending = slices.Delete(j.Pending, oldest, oldest+1)
 	}
 }
 
-func (j *judge) noteXids() {
-	var errors []xid.Error
-	places := map[xid.Key]int{}
-	for _, e := range j.Xids.New {
-		if at, merged := places[e.Key]; merged {
-			errors[at].Count += e.Count
-			errors[at].PID, errors[at].Instance = 0, ""
-			continue
-		}
-		if len(errors) >= detailedXids {
-			places[e.Key] = len(errors)
-		}
-		errors = append(errors, e)
+func (j *judge) describeGPU(s Subject, e *Event) {
+	card := j.cardOf(s)
+	g := j.gpuOf(s)
+	e.UUID = cmp.Or(s.UUID, card.UUID)
+	e.Model = cmp.Or(e.Model, card.Model)
+	if e.Kind != Swapped {
+		e.Serial = card.Serial
 	}
-	for _, x := range errors {
+	e.Index = g.Index
+	e.VBIOS = g.dev.VBIOS
+	e.Errors = errorCounts(g.dev)
+	if !g.answers() && e.Errors == nil {
+		e.Errors = g.trend.Errors
+	}
+	if e.Kind == Ended || e.Kind == Swapped {
+		return
+	}
+	users := j.usersOf(s)
+	if i := slices.IndexFunc(users, func(u User) bool { return u.PID == e.PID }); i > 0 && e.PID != 0 {
+		culprit := users[i]
+		users = slices.Insert(slices.Delete(users, i, i+1), 0, culprit)
+	}
+	e.Users = users[:min(len(users), maxUsers)]
+}
+
+func (j *judge) usersOf(s Subject) []User {
+	if s.UUID == "" {
+		return nil
+	}
+	return j.Users(s.UUID)
+}
+
+// errorCounts returns those that a vendor asks for and that are above 0, or nil.
+func errorCounts(dev *backend.Device) map[string]uint64 {
+	counts := map[string]uint64{}
+	for name, reading := range map[string]backend.Reading{
+		"ecc_corrected":               dev.Readings[backend.ECCCorrected],
+		"ecc_uncorrected":             dev.Readings[backend.ECCUncorrected],
+		"ecc_uncorrected_volatile":    dev.Readings[backend.ECCVolatileUncorrected],
+		"remapped_rows_correctable":   dev.Readings[backend.RemappedCorrectable],
+		"remapped_rows_uncorrectable": dev.Readings[backend.RemappedUncorrectable],
+		"retired_pages_single_bit":    dev.Readings[backend.RetiredSingleBit],
+		"retired_pages_double_bit":    dev.Readings[backend.RetiredDoubleBit],
+		"pcie_replays":                dev.Readings[backend.PCIeReplays],
+		"nvlink_errors":               linkErrors(dev),
+	} {
+		if reading.OK() && reading.Value > 0 {
+			counts[name] = uint64(reading.Value)
+		}
+	}
+	if len(counts) == 0 {
+		return nil
+	}
+	return counts
+}
+
+func (j *judge) recordStart(id string, f Fault) {
+	e := Event{ID: id, Kind: Started, Problem: f.Name, Severity: f.Severity, Action: f.Action, Detail: f.Detail, Line: f.Line, Also: f.AlsoNames()}
+	j.record(f.Subject, e)
+}
+
+func (j *judge) recordEnd(open Open, why string) {
+	if !open.Unrecorded {
+		j.record(open.Subject, Event{ID: open.ID + "/end", Kind: Ended, Problem: open.Name, Severity: open.Severity, Detail: why})
+	}
+}
+
+func (j *judge) recordXids() {
+	errors, followers := splitFollowers(mergeStorm(j.Xids.New))
+	for i, x := range errors {
 		e := Event{
-			ID: fmt.Sprintf("%s/%d", j.BootID, x.Sequence), Kind: LoggedXid, UUID: x.GPU, Address: x.Address, Instance: x.Instance,
-			Xid: x.Code, Class: x.Class, Count: x.Count, PID: x.PID, Detail: x.Meaning(), Line: x.Line,
+			ID: fmt.Sprintf("%s/%d", j.BootID, x.Sequence), Kind: LoggedXid, Instance: x.Instance,
+			Xid: x.Code, Class: x.Class, Count: x.Count, PID: x.PID, Detail: x.Meaning(), Line: x.Line, Also: followers[i],
 		}
 		if x.Switch {
 			e.Kind = LoggedSXid
@@ -137,51 +210,45 @@ func (j *judge) noteXids() {
 		if x.Date > 0 {
 			e.Time = time.UnixMilli(int64(x.Date*1000 + 0.5))
 		}
-		j.note(e)
+		j.record(Subject{UUID: x.GPU, Address: x.Address}, e)
 	}
 }
 
-// noteRestart ends the problems of an earlier boot. One that is still there starts again.
-func (j *judge) noteRestart() {
-	for _, o := range j.Memory.Open {
-		if !o.in(j.BootID) {
-			j.noteEnd(o, "the host restarted")
-		}
-	}
-	j.Memory.Open = slices.DeleteFunc(j.Memory.Open, func(o Open) bool { return !o.in(j.BootID) })
-	j.Memory.BootID = j.BootID
-}
-
-// noteChanges compares the problems with the open ones. One that gets another severity or action ends and starts.
-func (j *judge) noteChanges(problems, acknowledged []Problem) {
-	var open []Open
-	for _, o := range j.Memory.Open {
-		same := func(p Problem) bool { return p.key() == o.key() }
-		i := slices.IndexFunc(problems, same)
-		switch {
-		case i >= 0 && problems[i].Severity == o.Severity && problems[i].Action == o.Action, i < 0 && j.unknown[o.key()]:
-			open = append(open, o)
-		case i >= 0:
-			j.noteEnd(o, "it changed")
-		case slices.ContainsFunc(acknowledged, same):
-			j.noteEnd(o, "acknowledged")
-		default:
-			j.noteEnd(o, "")
-		}
-	}
-	for _, p := range problems {
-		if findOpen(open, p.key()) >= 0 {
+// mergeStorm keeps the first Xids of a cycle apart, and adds up the rest by their code.
+func mergeStorm(all []xid.Error) (merged []xid.Error) {
+	positions := map[xid.Key]int{}
+	for _, e := range all {
+		if at, seen := positions[e.Key]; seen {
+			merged[at].Count += e.Count
+			merged[at].PID = 0
+			merged[at].Instance = ""
 			continue
 		}
-		id := fmt.Sprintf("%s/%d/%s", j.BootID, j.Uptime, p.key())
-		j.note(Event{ID: id, Kind: Started, Problem: p.Name, Severity: p.Severity, Action: p.Action,
-			Detail: p.Detail, Line: p.Line, UUID: p.UUID, Address: p.Address})
-		p.Line, p.Reason = "", "" // they are not saved
-		open = append(open, Open{id, p})
+		if len(merged) >= detailedXids {
+			positions[e.Key] = len(merged)
+		}
+		merged = append(merged, e)
 	}
-	j.Memory.Open = open
+	return merged
 }
 
-func (j *judge) noteEnd(o Open, why string) {
-	j.note(Event{ID: o.ID + "/end", Kind: Ended, Problem: o.Name, Severity: o.Severity, Detail: why, UUID: o.UUID, Address: o.Address})
+// splitFollowers takes out the Xids that only follow a grave one: the teardown of its GPU's work,
+// and the new recovery action, which every GPU logs. It returns their names by the position of that one.
+func splitFollowers(all []xid.Error) (rest []xid.Error, followers map[int][]string) {
+	follows := func(e, cause xid.Error) bool {
+		tornDown := e.Code == xid.TornDown && e.Address == cause.Address
+		return cause.Remedy() != xid.Nothing && !e.Switch && (tornDown || e.Code == xid.RecoveryActionChanged)
+	}
+	causeOf := func(list []xid.Error, e xid.Error) int {
+		return slices.IndexFunc(list, func(cause xid.Error) bool { return follows(e, cause) })
+	}
+	rest = slices.DeleteFunc(slices.Clone(all), func(e xid.Error) bool { return causeOf(all, e) >= 0 })
+	followers = map[int][]string{}
+	for _, e := range all {
+		name := fmt.Sprint(xidPrefix, e.Code)
+		if at := causeOf(rest, e); at >= 0 && !slices.Contains(followers[at], name) {
+			followers[at] = append(followers[at], name)
+		}
+	}
+	return rest, followers
 }

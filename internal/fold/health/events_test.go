@@ -19,10 +19,10 @@ func TestEventsTellTheStoryOnce(t *testing.T) {
 	}
 	working := *h.gpu()
 	step(does())
-	step(does(logs(13, 48), sets(backend.RemapPending, 1)), "xid 13 x1", "xid 48 x1", "start xid", "start row_remap_pending")
-	// That the GPU cannot be asked ends none of its problems.
-	step(does(logs(79), func(h *host) { h.fail(backend.Lost) }), "xid 79 x1", "end xid it changed", "start gpu_down", "start xid")
-	step(func(h *host) { *h.gpu() = working }, "end row_remap_pending", "end gpu_down")
+	// What a fault's action also fixes has no events of its own, unless it is left over.
+	step(does(logs(13, 48, 45), sets(backend.RemapPending, 1)), "xid 13 x1", "xid 48 x1", "start xid")
+	step(does(logs(79, 154), func(h *host) { h.fail(backend.Lost) }), "xid 79 x1", "end xid it changed", "start gpu_down")
+	step(func(h *host) { *h.gpu() = working }, "end gpu_down", "start xid")
 	step(func(h *host) { h.acknowledge("1") }, "end xid acknowledged")
 	step(sets(backend.RemapFailed, 1), "start row_remap_failed")
 	step((*host).forgetState)

@@ -1,153 +1,71 @@
 package health
 
-import (
-	"fmt"
-	"slices"
-	"strings"
+import "slices"
 
-	"gpu-textfile-collector/backend"
-	"gpu-textfile-collector/internal/fold/xid"
-	"gpu-textfile-collector/internal/observed"
-)
-
-// The rules on errors that the driver reports: in the kernel log, and of the GPU's memory.
-
-const adviseReboot = "drain the host, run `nvidia-bug-report.sh`, and reboot"
-
-func (g *gpu) adviseReset() string {
-	if g.Index == "" || g.ID() == "" {
-		return adviseReboot
-	}
-	return fmt.Sprintf("drain the GPU, then run `nvidia-smi --gpu-reset -i %s` or reboot", g.ID())
+// A Fault is a problem, with the others that its action also fixes. A GPU that falls off the bus
+// is down, logs an Xid, and takes its peers' links with it: that is one fault.
+type Fault struct {
+	Problem
+	Also []Problem
 }
 
-func recoveryRequested(_ *judge, g *gpu) finding {
-	r := g.dev.Readings[backend.RecoveryAction]
-	if !r.OK() || r.Value == 0 {
-		return g.otherwise(backend.RecoveryAction)
+// Faults groups problems. The faults are in the order of their leading problems.
+func Faults(problems []Problem) []Fault {
+	if len(problems) == 0 {
+		return nil
 	}
-	switch r.Value {
-	case 1, 4, 6:
-		return found(Reset, "the driver asks for a reset", g.adviseReset())
-	case 2, 7:
-		return found(Reboot, "the driver asks for a reboot", adviseReboot)
-	case 3:
-		return found(Inspect, "the driver asks to drain peer-to-peer traffic", "end the jobs that span GPUs; the driver then says whether it needs a reset")
-	case 5:
-		return found(Inspect, "the driver asks to recover the IMEX domain", "check `systemctl status nvidia-imex` on the hosts of the domain")
-	default:
-		return found(Inspect, fmt.Sprintf("the driver asks for recovery action %v", r.Value), "see GPU Recovery Action in `nvidia-smi -q`")
-	}
-}
-
-func switchXids(j *judge) finding {
-	return j.xids(nil, func(c xid.Count) bool { return c.Switch })
-}
-
-func gpuXids(j *judge, g *gpu) finding {
-	return j.xids(g, func(c xid.Count) bool {
-		dev := xid.GPUAt(j.Devices, c.Address)
-		return !c.Switch && (dev == g.dev || dev == nil && c.Address == g.Address)
+	rules := allRules()
+	position := func(p Problem) int { return slices.IndexFunc(rules, func(r rule) bool { return r.name == p.Name }) }
+	byUrgency := slices.Clone(problems)
+	slices.SortStableFunc(byUrgency, func(a, b Problem) int {
+		if urgency := compareUrgency(b, a); urgency != 0 {
+			return urgency
+		}
+		if a.IsHost() != b.IsHost() { // a device says more than the host
+			return len(b.Subject.key()) - len(a.Subject.key())
+		}
+		return position(a) - position(b)
 	})
-}
 
-// xids makes one problem of the errors that ask for something, with the largest remedy.
-func (j *judge) xids(g *gpu, belongs func(xid.Count) bool) finding {
-	var grave []xid.Count
-	for _, c := range j.Xids.Counts {
-		if c.Class == xid.Hardware && c.Remedy() != xid.Nothing && belongs(c) && c.Since(j.Memory.mark(logMark(g))) {
-			grave = append(grave, c)
-		}
-	}
-	if len(grave) == 0 {
-		return finding{unknown: j.Failures.Of(observed.FromKernelLog)}
-	}
-	slices.SortStableFunc(grave, func(a, b xid.Count) int { return int(b.Remedy() - a.Remedy()) })
-	var parts []string
-	for _, c := range grave[:min(len(grave), 5)] {
-		if c.Switch {
-			parts = append(parts, fmt.Sprintf("SXid %d at %s (%s)", c.Code, c.Address, c.Meaning()))
+	var faults []Fault
+	for _, p := range byUrgency {
+		r := ruleNamed(rules, p.Name)
+		if fault := find(faults, func(f Fault) bool { return explains(f.Problem, p, r) }); fault != nil {
+			fault.Also = append(fault.Also, p)
 		} else {
-			parts = append(parts, fmt.Sprintf("Xid %d (%s)", c.Code, c.Meaning()))
+			faults = append(faults, Fault{Problem: p})
 		}
 	}
-	f := found(Reboot, "the kernel log has "+strings.Join(parts, ", "), adviseReboot)
-	switch grave[0].Remedy() {
-	case xid.Reset:
-		f.Action, f.Advice = Reset, g.adviseReset()
-	case xid.CheckCables:
-		f.Action, f.Advice = Inspect, "power the host off, and check the card's power cables"
-	}
-	if i := slices.IndexFunc(j.Xids.New, func(e xid.Error) bool { return e.Key == grave[0].Key }); i >= 0 {
-		f.Line = j.Xids.New[i].Line
-	}
-	return f.fromHistory()
+	slices.SortFunc(faults, func(a, b Fault) int { return slices.Index(problems, a.Problem) - slices.Index(problems, b.Problem) })
+	return faults
 }
 
-// logMark names how much of the kernel log is acknowledged for a GPU, or for the switches.
-func logMark(g *gpu) string {
-	if g == nil {
-		return "kernel_log"
+// explains reports whether a problem of a rule is part of the fault of another that is at least as urgent.
+func explains(lead, p Problem, r rule) bool {
+	if lead.Subject == p.Subject {
+		fixesDevice := lead.Severity == Critical && lead.Action != Inspect
+		sameRemedy := p.Action != Inspect && p.Action.rank() <= lead.Action.rank()
+		return fixesDevice && (sameRemedy || r.symptom)
 	}
-	return "kernel_log/" + g.Address
+	// A reset of one GPU does not fix another.
+	return slices.Contains(r.causedBy, lead.Name) && (lead.Action == Reboot || p.IsHost())
 }
 
-func forgetKernelLog(j *judge, g *gpu) {
-	j.Memory.setMark(logMark(g), max(j.Xids.Next, j.Memory.mark(logMark(g))))
+// AlsoNames returns the names of the fault's other problems, each once.
+func (f Fault) AlsoNames() (names []string) {
+	for _, p := range f.Also {
+		if p.Name != f.Name && !slices.Contains(names, p.Name) {
+			names = append(names, p.Name)
+		}
+	}
+	return names
 }
 
-// followECC keeps the lifetime count at which all was well. Without persistence mode the volatile
-// count is lost with the last client, and only a rise of the lifetime count shows its errors.
-func (g *gpu) followECC() {
-	lifetime, t := g.dev.Readings[backend.ECCUncorrected], &g.trend
-	forgetful := g.is(backend.PersistenceMode, 0)
-	switch {
-	case !lifetime.OK():
-	case !t.HasOldECC || lifetime.Value < t.OldECC:
-		t.OldECC, t.HasOldECC, t.ECCRose = lifetime.Value, true, false
-	case forgetful || t.ECCRose:
-		t.ECCRose = lifetime.Value > t.OldECC
-	case !g.dev.Readings[backend.PersistenceMode].Status.Broken():
-		t.OldECC = lifetime.Value
+// NextStep is the advice that ends all of the fault's problems.
+func (f Fault) NextStep() string {
+	needsAcknowledging := slices.ContainsFunc(f.Also, func(p Problem) bool { return p.FromHistory && p.Subject == f.Subject })
+	if f.Action == Reset && !f.FromHistory && needsAcknowledging {
+		return f.Advice + acknowledgeAdvice(f.Subject)
 	}
-}
-
-func uncorrectedECC(_ *judge, g *gpu) finding {
-	advice := func() string { return g.adviseReset() + "; restart its jobs, and replace it if this recurs" }
-	if r := g.dev.Readings[backend.ECCVolatileUncorrected]; r.OK() && r.Value > 0 {
-		return found(Reset, fmt.Sprintf("uncorrected memory errors since the driver was loaded: %.0f", r.Value), advice())
-	}
-	if r := g.dev.Readings[backend.ECCUncorrected]; r.OK() && r.Value > g.trend.OldECC {
-		return found(Reset, fmt.Sprintf("uncorrected memory errors in this boot: %.0f", r.Value-g.trend.OldECC), advice()).fromHistory()
-	}
-	if g.unfollowed && !g.is(backend.PersistenceMode, 1) {
-		return finding{unknown: true}
-	}
-	if g.is(backend.PersistenceMode, 0) {
-		return g.otherwise(backend.ECCVolatileUncorrected, backend.ECCUncorrected)
-	}
-	return g.otherwise(backend.ECCVolatileUncorrected)
-}
-
-func forgetLifetimeECC(_ *judge, g *gpu) {
-	g.trend.HasOldECC = false
-	g.followECC()
-}
-
-func rowRemapFailed(_ *judge, g *gpu) finding {
-	if g.is(backend.RemapFailed, 1) {
-		return found(Replace, "a bad memory row could not be remapped", "drain the GPU, run `nvidia-bug-report.sh`, and ask the vendor to replace it")
-	}
-	return g.otherwise(backend.RemapFailed)
-}
-
-func rowRemapPending(_ *judge, g *gpu) finding {
-	switch {
-	case g.is(backend.RemapPending, 1):
-		return found(Reset, "a bad memory row waits to be remapped", g.adviseReset())
-	case g.is(backend.RetirementPending, 1):
-		return found(Reset, "a bad memory page waits to be retired", g.adviseReset())
-	default:
-		return g.otherwise(backend.RemapPending, backend.RetirementPending)
-	}
+	return f.Advice
 }

@@ -20,17 +20,23 @@ import (
 type host struct {
 	t *testing.T
 	observed.Observation
-	options health.Options
-	state   fold.State
-	view    *fold.View
+	interval time.Duration
+	options  health.Options
+	state    fold.State
+	view     *fold.View
 }
+
+// healthyFabric is a health mask in which every condition is false.
+const healthyFabric = 0x1aa
 
 func address(n int) string { return fmt.Sprintf("00000000:%02X:00.0", 0x3b+n) }
 
 func newHost(t *testing.T) *host {
 	h := &host{t: t}
-	h.BootID, h.Date = "boot", time.Unix(1_700_000_000, 0)
-	h.Consulted = observed.Sources{observed.FromBus, observed.FromKernelLog}
+	h.BootID = "boot"
+	h.Date = time.Unix(1_700_000_000, 0)
+	h.interval = 10 * time.Second
+	h.Consulted = health.Sources()
 	h.Bus.Stamp = "stamp"
 	h.plug(0)
 	h.plug(1)
@@ -39,14 +45,17 @@ func newHost(t *testing.T) *host {
 
 func (h *host) plug(n int) {
 	dev := backend.Device{
-		Identity: backend.Identity{UUID: fmt.Sprint("GPU-", n), Index: n, Minor: fmt.Sprint(n), PCIBusID: address(n)},
+		Identity: backend.Identity{UUID: fmt.Sprint("GPU-", n), Index: n, Minor: fmt.Sprint(n), PCIBusID: address(n), Name: "NVIDIA H100 80GB HBM3"},
 		Serial:   fmt.Sprint("serial", n), LinkStatus: backend.OK, Links: []backend.Link{{Up: backend.Value(1)}, {Up: backend.Value(1)}, {Up: backend.Value(0)}},
 	}
 	for field, value := range map[backend.Field]float64{
 		backend.PersistenceMode: 1, backend.GPUUtilization: 100, backend.PerformanceState: 0, backend.Power: 600_000, backend.PowerLimit: 700_000,
 		backend.RecoveryAction: 0, backend.ECCUncorrected: 4, backend.ECCVolatileUncorrected: 0, backend.RemapFailed: 0, backend.RemapPending: 0,
 		backend.RetirementPending: 0, backend.ClockEvents: 0, backend.FabricState: 3, backend.MIGMode: 0,
-		backend.PCIeGeneration: 4, backend.PCIeWidth: 8, backend.PCIeGenerationMax: 5, backend.PCIeWidthMax: 16,
+		backend.PCIeGeneration: 4, backend.PCIeWidth: 8, backend.PCIeGenerationMax: 5, backend.PCIeWidthMax: 16, backend.PCIeReplays: 0,
+		backend.SMClock: 1980, backend.SMClockMax: 1980, backend.ECCMode: 1, backend.FabricHealth: healthyFabric,
+		backend.RetiredSingleBit: 0, backend.RetiredDoubleBit: 0, backend.SRAMThresholdExceeded: 0, backend.MemoryUnrepairable: 0,
+		backend.ChannelRepairPending: 0, backend.TPCRepairPending: 0, backend.BanksWithoutSpareRows: 0, backend.InforomCorrupt: 0,
 	} {
 		dev.Readings[field] = backend.Value(value)
 	}
@@ -101,19 +110,40 @@ func throughJSON[T any](t *testing.T, value T) (decoded T) {
 	return decoded
 }
 
-// cycles runs that many, 10 s apart, with the state saved between them.
+// cycles runs that many, with the state saved between them.
 func (h *host) cycles(n int) {
 	h.t.Helper()
 	for range n {
-		h.Uptime, h.Date = h.Uptime+10*time.Second, h.Date.Add(10*time.Second)
+		h.Uptime += h.interval
+		h.Date = h.Date.Add(h.interval)
 		o, before := h.Observation, throughJSON(h.t, h.state)
 		o.Bus.GPUs = slices.Clone(o.Bus.GPUs)
 		next, view := fold.Fold(h.state, &o, fold.Options{Health: h.options})
 		h.same(before.Health, throughJSON(h.t, h.state).Health)
 		h.state, h.view = throughJSON(h.t, next), view
-		h.KernelLog.Xids, h.KernelLog.FailedStarts = nil, nil
+		h.KernelLog = observed.KernelLog{Next: h.KernelLog.Next}
 	}
 }
+
+// minutes runs a cycle in each of that many.
+func (h *host) minutes(n int) {
+	h.t.Helper()
+	usual := h.interval
+	h.interval = time.Minute
+	h.cycles(n)
+	h.interval = usual
+}
+
+// cable adds an adapter whose port is active.
+func (h *host) cable(n int) {
+	h.RDMA = append(h.RDMA, observed.RDMAAdapter{
+		Name: fmt.Sprint("mlx5_", n), Address: address(0x10 + n),
+		Ports: []observed.RDMAPort{{Number: 1, State: "ACTIVE", Rate: 400, Counters: map[string]uint64{"link_downed": 7, "symbol_error": 9000}}},
+	})
+}
+
+// port is the one that tests break.
+func (h *host) port() *observed.RDMAPort { return &h.RDMA[0].Ports[0] }
 
 func (h *host) reboot() {
 	h.BootID += "+"
@@ -170,6 +200,9 @@ func (h *host) same(want, got any) {
 func shortName(s health.Subject) string {
 	if s.UUID != "" {
 		return strings.Replace(s.UUID, "-", " ", 1)
+	}
+	if s.Adapter != "" {
+		return s.Adapter
 	}
 	return s.Name()
 }

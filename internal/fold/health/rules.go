@@ -1,64 +1,111 @@
 package health
 
-import "slices"
+import (
+	"slices"
+
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/observed"
+)
 
 // A rule finds one problem.
 type rule struct {
 	name     string
 	severity Severity
-	// host judges the whole host, and gpu each GPU.
-	host func(*judge) finding
-	gpu  func(*judge, *gpu) finding
-	// forget drops the history that the problem rests on. Its GPU is nil for the host.
-	forget func(*judge, *gpu)
+
+	// fields and sources are what the rule decides by. While one of them cannot be read, the
+	// problem does not end. With all the fields or any source switched off, it is not judged.
+	fields  []backend.Field
+	sources observed.Sources
+	// alsoReads and topics are what else it takes from the driver.
+	alsoReads []backend.Field
+	topics    backend.Need
+
+	// host judges the whole host, gpu each GPU, and adapter each RDMA adapter.
+	host    func(*judge) finding
+	gpu     func(*judge, *gpu) finding
+	adapter func(*judge, *adapter) finding
+
+	// accept makes the present state the normal one, when a problem from history is acknowledged.
+	accept func(*judge, Subject)
+	// latches is set if only that or a reboot ends such a problem, since its evidence can get lost.
+	latches bool
+
+	// symptom is set if the problem does not say what is broken, so that any other on its subject may explain it.
+	symptom bool
+	// causedBy names the problems of other subjects that bring this one about.
+	causedBy []string
 }
 
-// The problems that others treat apart.
-const (
-	DriverDown = "driver_down"
-	GPUDown    = "gpu_down"
-)
-
-var rules = []rule{
-	{name: DriverDown, severity: Critical, host: driverDown},
-	{name: GPUDown, severity: Critical, gpu: gpuDown},
-	{name: "not_started", severity: Critical, gpu: notStarted, forget: forgetKernelLog},
-	{name: "too_few", severity: Critical, host: tooFew, forget: forgetCount},
-	{name: "row_remap_failed", severity: Critical, gpu: rowRemapFailed},
-	{name: "recovery_requested", severity: Critical, gpu: recoveryRequested},
-	{name: "xid", severity: Critical, host: switchXids, gpu: gpuXids, forget: forgetKernelLog},
-	{name: "uncorrected_ecc", severity: Critical, gpu: uncorrectedECC, forget: forgetLifetimeECC},
-	{name: "fabric_failed", severity: Critical, gpu: fabricFailed},
-	{name: "nvlink_down", severity: Critical, gpu: nvlinkDown, forget: forgetLinks},
-	{name: "row_remap_pending", severity: Warning, gpu: rowRemapPending},
-	{name: "power_brake", severity: Warning, gpu: powerBrake},
-	{name: "thermal_slowdown", severity: Warning, gpu: thermalSlowdown},
-	{name: "pcie_errors", severity: Warning, gpu: pcieErrors, forget: forgetPCIeErrors},
-	{name: "pcie_degraded", severity: Warning, gpu: pcieDegraded, forget: forgetBestLink},
+// allRules returns the rules. Of two equally urgent problems of one fault, the earlier names the fault.
+func allRules() []rule {
+	return slices.Concat(
+		presenceRules(), kernelLogRules(), memoryRules(), recoveryRules(), fabricRules(), nvlinkRules(),
+		slowdownRules(), pcieRules(), settingsRules(), rdmaRules(), recurringRules(),
+	)
 }
 
 // Names returns the name of every problem.
 func Names() (names []string) {
-	for _, r := range rules {
+	for _, r := range allRules() {
 		names = append(names, r.name)
 	}
 	return names
 }
 
-func ruleNamed(name string) rule {
-	return rules[slices.IndexFunc(rules, func(r rule) bool { return r.name == name })]
+// Sources returns all that the verdict reads from the host.
+func Sources() observed.Sources {
+	sources := observed.Sources{observed.FromBus, observed.FromHistory, observed.FromSavedState}
+	for _, r := range allRules() {
+		for _, source := range r.sources {
+			if !sources.Has(source) {
+				sources = append(sources, source)
+			}
+		}
+	}
+	return sources
 }
 
-// A finding is a rule's answer: no problem if it is empty. The rule's name and severity, and the
-// subject, are filled in later.
+// Need returns the driver's topics that hold all that the verdict reads.
+func Need() (need backend.Need) {
+	for _, r := range allRules() {
+		need |= r.topics
+		for _, field := range slices.Concat(r.fields, r.alsoReads) {
+			need |= field.Need()
+		}
+	}
+	return need
+}
+
+// ruleNamed returns an empty rule for a problem that only a later release knows.
+func ruleNamed(rules []rule, name string) rule {
+	if i := slices.IndexFunc(rules, func(r rule) bool { return r.name == name }); i >= 0 {
+		return rules[i]
+	}
+	return rule{}
+}
+
+// A finding is a rule's answer: no problem if it is empty. The subject, and the rule's name and
+// severity, are filled in later.
 type finding struct {
 	Problem
-	// unknown is set if what the rule needs could not be read. That ends no problem.
+	// unknown is set if the rule cannot tell, or not yet. A problem that is open then stays as it is.
 	unknown bool
 }
 
-func found(action Action, detail, advice string) finding {
-	return finding{Problem: Problem{Action: action, Detail: detail, Advice: advice}}
+func found(action Action, cause, advice string) finding {
+	return finding{Problem: Problem{Action: action, Cause: cause, Detail: cause, Advice: advice}}
+}
+
+func (f finding) isProblem() bool { return f.Action != "" }
+
+func (f finding) withDetail(detail string) finding {
+	f.Detail = detail
+	return f
+}
+
+func (f finding) withSeverity(severity Severity) finding {
+	f.Severity = severity
+	return f
 }
 
 func (f finding) fromHistory() finding {

@@ -11,33 +11,22 @@ import (
 // restTime is how long an idle GPU is left alone. The driver suspends one well within it.
 const restTime = time.Minute
 
-// WithBus returns the state with an observation's bus, or with the last one if it could not be
-// read. It notes which GPUs were found idle and may now fall asleep.
-func (s State) WithBus(o *observed.Observation) State {
-	if !o.Failures.Of(observed.FromBus) {
-		s.Bus = o.Bus
-	}
-	var idleAt map[string]time.Duration
+// idleTimes returns when each GPU that may fall asleep was last read and found idle.
+func (s State) idleTimes(o *observed.Observation) map[string]time.Duration {
+	times := map[string]time.Duration{}
 	for _, g := range s.Bus.GPUs {
 		// Once it has slept, only work wakes it, and that is to be read at once.
 		if !g.MaySleep || g.Suspended {
 			continue
 		}
-		at := s.IdleAt[g.Address]
-		if i := slices.IndexFunc(o.Snapshot.Devices, func(dev backend.Device) bool { return dev.PCIBusID == g.Address && !dev.Asleep }); i >= 0 {
-			if at = 0; idle(&o.Snapshot.Devices[i]) {
-				at = o.Uptime
-			}
-		}
-		if at > 0 {
-			if idleAt == nil {
-				idleAt = map[string]time.Duration{}
-			}
-			idleAt[g.Address] = at
+		dev := find(o.Snapshot.Devices, func(dev backend.Device) bool { return dev.PCIBusID == g.Address && !dev.Asleep })
+		if dev == nil && s.IdleAt[g.Address] > 0 {
+			times[g.Address] = s.IdleAt[g.Address]
+		} else if dev != nil && idle(dev) {
+			times[g.Address] = o.Uptime
 		}
 	}
-	s.IdleAt = idleAt
-	return s
+	return times
 }
 
 // idle reports whether nothing but our reading keeps a GPU awake. A display server does not.

@@ -1,149 +1,107 @@
 package health
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/observed"
 )
 
-// State is what the verdict carries from cycle to cycle in one boot.
+// State is what the verdict carries from cycle to cycle in one boot. Times are on the boot clock.
 type State struct {
 	// Bus is as it was last read.
 	Bus    observed.Bus     `json:"bus,omitzero"`
-	Trends map[string]Trend `json:"trends,omitzero"` // by UUID
+	Trends map[string]Trend `json:"trends,omitempty"` // by UUID
+	// Spans holds how long conditions have lasted, and Counters how error counts have risen.
+	Spans    map[string]model.Interval `json:"spans,omitempty"`
+	Counters map[string]Counter        `json:"counters,omitempty"`
+	// Modes says, by address, whether a GPU is whole, partitioned or given away. ModeChangedAt is when one last changed.
+	Modes         map[string]string `json:"modes,omitempty"`
+	ModeChangedAt time.Duration     `json:"mode_changed_at,omitzero"`
 	// IdleAt holds, by address, when a GPU that may sleep was read and found idle.
-	IdleAt map[string]time.Duration `json:"idle_at,omitzero"`
+	IdleAt map[string]time.Duration `json:"idle_at,omitempty"`
+	// UsersAtStart says, by an open problem's id, who was on its GPU. It is not in Memory, which anyone may read.
+	UsersAtStart map[string]string `json:"users_at_start,omitempty"`
 
 	Memory Memory `json:"memory,omitzero"`
-	// Recalled is set once Memory includes what the data folder had. Unstored is set while the
-	// folder lacks a change to it.
+	// Recalled is set once Memory includes what the data directory had. Unstored is set while the
+	// directory lacks a change to it.
 	Recalled bool `json:"recalled,omitzero"`
 	Unstored bool `json:"unstored,omitzero"`
-	// Pending holds the events that may not be in the data folder yet.
+	// JudgedByOthers is set if the recalled memory came from runs of this boot whose state is not this one.
+	JudgedByOthers bool `json:"judged_by_others,omitzero"`
+	// Pending holds the events that may not be in the data directory yet.
 	Pending []Event `json:"pending,omitzero"`
 }
 
-// A Trend is what one GPU has shown in this boot. Times are on the boot clock.
+// A Trend is what one GPU has shown in this boot.
 type Trend struct {
 	// Links has a bit for each NVLink that was up.
 	Links uint64 `json:"links,omitzero"`
-	// Withdrawn is how many GPUs were partitioned or given away then. When that rises, links may go down until SettledAt.
-	Withdrawn int           `json:"withdrawn,omitzero"`
-	SettledAt time.Duration `json:"settled_at,omitzero"`
-	// HotSince and HotAt are the first and last sight of the present thermal slowdown.
-	HotSince time.Duration `json:"hot_since,omitzero"`
-	HotAt    time.Duration `json:"hot_at,omitzero"`
 	// Slow counts the readings under load in a row whose PCIe link was below the best. SlowLink is the last.
 	Slow     int  `json:"slow,omitzero"`
 	SlowLink Link `json:"slow_link,omitzero"`
-	// OldECC is the part of the lifetime count of uncorrected errors that is no news, if HasOldECC.
+	// OldECC is the part of the lifetime count of uncorrected errors that is no problem, if HasOldECC.
 	OldECC    float64 `json:"old_ecc,omitzero"`
 	HasOldECC bool    `json:"has_old_ecc,omitzero"`
 	// ECCRose is set once a rise above OldECC has been seen without persistence mode.
 	ECCRose bool `json:"ecc_rose,omitzero"`
+	// Errors are the error counts when it last answered.
+	Errors map[string]uint64 `json:"errors,omitempty"`
 }
 
-// A Link is a state of a PCIe link.
-type Link struct {
-	Generation int `json:"generation"`
-	Width      int `json:"width"`
-}
-
-// Memory is what outlives a reboot. It changes only when something happens.
-type Memory struct {
-	// Count is the most GPUs that the host has had, unless fewer were acknowledged.
-	Count int    `json:"count,omitzero"`
-	Cards []Card `json:"cards,omitzero"`
-
-	// BootID names the boot that Marks belong to.
-	BootID string `json:"boot_id,omitzero"`
-	Open   []Open `json:"open,omitzero"`
-	Marks  []Mark `json:"marks,omitzero"`
-}
-
-// A Card is a GPU in its slot.
-type Card struct {
-	UUID    string `json:"uuid"`
-	Address string `json:"pci_bus_id,omitzero"`
-	Model   string `json:"model,omitzero"`
-	Serial  string `json:"serial,omitzero"`
-	Best    Link   `json:"best_link,omitzero"`
-}
-
-// An Open is a problem whose start is an event, and whose end is not yet.
-type Open struct {
-	ID string `json:"id"`
-	Problem
-}
-
-// A Mark says how much of a rising number the operator has acknowledged.
-type Mark struct {
-	Of   string `json:"of"`
-	UpTo uint64 `json:"up_to"`
-}
-
-func (m Memory) clone() Memory {
-	m.Cards, m.Open, m.Marks = slices.Clone(m.Cards), slices.Clone(m.Open), slices.Clone(m.Marks)
-	return m
-}
-
-func (m Memory) equal(other Memory) bool {
-	return m.Count == other.Count && m.BootID == other.BootID &&
-		slices.Equal(m.Cards, other.Cards) && slices.Equal(m.Open, other.Open) && slices.Equal(m.Marks, other.Marks)
-}
-
-// card returns the card with a UUID, or nil.
-func (m *Memory) card(uuid string) *Card {
-	if i := slices.IndexFunc(m.Cards, func(c Card) bool { return c.UUID == uuid }); i >= 0 {
-		return &m.Cards[i]
-	}
-	return nil
-}
-
-// cardOf returns the subject's card or, for one with no UUID, the card that was at its address.
-func (m *Memory) cardOf(s Subject) Card {
-	for _, c := range m.Cards {
-		if s.UUID == c.UUID || s.UUID == "" && s.Address != "" && s.Address == c.Address {
-			return c
-		}
-	}
-	return Card{}
-}
-
-func (m *Memory) mark(of string) uint64 {
-	if i := slices.IndexFunc(m.Marks, func(mark Mark) bool { return mark.Of == of }); i >= 0 {
-		return m.Marks[i].UpTo
-	}
-	return 0
-}
-
-func (m *Memory) setMark(of string, upTo uint64) {
-	m.Marks = append(slices.DeleteFunc(m.Marks, func(mark Mark) bool { return mark.Of == of }), Mark{of, upTo})
-}
-
-// Recall returns the state with the data folder's memory. It is joined to that of this boot's
-// cycles, of which there are none unless the folder could not be read at first.
-func (s State) Recall(stored Memory, bootID string) State {
-	own, m := s.Memory.clone(), stored.clone()
-	if m.BootID != bootID {
-		m.BootID, m.Marks = bootID, nil
-	}
-	m.Count, m.Marks = max(m.Count, own.Count), append(own.Marks, m.Marks...)
-	m.Open = slices.Concat(own.Open, slices.DeleteFunc(m.Open, func(o Open) bool { return o.in(bootID) && findOpen(own.Open, o.key()) >= 0 }))
-	for _, c := range own.Cards {
-		if m.card(c.UUID) == nil {
-			m.Cards = append(m.Cards, c)
-		}
-	}
-	s.Memory, s.Recalled, s.Unstored = m, true, !m.equal(stored)
+// clone returns a state that can be changed.
+func (s State) clone() State {
+	s.Trends = cloneMap(s.Trends)
+	s.Spans = cloneMap(s.Spans)
+	s.Counters = cloneMap(s.Counters)
+	s.Modes = cloneMap(s.Modes)
+	s.Memory = s.Memory.clone()
+	s.Pending = slices.Clone(s.Pending)
 	return s
 }
 
-// in reports whether the problem started in a boot.
-func (o Open) in(bootID string) bool { return strings.HasPrefix(o.ID, bootID+"/") }
+// cloneMap never returns nil.
+func cloneMap[V any](m map[string]V) map[string]V {
+	clone := make(map[string]V, len(m))
+	maps.Copy(clone, m)
+	return clone
+}
 
-func findOpen(open []Open, key string) int {
-	return slices.IndexFunc(open, func(o Open) bool { return o.key() == key })
+// excludedDriver stands in for the driver of a GPU that NVIDIA's was told to leave alone.
+const excludedDriver = "excluded"
+
+// WithBus returns the state with an observation's bus, or with the last one if it could not be read.
+func (s State) WithBus(o *observed.Observation) State {
+	if !o.Failures.Of(observed.FromBus) {
+		s.Bus = withExclusions(o.Bus, o.Snapshot.Driver)
+	}
+	s.IdleAt = s.idleTimes(o)
+	return s
+}
+
+func withExclusions(bus observed.Bus, driver backend.Driver) observed.Bus {
+	bus.GPUs = slices.Clone(bus.GPUs)
+	for excluded := range strings.FieldsSeq(driver.Excluded) {
+		for i := range bus.GPUs {
+			if strings.EqualFold(bus.GPUs[i].Address, excluded) {
+				bus.GPUs[i].Driver = excludedDriver
+			}
+		}
+	}
+	return bus
+}
+
+// Recall returns the state with the data directory's memory. It is merged with that of this boot's
+// cycles, of which there are none unless the directory could not be read at first.
+func (s State) Recall(stored Memory, bootID string) State {
+	s.JudgedByOthers = stored.BootID == bootID
+	s.Memory = s.Memory.mergedWith(stored, bootID)
+	s.Recalled = true
+	s.Unstored = !s.Memory.equal(stored)
+	return s
 }

@@ -25,8 +25,19 @@ const (
 	CheckCables
 )
 
-// FellOffTheBus is the code of a GPU that is gone from PCIe.
-const FellOffTheBus = 79
+// Codes with a meaning outside the table.
+const (
+	// FellOffTheBus is the code of a GPU that is gone from PCIe.
+	FellOffTheBus = 79
+	// TornDown and RecoveryActionChanged follow other errors, and add nothing to them.
+	TornDown              = 45
+	RecoveryActionChanged = 154
+
+	// The SXids about heat. Only the first can be fatal.
+	switchOverheats    = 10004
+	switchCoolsDown    = 10005
+	switchHeatAllClear = 28002
+)
 
 // An entry describes some codes. The remedies are the first actions in NVIDIA's Xid catalogue.
 type entry struct {
@@ -49,11 +60,11 @@ var (
 		{[]int{60, 68, 82, 83, 84, 86, 88, 89, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 139}, Application, Nothing, "a program's video or image work failed"},
 		{[]int{43}, Application, Nothing, "a faulting program was stopped"},
 
-		{[]int{45}, Informational, Nothing, "work was torn down after an earlier error or a kill"},
+		{[]int{TornDown}, Informational, Nothing, "work was torn down after an earlier error or a kill"},
 		{[]int{63}, Informational, Nothing, "bad memory is marked, and is retired at the next reset"},
 		{[]int{92}, Informational, Nothing, "many memory errors were corrected"},
-		{[]int{154}, Informational, Nothing, "the driver changed the recovery action that it asks for"},
-		{[]int{171, 172}, Informational, Nothing, "where an uncorrectable memory error lay"},
+		{[]int{RecoveryActionChanged}, Informational, Nothing, "the driver changed the recovery action that it asks for"},
+		{[]int{171, 172}, Informational, Nothing, "the location of an uncorrectable memory error"},
 		{[]int{37, 38, 44, 66, 67, 93, 106, 107, 121, 137, 141, 152, 153, 157, 160, 161}, Informational, Nothing, "a notice that needs no action"},
 
 		{[]int{94}, Hardware, Nothing, "a memory error hit one program, which must be restarted"},
@@ -66,7 +77,7 @@ var (
 		{[]int{95}, Hardware, Reset, "a memory error hit every program"},
 		{[]int{109}, Hardware, Reset, "a switch between programs timed out"},
 		{[]int{110}, Hardware, Reset, "a security fault in the GPU"},
-		{[]int{119, 120}, Hardware, Reset, "the GSP firmware hung or failed"},
+		{[]int{119, 120, 175}, Hardware, Reset, "the GSP firmware hung or failed"},
 		{[]int{143}, Hardware, Reset, "the GPU failed to initialize"},
 		{[]int{156}, Hardware, Reset, "a part of the GPU was taken out of use"},
 		{[]int{158}, Hardware, Reset, "a fatal timeout in the GPU"},
@@ -79,8 +90,10 @@ var (
 // describe finds the entry for an error, which a line may have called not fatal.
 func describe(code int, ofSwitch, nonFatal bool) entry {
 	switch {
-	case ofSwitch && (code == 10004 || code == 10005):
-		return entry{class: Informational, meaning: "an NVSwitch began or ceased to slow down for heat"}
+	case ofSwitch && code == switchOverheats && !nonFatal:
+		return entry{class: Hardware, remedy: Reboot, meaning: "an NVSwitch overheated and shut down"}
+	case ofSwitch && slices.Contains([]int{switchOverheats, switchCoolsDown, switchHeatAllClear}, code):
+		return entry{class: Informational, meaning: "an NVSwitch started or stopped slowing down for heat"}
 	case ofSwitch && nonFatal:
 		return entry{class: Informational, meaning: "an NVSwitch error that is not fatal"}
 	case ofSwitch:
@@ -97,7 +110,11 @@ func describe(code int, ofSwitch, nonFatal bool) entry {
 }
 
 func keyOf(x observed.XidKind) Key {
-	return Key{Address: x.Address, Code: x.Code, Class: describe(x.Code, x.Switch, x.NonFatal).class, Switch: x.Switch}
+	nonFatal := x.NonFatal
+	if x.Switch && x.Code == switchOverheats {
+		nonFatal = !x.ShutsDown
+	}
+	return Key{Address: x.Address, Code: x.Code, Class: describe(x.Code, x.Switch, nonFatal).class, Switch: x.Switch}
 }
 
 func (k Key) entry() entry { return describe(k.Code, k.Switch, k.Class == Informational) }

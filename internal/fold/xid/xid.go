@@ -13,8 +13,8 @@ import (
 
 const (
 	// maxCounts bounds the distinct errors. Records beyond it count as lost.
-	maxCounts       = 4096
-	maxFailedStarts = 1024
+	maxCounts  = 4096
+	maxDevices = 1024
 	// companionWindow is how close the lines about one fall off the bus lie.
 	companionWindow = uint64(10 * time.Second / time.Microsecond)
 )
@@ -22,14 +22,13 @@ const (
 // A Log is the tally since boot. It is saved between cycles.
 type Log struct {
 	// Next is the sequence number of the first record that has not been counted.
-	Next         uint64                 `json:"next"`
-	Lost         uint64                 `json:"lost,omitempty"`
-	Counts       []Count                `json:"counts,omitempty"`
-	FailedStarts []observed.FailedStart `json:"failed_starts,omitempty"`
-	// CurrentAt is when the tally was last up to date, on the boot clock. ReadAt is when the
-	// log itself last said so, and not journald.
+	Next          uint64                `json:"next"`
+	Lost          uint64                `json:"lost,omitempty"`
+	Counts        []Count               `json:"counts,omitempty"`
+	FailedStarts  []observed.DeviceLine `json:"failed_starts,omitempty"`
+	AdapterFaults []observed.DeviceLine `json:"adapter_faults,omitempty"`
+	// CurrentAt is when the tally was last up to date, on the boot clock.
 	CurrentAt time.Duration `json:"current_at,omitempty"`
-	ReadAt    time.Duration `json:"read_at,omitempty"`
 
 	// New holds the errors that this cycle counted. It is in the view, and never in the state.
 	New []Error `json:"-"`
@@ -58,8 +57,10 @@ type Count struct {
 
 // Since reports whether the error is known to have been logged at or after a sequence number.
 func (c Count) Since(sequence uint64) bool {
-	if c.Next == 0 { // that release took harmless link errors for fatal ones
-		return sequence == 0 && !slices.Contains(linkCodes, c.Code)
+	if c.Next == 0 {
+		// That release took these for fatal, whatever their line said.
+		mayBeHarmless := slices.Contains(linkCodes, c.Code) || c.Code == switchOverheats
+		return sequence == 0 && !mayBeHarmless
 	}
 	return c.Next > sequence
 }
@@ -79,7 +80,9 @@ type Error struct {
 // Fold returns the tally with an observation's records, and leaves the old one as it is.
 func Fold(old Log, o *observed.Observation, gpus []backend.Device) Log {
 	l := old
-	l.Next, l.Lost, l.Counts = o.KernelLog.Next, old.Lost+o.KernelLog.Lost, slices.Clone(old.Counts)
+	l.Next = o.KernelLog.Next
+	l.Lost += o.KernelLog.Lost
+	l.Counts = slices.Clone(old.Counts)
 	l.New = nil
 	for _, x := range o.KernelLog.Xids {
 		e := Error{Key: keyOf(x.XidKind), Instance: x.Instance, PID: x.PID, Count: 1 + x.Repeats, Sequence: x.Sequence, Line: x.Line, Date: date(x, o, old.CurrentAt)}
@@ -90,20 +93,21 @@ func Fold(old Log, o *observed.Observation, gpus []backend.Device) Log {
 			l.New = append(l.New, e)
 		}
 	}
-	l.addFailedStarts(o.KernelLog.FailedStarts)
+	l.FailedStarts = mergeLines(old.FailedStarts, o.KernelLog.FailedStarts)
+	l.AdapterFaults = mergeLines(old.AdapterFaults, o.KernelLog.AdapterFaults)
 	if !o.Failures.Of(observed.FromKernelLog) {
-		if l.CurrentAt = o.Uptime; !o.KernelLog.Skipped {
-			l.ReadAt = o.Uptime
-		}
+		l.CurrentAt = o.Uptime
 	}
 	return l
 }
 
-// date goes by the log's clock only where that is possible. It stops in suspend, and drifts.
+// date uses the log's clock only where its time lies within this cycle. That clock stops in suspend, and drifts.
 func date(x observed.Xid, o *observed.Observation, lastCycle time.Duration) float64 {
-	millis, now := o.KernelLog.BootTime*1000+int64(x.Micros/1000), o.Date.UnixMilli()
+	millis := o.KernelLog.BootTime*1000 + int64(x.Micros/1000)
+	now := o.Date.UnixMilli()
+	beforeLastCycle := lastCycle > 0 && millis < now-(o.Uptime-lastCycle).Milliseconds()
 	switch {
-	case lastCycle > 0 && millis < now-(o.Uptime-lastCycle).Milliseconds(), millis > now:
+	case beforeLastCycle || millis > now:
 		millis = now
 	case o.KernelLog.BootTime == 0:
 		return 0
@@ -113,33 +117,42 @@ func date(x observed.Xid, o *observed.Observation, lastCycle time.Duration) floa
 
 func (l *Log) add(e Error, x observed.Xid) (counted bool) {
 	i := slices.IndexFunc(l.Counts, func(c Count) bool { return c.Key == e.Key })
+	if i < 0 && len(l.Counts) >= maxCounts {
+		l.Lost += e.Count
+		return false
+	}
 	if i < 0 {
-		if i = len(l.Counts); i >= maxCounts {
-			l.Lost += e.Count
-			return false
-		}
+		i = len(l.Counts)
 		l.Counts = append(l.Counts, Count{Key: e.Key})
 	}
 	c := &l.Counts[i]
-	if c.Total > 0 && x.Micros-c.LastMicros < companionWindow && (x.Companion || c.AwaitsXid) {
+	justLogged := c.Total > 0 && x.Micros-c.LastMicros < companionWindow
+	if justLogged && (x.Companion || c.AwaitsXid) { // the other line about the same fall off the bus
 		c.AwaitsXid = c.AwaitsXid && x.Companion
 		return false
 	}
-	if c.Total += e.Count; x.Sequence >= c.Next { // the repeats of two processes come in any order
-		c.Last, c.LastMicros, c.Next, c.AwaitsXid = e.Date, x.Micros, x.Sequence+1, x.Companion
+	c.Total += e.Count
+	if x.Sequence >= c.Next { // the repeats of two processes come in any order
+		c.Last = e.Date
+		c.LastMicros = x.Micros
+		c.Next = x.Sequence + 1
+		c.AwaitsXid = x.Companion
 	}
 	return true
 }
 
-func (l *Log) addFailedStarts(starts []observed.FailedStart) {
-	l.FailedStarts = slices.Clone(l.FailedStarts)
-	for _, start := range starts {
-		if i := slices.IndexFunc(l.FailedStarts, func(f observed.FailedStart) bool { return f.Address == start.Address }); i >= 0 {
-			l.FailedStarts[i].Sequence = start.Sequence
-		} else if len(l.FailedStarts) < maxFailedStarts {
-			l.FailedStarts = append(l.FailedStarts, start)
+// mergeLines keeps, for each device, its first line and the sequence number of its last.
+func mergeLines(old, added []observed.DeviceLine) []observed.DeviceLine {
+	lines := slices.Clone(old)
+	for _, line := range added {
+		i := slices.IndexFunc(lines, func(known observed.DeviceLine) bool { return known.Address == line.Address })
+		if i >= 0 {
+			lines[i].Sequence = line.Sequence
+		} else if len(lines) < maxDevices {
+			lines = append(lines, line)
 		}
 	}
+	return lines
 }
 
 // GPUAt returns the GPU that is or was at an address from the log, or nil.

@@ -18,7 +18,7 @@ func TestClassesAndRemedies(t *testing.T) {
 		{codes: []int{8, 11, 13, 31, 39, 43, 68, 85, 105, 126, 135, 139}, class: Application},
 		{codes: []int{37, 45, 63, 92, 121, 154, 161, 171, 172}, class: Informational},
 		{codes: []int{94}, class: Hardware},
-		{codes: []int{46, 48, 62, 64, 74, 95, 109, 110, 119, 120, 136, 140, 143, 144, 150, 155, 156, 158}, class: Hardware, remedy: Reset},
+		{codes: []int{46, 48, 62, 64, 74, 95, 109, 110, 119, 120, 136, 140, 143, 144, 150, 155, 156, 158, 175}, class: Hardware, remedy: Reset},
 		{codes: []int{79, 151}, class: Hardware, remedy: Reboot},
 		{codes: []int{54}, class: Hardware, remedy: CheckCables},
 		{codes: []int{0, 78, 142, 159, 162, 170, 999}, class: Unknown},
@@ -26,7 +26,8 @@ func TestClassesAndRemedies(t *testing.T) {
 		// A program may be named Nonfatal.
 		{codes: []int{48}, kind: observed.XidKind{NonFatal: true}, class: Hardware, remedy: Reset},
 		{codes: []int{13, 10006, 20034, 26006}, kind: observed.XidKind{Switch: true}, class: Hardware, remedy: Reboot},
-		{codes: []int{10004, 10005}, kind: observed.XidKind{Switch: true}, class: Informational},
+		{codes: []int{10004, 10005, 28002}, kind: observed.XidKind{Switch: true}, class: Informational},
+		{codes: []int{10004}, kind: observed.XidKind{Switch: true, ShutsDown: true}, class: Hardware, remedy: Reboot},
 		{codes: []int{48, 12028}, kind: observed.XidKind{Switch: true, NonFatal: true}, class: Informational},
 	} {
 		for _, c.kind.Code = range c.codes {

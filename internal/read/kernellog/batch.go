@@ -12,15 +12,15 @@ const (
 	// detailedXids is how many kinds of Xid keep their PID and instance.
 	detailedXids = 1024
 	// maxXids is how many kinds there may be. Further ones count as lost records.
-	maxXids         = 8192
-	maxFailedStarts = 1024
-	maxLine         = 512
+	maxXids    = 8192
+	maxDevices = 1024
+	maxLine    = 512
 )
 
 // A batch gathers the records of one cycle, and stays small in a storm.
 type batch struct {
 	observed.KernelLog
-	places map[observed.XidKind]int
+	positions map[observed.XidKind]int
 }
 
 // add takes a record, unless an earlier cycle has.
@@ -38,39 +38,46 @@ func (b *batch) add(line []byte) {
 	if kind, ok := parseXid(message); ok {
 		b.addXid(kind, r, message)
 	} else if address, ok := parseFailedStart(message); ok {
-		b.addFailedStart(address, r, message)
+		b.FailedStarts = addDeviceLine(b.FailedStarts, address, r, message)
+	} else if address, ok := parseAdapterFault(message); ok {
+		b.AdapterFaults = addDeviceLine(b.AdapterFaults, address, r, message)
 	}
 }
 
 func (b *batch) addXid(kind observed.XidKind, r record, message string) {
 	if len(b.Xids) >= detailedXids {
-		kind.PID, kind.Instance = 0, ""
+		kind.PID = 0
+		kind.Instance = ""
 	}
-	at, seen := b.places[kind]
-	switch {
+	at, seen := b.positions[kind]
 	// The lines about a fall off the bus stay apart, since their order tells which are one fall.
-	case seen && (kind.Code != fellOffTheBus || len(b.Xids) >= detailedXids):
+	staysApart := kind.Code == fellOffTheBus && len(b.Xids) < detailedXids
+	switch {
+	case seen && !staysApart:
 		b.Xids[at].Repeats++
 	case len(b.Xids) >= maxXids:
 		b.Lost++
 		return
 	default:
-		if b.places == nil {
-			b.places = map[observed.XidKind]int{}
+		if b.positions == nil {
+			b.positions = map[observed.XidKind]int{}
 		}
 		at = len(b.Xids)
-		b.places[kind] = at
+		b.positions[kind] = at
 		b.Xids = append(b.Xids, observed.Xid{XidKind: kind, Line: shorten(message)})
 	}
-	b.Xids[at].Sequence, b.Xids[at].Micros = r.sequence, r.micros
+	b.Xids[at].Sequence = r.sequence
+	b.Xids[at].Micros = r.micros
 }
 
-func (b *batch) addFailedStart(address string, r record, message string) {
-	if at := slices.IndexFunc(b.FailedStarts, func(f observed.FailedStart) bool { return f.Address == address }); at >= 0 {
-		b.FailedStarts[at].Sequence = r.sequence
-	} else if len(b.FailedStarts) < maxFailedStarts {
-		b.FailedStarts = append(b.FailedStarts, observed.FailedStart{Address: address, Sequence: r.sequence, Line: shorten(message)})
+func addDeviceLine(lines []observed.DeviceLine, address string, r record, message string) []observed.DeviceLine {
+	at := slices.IndexFunc(lines, func(line observed.DeviceLine) bool { return line.Address == address })
+	if at >= 0 {
+		lines[at].Sequence = r.sequence
+	} else if len(lines) < maxDevices {
+		lines = append(lines, observed.DeviceLine{Address: address, Sequence: r.sequence, Line: shorten(message)})
 	}
+	return lines
 }
 
 func shorten(message string) string {

@@ -1,32 +1,29 @@
 package kernellog
 
 import (
-	"encoding/binary"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"gpu-textfile-collector/internal/observed"
-	"gpu-textfile-collector/internal/read/host"
 )
 
 func TestWhatALineSays(t *testing.T) {
 	const gpu, sxid = "NVRM: Xid (PCI:0000:3b:00", "nvidia-nvswitch3: SXid (PCI:0000:3b:00.0): "
 	for line, want := range map[string]observed.XidKind{
-		gpu + "): 31, pid=4242, name=a, Ch 8":                        {Code: 31, PID: 4242},
-		gpu + "): 79, pid='<unknown>', name=<unknown>, gone":         {Code: 79},
-		gpu + "): 13, Graphics Exception, pid=7":                     {Code: 13},
-		gpu + " GPU-I:05 GPU-CI:00): 94, pid=1, name=a, Contained":   {Code: 94, PID: 1, Instance: "5"},
-		gpu + "): 145, RLW_CTRL Nonfatal XC0 i0 Link 02":             {Code: 145, NonFatal: true},
-		gpu + "): 149, NETIR_LINK_EVT  Fatal   XC0 i0 Link 00":       {Code: 149},
-		gpu + "): 145, pid=1, name=a Fatal b, RLW_CTRL Nonfatal XC0": {Code: 145, PID: 1, NonFatal: true},
-		gpu + "): 145, pid=1, name=a Nonfatal b, RLW_CTRL Fatal XC0": {Code: 145, PID: 1},
-		sxid + "26006, SOE HALTED":                                   {Code: 26006, Switch: true},
-		sxid + "12028, Non-fatal, Link 32":                           {Code: 12028, Switch: true, NonFatal: true},
+		gpu + "): 31, pid=4242, name=a, Ch 8":                          {Code: 31, PID: 4242},
+		gpu + "): 79, pid='<unknown>', name=<unknown>, gone":           {Code: 79},
+		gpu + "): 13, Graphics Exception, pid=7":                       {Code: 13},
+		gpu + " GPU-I:05 GPU-CI:00): 94, pid=1, name=a, Contained":     {Code: 94, PID: 1, Instance: "5"},
+		gpu + "): 145, RLW_CTRL Nonfatal XC0 i0 Link 02":               {Code: 145, NonFatal: true},
+		gpu + "): 149, NETIR_LINK_EVT  Fatal   XC0 i0 Link 00":         {Code: 149},
+		gpu + "): 145, pid=1, name=a Fatal b, RLW_CTRL Nonfatal XC0":   {Code: 145, PID: 1, NonFatal: true},
+		gpu + "): 145, pid=1, name=a Nonfatal b, RLW_CTRL Fatal XC0":   {Code: 145, PID: 1},
+		sxid + "26006, SOE HALTED":                                     {Code: 26006, Switch: true},
+		sxid + "10004, TSENSE OVERT Threshold Exceeded. Shutting Down": {Code: 10004, Switch: true, ShutsDown: true},
+		sxid + "12028, Non-fatal, Link 32":                             {Code: 12028, Switch: true, NonFatal: true},
 	} {
 		want.Address = "00000000:3B:00.0"
 		got := batchOf(3, "4,3,77,-;"+line+"\n").Xids
@@ -61,31 +58,26 @@ func TestOldRecordsCostNoAllocation(t *testing.T) {
 	}
 }
 
-func TestTheLogIsSkippedOnlyWhileJournaldAgrees(t *testing.T) {
-	root := host.Root(t.TempDir())
-	write := func(path string, data []byte) {
-		if err := os.MkdirAll(filepath.Dir(root.Path(path)), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(root.Path(path), data, 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	write("dev/kmsg", []byte("4,7,1,-;NVRM: Xid (PCI:0000:3b:00): 48, DBE\n"))
-	for _, c := range []struct {
-		journal     []byte
-		trust, skip bool
-	}{
-		{binary.NativeEndian.AppendUint64(nil, 7), true, true},
-		{binary.NativeEndian.AppendUint64(nil, 7), false, false},
-		{binary.NativeEndian.AppendUint64(nil, 8), true, false},
-		{binary.NativeEndian.AppendUint64(nil, 0), true, false},
-		{[]byte{7}, true, false},
+func TestOnlyFatalAdapterLinesCount(t *testing.T) {
+	for line, fatal := range map[string]bool{
+		"poll_health:801:(pid 0): device's health compromised - reached miss count":                     true,
+		"wait_func:1008:(pid 73): 2RST_QP(0x50a) timeout. Will cause a leak of a command resource":      true,
+		"print_health_info:431:(pid 0): synd 0x8: unrecoverable hardware error":                         true,
+		"poll_health:971:(pid 0): Fatal error 1 detected":                                               true,
+		"Port module event[error]: module 0, Cable error, High Temperature":                             false,
+		"mlx5_pcie_event:301:(pid 9): Detected insufficient power on the PCIe slot (27W).":              false,
+		"mlx5_cmd_out_err:838:(pid 1): ACCESS_REG(0x805) op_mod(0x1) failed, status bad parameter(0x3)": false,
 	} {
-		write(journalPosition, c.journal)
-		got, err := (&Reader{Root: root}).Read(7, c.trust)
-		if err != nil || got.Skipped != c.skip || (len(got.Xids) == 0) != c.skip {
-			t.Errorf("%+v: got %+v, %v", c, got, err)
+		line = "mlx5_core 0000:0c:00.1: " + line
+		var want []observed.DeviceLine
+		if fatal {
+			want = []observed.DeviceLine{{Address: "00000000:0C:00.1", Sequence: 3, Line: line}}
+		}
+		if diff := cmp.Diff(want, batchOf(3, "3,3,77,-;"+line+"\n").AdapterFaults); diff != "" {
+			t.Errorf("%s: -want +got:\n%s", line, diff)
+		}
+		if forged := batchOf(3, "11,3,77,-;"+line+"\n").AdapterFaults; len(forged) > 0 {
+			t.Errorf("user space wrote %v", forged)
 		}
 	}
 }

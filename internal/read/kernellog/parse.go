@@ -8,7 +8,10 @@ import (
 	"gpu-textfile-collector/internal/observed"
 )
 
-const fellOffTheBus = 79
+const (
+	fellOffTheBus = 79
+	adapterPrefix = "mlx5_core "
+)
 
 // A record is one entry of /dev/kmsg: "priority,sequence,microseconds,flags[,more];text".
 type record struct {
@@ -39,7 +42,9 @@ func parseRecord(line []byte) (record, bool) {
 
 // driverMessage returns a record's message if one of NVIDIA's drivers wrote it.
 func (r record) driverMessage() (string, bool) {
-	if !r.kernel || !bytes.HasPrefix(r.text, []byte("NVRM: ")) && !bytes.HasPrefix(r.text, []byte("nvidia-nvswitch")) {
+	startsWith := func(prefix string) bool { return bytes.HasPrefix(r.text, []byte(prefix)) }
+	fromDriver := startsWith("NVRM: ") || startsWith("nvidia-nvswitch") || startsWith(adapterPrefix)
+	if !r.kernel || !fromDriver {
 		return "", false
 	}
 	text, _, _ := bytes.Cut(r.text, []byte("\n"))
@@ -63,7 +68,9 @@ func parseXid(message string) (observed.XidKind, bool) {
 	}
 	rest, ok := strings.CutPrefix(strings.TrimLeft(strings.TrimPrefix(message, "nvidia-nvswitch"), "0123456789"), ": SXid (")
 	xid, detail, valid := parseCode(rest)
-	xid.Switch, xid.NonFatal = true, strings.HasPrefix(detail, " Non-fatal")
+	xid.Switch = true
+	xid.NonFatal = strings.HasPrefix(detail, " Non-fatal")
+	xid.ShutsDown = strings.Contains(detail, "Shutting Down")
 	// These lines only add to an error, and repeat its code.
 	addition := strings.HasPrefix(detail, " Severity") || strings.HasPrefix(detail, " Data {")
 	return xid, ok && valid && !addition
@@ -84,7 +91,7 @@ func parseCode(s string) (xid observed.XidKind, detail string, ok bool) {
 	return xid, detail, ok && closed && err == nil
 }
 
-// number returns 0 for what is none.
+// number returns 0 for a text that is no number.
 func number(s string) int {
 	n, err := strconv.ParseUint(s, 10, 31)
 	if err != nil {
@@ -112,6 +119,19 @@ func parseFailedStart(message string) (string, bool) {
 		return address, true
 	}
 	return addressBetween(message, "NVRM: GPU ", ": rm_init_adapter failed")
+}
+
+// parseAdapterFault returns the address in a line that says that an mlx5 adapter has stopped working.
+func parseAdapterFault(message string) (string, bool) {
+	says := func(words string) bool { return strings.Contains(message, words) }
+	fatal := says("device's health compromised") ||
+		says("timeout. Will cause a leak of a command resource") ||
+		says("unrecoverable hardware error") ||
+		(says("Fatal error ") && says(" detected"))
+	if !fatal {
+		return "", false
+	}
+	return addressBetween(message, adapterPrefix, ": ")
 }
 
 func addressBetween(s, prefix, suffix string) (string, bool) {

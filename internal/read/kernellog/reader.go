@@ -1,11 +1,11 @@
-// Package kernellog finds the NVIDIA driver's errors in the kernel log.
+// Package kernellog finds the errors of NVIDIA's GPU, NVSwitch and mlx5 drivers in the kernel log.
 package kernellog
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 
@@ -17,8 +17,6 @@ const (
 	fileLimit = 64 * host.MiB
 	// maxRecords ends a cycle's read during a flood. The next cycle goes on from there.
 	maxRecords = 1 << 20
-	// journalPosition holds the sequence number of the next record that journald expects.
-	journalPosition = "run/systemd/journal/kernel-seqnum"
 )
 
 // A Reader reads the kernel log under a root. It keeps the device open between cycles,
@@ -32,28 +30,14 @@ type Reader struct {
 }
 
 // Read returns the errors from a sequence number on. With an error, it returns what it had so far.
-//
-// A fresh read costs a system call for each old record. With trustJournal it is skipped if
-// journald, which follows the log all the time, stands at the same record.
-func (r *Reader) Read(next uint64, trustJournal bool) (observed.KernelLog, error) {
+func (r *Reader) Read(next uint64) (observed.KernelLog, error) {
 	b := batch{KernelLog: observed.KernelLog{Next: next}}
 	if next < r.next {
 		r.Close() // the last tally was not saved
 	}
-	if !r.open && trustJournal && r.journalAt(next) {
-		b.Skipped = true
-		return b.KernelLog, nil
-	}
-
 	path := r.Root.Path("dev/kmsg")
-	var st unix.Stat_t
-	if !r.open && unix.Stat(path, &st) == nil && st.Mode&unix.S_IFMT != unix.S_IFCHR {
-		data, err := host.ReadFile(path, fileLimit)
-		for line := range bytes.Lines(data) {
-			if bytes.HasSuffix(line, []byte("\n")) { // or it is still being written
-				b.add(line)
-			}
-		}
+	if !r.open && isPlainFile(path) {
+		err := readFile(path, &b)
 		return b.KernelLog, err
 	}
 	if err := r.readDevice(path, &b); err != nil {
@@ -64,17 +48,30 @@ func (r *Reader) Read(next uint64, trustJournal bool) (observed.KernelLog, error
 	return b.KernelLog, nil
 }
 
-func (r *Reader) journalAt(next uint64) bool {
-	data, _ := host.ReadFile(r.Root.Path(journalPosition), 8) // without it, the log is read
-	return next > 0 && len(data) == 8 && binary.NativeEndian.Uint64(data) == next
+func isPlainFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&fs.ModeCharDevice == 0
+}
+
+// readFile reads a copy of the log, such as the demo host's.
+func readFile(path string, b *batch) error {
+	data, err := host.ReadFile(path, fileLimit)
+	for line := range bytes.Lines(data) {
+		if bytes.HasSuffix(line, []byte("\n")) { // or it is still being written
+			b.add(line)
+		}
+	}
+	return err
 }
 
 // readDevice uses raw reads, because os.File would wait for more at the end.
-func (r *Reader) readDevice(path string, b *batch) (err error) {
+func (r *Reader) readDevice(path string, b *batch) error {
 	if !r.open {
-		if r.fd, err = unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err != nil {
+		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+		if err != nil {
 			return err
 		}
+		r.fd = fd
 		r.open = true
 	}
 	buffer := make([]byte, 8192) // the longest record; a shorter buffer would lose it
@@ -100,5 +97,6 @@ func (r *Reader) Close() {
 	if r.open {
 		unix.Close(r.fd)
 	}
-	r.open, r.next = false, 0
+	r.open = false
+	r.next = 0
 }

@@ -1,4 +1,4 @@
-// Package pci finds the NVIDIA GPUs on the PCI bus. It reads only files that wake no GPU.
+// Package pci finds the NVIDIA GPUs and NVSwitches on the PCI bus. It reads only files that wake no GPU.
 package pci
 
 import (
@@ -19,44 +19,51 @@ import (
 )
 
 const (
-	folder       = "sys/bus/pci/devices"
+	devicesDir   = "sys/bus/pci/devices"
 	nvidiaVendor = "0x10de"
-	// displayClass covers VGA and 3D controllers. An NVSwitch is a bridge, and audio has its own class.
+	// displayClass covers VGA and 3D controllers. A GPU's audio function has a class of its own.
 	displayClass = "0x03"
-	fileLimit    = 4096
+	switchClass  = "0x0680"
 	maxDevices   = 65536
+	// stampVersion changes when a scan of the bus looks for more, so that a saved bus is scanned again.
+	stampVersion = "2-"
 )
 
-// Read returns the bus, which is empty on a host without one. A host has hundreds of devices,
-// so while none has come or gone, only the GPUs of the known bus are read again.
-func Read(root host.Root, known observed.Bus, power bool) (observed.Bus, error) {
-	dir := root.Path(folder)
-	names, err := host.Names(dir)
+// Read returns the bus, which is empty on a host without sysfs. A host has hundreds of devices,
+// so while none has come or gone, only those of the known bus are read again.
+func Read(root host.Root, known observed.Bus, withPowerState bool) (observed.Bus, error) {
+	names, err := host.Names(root.Path(devicesDir))
 	switch {
-	case host.Absent(err) && hasSysfs(root): // a host without PCI
+	case host.Absent(err) && exists(root.Path("sys/bus/cpu")): // a host without PCI
 	case host.Absent(err):
 		return observed.Bus{}, nil
 	case err != nil:
 		return observed.Bus{}, err
 	case len(names) > maxDevices:
-		return observed.Bus{}, fmt.Errorf("read %s: more than the limit of %d devices", dir, maxDevices)
+		return observed.Bus{}, fmt.Errorf("read %s: more than the limit of %d devices", root.Path(devicesDir), maxDevices)
 	}
 
 	bus := observed.Bus{Stamp: stamp(names)}
-	if bus.Stamp == known.Stamp {
-		names = names[:0]
-		for _, g := range known.GPUs {
-			names = append(names, sysfsName(g.Address))
+	gpus, switches := addressesOf(known)
+	if bus.Stamp != known.Stamp {
+		gpus, switches, err = scan(root, names)
+		if err != nil {
+			return observed.Bus{}, err
 		}
-	} else if names, err = findGPUs(dir, names); err != nil {
-		return observed.Bus{}, err
 	}
-	for _, name := range names {
-		d := device{dir: filepath.Join(dir, name)}
+	for _, address := range gpus {
+		d := deviceAt(root, address)
 		// A virtual function gets this link a moment after it is listed, so each cycle asks.
 		if !d.has("physfn") {
-			bus.GPUs = append(bus.GPUs, d.gpu(power))
+			bus.GPUs = append(bus.GPUs, d.gpu(address, withPowerState))
 		}
+		if d.err != nil {
+			return observed.Bus{}, d.err
+		}
+	}
+	for _, address := range switches {
+		d := deviceAt(root, address)
+		bus.Switches = append(bus.Switches, observed.BusSwitch{Address: address, Driver: d.driver()})
 		if d.err != nil {
 			return observed.Bus{}, d.err
 		}
@@ -64,8 +71,8 @@ func Read(root host.Root, known observed.Bus, power bool) (observed.Bus, error) 
 	return bus, nil
 }
 
-func hasSysfs(root host.Root) bool {
-	_, err := os.Stat(root.Path("sys/bus/cpu"))
+func exists(path string) bool {
+	_, err := os.Stat(path)
 	return err == nil
 }
 
@@ -75,89 +82,72 @@ func stamp(names []string) string {
 	for _, name := range names {
 		h := fnv.New64()
 		_, _ = h.Write([]byte(name))
-		sum += h.Sum64() * h.Sum64() // squared, or similar names could make up for each other
+		sum += h.Sum64() * h.Sum64() // squared, or similar names could cancel out
 	}
-	return strconv.FormatUint(sum, 16)
+	return stampVersion + strconv.FormatUint(sum, 16)
 }
 
-// sysfsName spells an address with a domain of at least four digits, in lower case.
-func sysfsName(address string) string {
-	const shortest = len("0000:00:00.0")
-	zeros := len(address) - len(strings.TrimLeft(address, "0"))
-	return strings.ToLower(address[max(0, min(zeros, len(address)-shortest)):])
+func addressesOf(bus observed.Bus) (gpus, switches []string) {
+	for _, g := range bus.GPUs {
+		gpus = append(gpus, g.Address)
+	}
+	for _, s := range bus.Switches {
+		switches = append(switches, s.Address)
+	}
+	return gpus, switches
 }
 
-func findGPUs(dir string, names []string) (gpus []string, err error) {
+// scan returns the addresses of the GPUs and NVSwitches among the named devices.
+func scan(root host.Root, names []string) (gpus, switches []string, err error) {
+	slices.Sort(names)
 	for _, name := range names {
-		d := device{dir: filepath.Join(dir, name)}
-		isGPU := d.text("vendor") == nvidiaVendor && strings.HasPrefix(d.text("class"), displayClass)
-		if d.err != nil {
-			return nil, d.err
+		d := device{dir: root.Path(devicesDir, name)}
+		class := ""
+		if d.text("vendor") == nvidiaVendor {
+			class = d.text("class")
 		}
-		if _, valid := observed.PCIAddress(name); isGPU && valid {
-			gpus = append(gpus, name)
+		address, valid := observed.PCIAddress(name)
+		switch {
+		case d.err != nil:
+			return nil, nil, d.err
+		case valid && strings.HasPrefix(class, displayClass):
+			gpus = append(gpus, address)
+		case valid && strings.HasPrefix(class, switchClass):
+			switches = append(switches, address)
 		}
 	}
-	slices.Sort(gpus)
-	return gpus, nil
+	return gpus, switches, nil
 }
 
-// Confined reports whether this process may not use some GPU's device file. It opens none.
-func Confined(root host.Root) bool {
-	paths, _ := filepath.Glob(root.Path("dev/nvidia[0-9]*"))
-	return slices.ContainsFunc(paths, func(path string) bool { return errors.Is(unix.Access(path, unix.R_OK), fs.ErrPermission) })
-}
-
-// A device is a folder in sysfs. A file that it lacks reads as empty, and any other error is kept.
-type device struct {
-	dir string
-	err error
-}
-
-func (d *device) gpu(power bool) (g observed.BusGPU) {
-	g.Address, _ = observed.PCIAddress(filepath.Base(d.dir))
-	if link, err := os.Readlink(d.dir + "/driver"); d.found(err) {
-		g.Driver = filepath.Base(link)
-	} else if meant := d.text("driver_override"); meant != "(null)" {
-		g.Driver = meant // it is on its way to vfio, or is to have no driver
+// Confinement reports whether this process lacks some GPU's device file, as in a container, or
+// may not use it, as in a Slurm job. It also returns the minor numbers that it can use. It opens no file.
+func Confinement(root host.Root, bus observed.Bus, checkAccess bool) (confined bool, usableMinors []string) {
+	if len(bus.GPUs) == 0 {
+		return false, nil
 	}
-	if g.GivenAway() {
-		return g
+	paths, _ := filepath.Glob(root.Path("dev/nvidia[0-9]*")) // the pattern is valid
+	for _, path := range paths {
+		forbidden := checkAccess && errors.Is(unix.Access(path, unix.R_OK), fs.ErrPermission)
+		if !forbidden {
+			usableMinors = append(usableMinors, strings.TrimPrefix(filepath.Base(path), "nvidia"))
+		}
 	}
-	g.Errors = d.total("aer_dev_fatal") + d.total("aer_dev_nonfatal")
-	if power {
-		status := d.text("power/runtime_status")
-		g.Suspended = status == "suspended" || status == "suspending"
-		g.MaySleep = g.Suspended || d.text("power/control") == "auto"
+	bound := 0
+	for _, g := range bus.GPUs {
+		if g.Driver == observed.NVIDIADriver {
+			bound++
+		}
 	}
-	return g
+	someForbidden := len(usableMinors) < len(paths)
+	someMissing := len(paths) > 0 && len(paths) < bound
+	if !someForbidden && !someMissing {
+		return false, nil
+	}
+	return true, usableMinors
 }
 
-func (d *device) found(err error) bool {
-	if err != nil && !host.Absent(err) {
-		d.err = err
-	}
-	return err == nil
-}
-
-func (d *device) has(name string) bool {
-	_, err := os.Lstat(d.dir + "/" + name)
-	return d.found(err)
-}
-
-func (d *device) text(name string) string {
-	data, err := host.ReadFile(d.dir+"/"+name, fileLimit)
-	d.found(err)
-	return strings.TrimSpace(string(data))
-}
-
-// total reads the last line of a file of error counts, such as "TOTAL_ERR_FATAL 2".
-func (d *device) total(name string) uint64 {
-	_, line, _ := strings.Cut(d.text(name), "TOTAL_ERR_")
-	_, count, _ := strings.Cut(line, " ")
-	n, err := strconv.ParseUint(count, 10, 63)
-	if err != nil {
-		return 0
-	}
-	return n
+// IsPhysical reports whether the bus has a device at an address, and it is no virtual function.
+func IsPhysical(root host.Root, address string) bool {
+	d := deviceAt(root, address)
+	return exists(d.dir) && !d.has("physfn")
 }

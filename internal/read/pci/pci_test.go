@@ -16,7 +16,7 @@ import (
 func plug(t *testing.T, root host.Root, name string, files ...string) {
 	for _, file := range files {
 		at := strings.IndexAny(file, "=>")
-		path := root.Path(folder, name, file[:at])
+		path := root.Path(devicesDir, name, file[:at])
 		err := os.MkdirAll(filepath.Dir(path), 0o755)
 		if err == nil && file[at] == '>' {
 			err = os.Symlink(file[at+1:], path)
@@ -82,9 +82,9 @@ func FuzzAddress(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		sysfsName(s) // a state may hold anything
+		Dir("/", s) // a state may hold anything
 		if address, ok := observed.PCIAddress(s); ok {
-			name := sysfsName(address)
+			name := filepath.Base(Dir("/", address))
 			if again, _ := observed.PCIAddress(name); again != address || len(name) < len("0000:00:00.0") {
 				t.Errorf("%q is %q, in sysfs %q, and then %q", s, address, name, again)
 			}

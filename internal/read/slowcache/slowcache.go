@@ -25,14 +25,32 @@ type Entry struct {
 	LastCycle time.Duration `json:"last_cycle_ns"`
 }
 
-// WithoutXids drops the GPUs that have logged an Xid, which may have changed their flags.
+// WithoutXids drops the readings of the GPUs that have logged an Xid, which may have changed their
+// flags. It keeps the hourly ones, or a program that keeps faulting would have the flash read in every cycle.
 func (c Cache) WithoutXids(xids []observed.Xid) Cache {
 	rest := maps.Clone(c)
 	for _, xid := range xids {
 		slot, _, _ := strings.Cut(xid.Address, ".") // the log leaves out the PCI function
-		maps.DeleteFunc(rest, func(_ string, e Entry) bool { return strings.HasPrefix(e.PCIBusID, slot) })
+		for uuid, e := range rest {
+			if strings.HasPrefix(e.PCIBusID, slot) {
+				e.SlowReadings = hourlyOnly(e.SlowReadings)
+				rest[uuid] = e
+			}
+		}
 	}
 	return rest
+}
+
+func isHourly(f backend.Field) bool { return f.Period() > backend.SlowPeriod }
+
+func hourlyOnly(slow backend.SlowReadings) backend.SlowReadings {
+	kept := backend.SlowReadings{Driver: slow.Driver}
+	for f := range backend.NumFields {
+		if isHourly(f) {
+			kept.Readings[f] = slow.Readings[f]
+		}
+	}
+	return kept
 }
 
 // Reusable returns the readings that are not due. Those with a period up to refresh count as due.
@@ -74,6 +92,7 @@ func (c Cache) Next(s *backend.Snapshot, now time.Duration) Cache {
 }
 
 // slowReadingsOf leaves out the readings that failed, so that the next cycle tries them again.
+// An hourly reading costs too much for that.
 func slowReadingsOf(dev *backend.Device, driverVersion string) backend.SlowReadings {
 	slow := backend.SlowReadings{
 		Driver:    driverVersion,
@@ -84,7 +103,8 @@ func slowReadingsOf(dev *backend.Device, driverVersion string) backend.SlowReadi
 		Inventory: dev.Inventory,
 	}
 	for f := range backend.NumFields {
-		if f.Period() > 0 && dev.Readings[f].Status != backend.Failed {
+		retry := dev.Readings[f].Status == backend.Failed && !isHourly(f)
+		if f.Period() > 0 && !retry {
 			slow.Readings[f] = dev.Readings[f]
 		}
 	}

@@ -29,7 +29,6 @@ func (s Status) String() string {
 // Options say which problems do not count.
 type Options struct {
 	CriticalOnly bool
-	Ignore       []string
 	// SlowDriver is set if the service finds the driver sound, but too slow for the time that check has.
 	SlowDriver bool
 }
@@ -53,8 +52,8 @@ func Of(v *health.Verdict, opt Options) Result {
 	r := Result{Unseen: slices.Clone(v.Unseen)}
 	var unjudged []string
 	ignored := 0
-	for _, p := range v.Problems {
-		skip := slices.Contains(opt.Ignore, p.Name) || opt.CriticalOnly && p.Severity < health.Critical
+	for _, p := range slices.Concat(v.Problems, v.Ignored) {
+		skip := slices.Contains(v.Ignored, p) || (opt.CriticalOnly && p.Severity < health.Critical)
 		switch {
 		// That this user may not ask says nothing against the GPU.
 		case p.Reason == backend.Forbidden, skip && p.Name == health.DriverDown:
@@ -67,22 +66,33 @@ func Of(v *health.Verdict, opt Options) Result {
 			r.Problems = append(r.Problems, p)
 		}
 	}
+	var judged, fit int
 	for _, g := range v.GPUs {
-		if g.Unknown && !v.Confined {
+		isIgnoredDown := slices.ContainsFunc(v.Ignored, func(p health.Problem) bool { return p.Subject == g.Subject && p.Name == health.GPUDown })
+		switch {
+		case isIgnoredDown, g.Status == health.Critical:
+			judged++
+		case !g.Unknown:
+			judged++
+			fit++
+		case !v.Confined:
 			unjudged = append(unjudged, g.Name()+" gave no reading to judge it by")
 		}
 	}
-	if judged := slices.DeleteFunc(slices.Clone(v.GPUs), func(g health.GPU) bool { return g.Unknown }); len(judged)+v.GivenAway+len(unjudged)+len(r.Problems) == 0 {
+	if judged+v.GivenAway+len(unjudged)+len(r.Problems) == 0 {
 		unjudged = append(unjudged, "the driver counts no GPU")
-	} else {
-		r.Summary = fitSummary(len(slices.DeleteFunc(judged, func(g health.GPU) bool { return g.Status == health.Critical })), v.GivenAway, ignored)
 	}
+	unjudged = append(unjudged, v.Undecided...)
+	r.Summary = fitSummary(fit, v.GivenAway, ignored)
 
 	if len(r.Problems) > 0 {
-		r.Status, r.Summary = Status(r.Problems[0].Severity), problemSummary(r.Problems)
+		r.Status = Status(r.Problems[0].Severity)
+		r.Summary = problemSummary(r.Problems)
 	}
 	if len(unjudged) > 0 && r.Status != Status(health.Critical) {
-		r.Status, r.Summary, unjudged = Unknown, unjudged[0], unjudged[1:]
+		r.Status = Unknown
+		r.Summary = unjudged[0]
+		unjudged = unjudged[1:]
 	}
 	r.Unseen = append(slices.Compact(unjudged), r.Unseen...)
 	return r

@@ -19,6 +19,10 @@ func TestStatusAndSummary(t *testing.T) {
 	with := func(problems ...health.Problem) health.Verdict {
 		return health.Verdict{GPUs: []health.GPU{gpu}, Problems: problems}
 	}
+	ignoring := func(ignored health.Problem, problems ...health.Problem) health.Verdict {
+		return health.Verdict{GPUs: []health.GPU{gpu}, Problems: problems, Ignored: []health.Problem{ignored}}
+	}
+	lost := health.Problem{Subject: unread.Subject, Name: health.GPUDown, Severity: health.Critical, Action: health.Reboot}
 	for _, c := range []struct {
 		verdict health.Verdict
 		options Options
@@ -30,10 +34,12 @@ func TestStatusAndSummary(t *testing.T) {
 		{with(brake), Options{}, 1, "WARNING: GPU 0 power_brake (inspect)\n", 2},
 		{with(xid, brake), Options{}, 2, "CRITICAL: GPU 0 xid (reset), GPU 0 power_brake (inspect)\n", 3},
 		{with(xid, brake), Options{CriticalOnly: true}, 2, "CRITICAL: GPU 0 xid (reset)\n", 2},
-		{with(xid, brake), Options{Ignore: []string{"xid"}}, 1, "WARNING", 2},
-		{with(xid, brake), Options{CriticalOnly: true, Ignore: []string{"xid"}}, 0, "OK: 1 GPU is fit for work (problems ignored: 2)", 1},
+		{ignoring(xid, brake), Options{}, 1, "WARNING", 2},
+		{ignoring(xid, brake), Options{CriticalOnly: true}, 0, "OK: 1 GPU is fit for work (problems ignored: 2)", 1},
 		{with(down), Options{}, 2, "CRITICAL: host driver_down", 2},
-		{with(down), Options{Ignore: []string{health.DriverDown}}, 3, "UNKNOWN", 1},
+		{ignoring(down), Options{}, 3, "UNKNOWN", 1},
+		{health.Verdict{GPUs: []health.GPU{gpu, unread}, Ignored: []health.Problem{lost}}, Options{}, 0, "OK: 1 GPU is fit for work (problems ignored: 1)", 1},
+		{health.Verdict{GPUs: []health.GPU{gpu}, Undecided: []string{"a port cannot be read"}}, Options{}, 3, "UNKNOWN: a port cannot be read", 1},
 		{with(down), Options{SlowDriver: true}, 3, "UNKNOWN: the driver starts too slowly", 1},
 		{with(xid, down), Options{SlowDriver: true}, 2, "CRITICAL: GPU 0 xid", 2},
 		{with(forbidden), Options{}, 3, "UNKNOWN", 1},

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/fold/health"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/report/check"
 )
@@ -42,14 +43,12 @@ func unseen(v *fold.View, result check.Result, accounts bool) []string {
 	list = append(list, result.Unseen...)
 	var forbidden []string
 	for _, f := range v.Failures {
-		switch f.Source {
-		case observed.FromKernelLog, observed.FromBus, observed.FromHistory, observed.FromSavedState: // the verdict has named these
+		switch {
+		case health.Sources().Has(f.Source): // the verdict has named it
+		case f.Forbidden:
+			forbidden = append(forbidden, f.What)
 		default:
-			if f.Forbidden {
-				forbidden = append(forbidden, f.What)
-			} else {
-				list = append(list, f.What+": "+f.Cause)
-			}
+			list = append(list, f.What+": "+f.Cause)
 		}
 	}
 	if len(forbidden) > 0 {

@@ -78,7 +78,7 @@ func (b *Bill) faultsOf(s *Summary) (f faults) {
 // rank puts what may have ended a job before what only follows from that.
 func (in *incident) rank() int {
 	switch {
-	case in.first.Grave():
+	case in.first.Priority() == health.Grave:
 		return 0
 	case in.first.Class == xid.Informational:
 		return 2

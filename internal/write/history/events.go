@@ -18,7 +18,8 @@ const (
 	eventsName = "events.jsonl"
 	// eventsMode keeps them to root, because they name users and their programs.
 	eventsMode = 0o600
-	// A file that would pass trimAt is cut to the newest grave events and the newest others, each within keptBytes.
+	// A file that would pass trimAt is cut to the newest events of each priority: the grave ones
+	// within keptBytes, and each other kind within half of that.
 	trimAt    = 512 << 10
 	keptBytes = 192 << 10
 	// eventsLimit is far more than this program writes.
@@ -85,15 +86,23 @@ func holds(data []byte, id string) bool {
 // trim keeps a line of a later release as if it were grave, and drops damaged ones.
 func trim(data []byte) []byte {
 	var kept [][]byte
-	size := map[bool]int{}
+	size := map[health.Priority]int{}
 	for _, text := range slices.Backward(slices.Collect(bytes.Lines(data))) {
 		line, ok := parseLine(text)
 		later := line.Version > version
 		if !ok && !later {
 			continue
 		}
-		grave := later || line.Grave()
-		if size[grave] += len(text); size[grave] <= keptBytes {
+		priority := line.Priority()
+		if later {
+			priority = health.Grave
+		}
+		limit := keptBytes
+		if priority != health.Grave {
+			limit /= 2
+		}
+		size[priority] += len(text)
+		if size[priority] <= limit {
 			kept = append(kept, text)
 		}
 	}
