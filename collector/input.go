@@ -49,10 +49,16 @@ func bitsOf(sources observed.Sources) (s Source) {
 }
 
 func (s Source) named() observed.Sources {
-	return slices.DeleteFunc(slices.Clone(byBit), func(source observed.Source) bool { return !s.Any(1 << slices.Index(byBit, source)) })
+	var sources observed.Sources
+	for bit, source := range byBit {
+		if s.Any(1 << bit) {
+			sources = append(sources, source)
+		}
+	}
+	return sources
 }
 
-// Input is what a cycle learnt.
+// Input holds the results of a cycle.
 type Input struct {
 	Snapshot backend.Snapshot
 	Ledger   ledger.Ledger

@@ -23,22 +23,27 @@ func xidCollector() Collector {
 		Sources: observed.Sources{observed.FromKernelLog, observed.FromSavedState},
 		others:  []*metric{gpuTotal, gpuLast, switchTotal, switchLast, lost},
 		collect: func(v *fold.View, s *sink) {
-			if v.Failed(observed.FromSavedState) || (v.Failed(observed.FromKernelLog) && v.Xid.Next == 0) {
+			neverRead := v.Failed(observed.FromKernelLog) && v.Xid.Next == 0
+			if neverRead || v.Failed(observed.FromSavedState) {
 				return
 			}
 			s.add(lost, float64(v.Xid.Lost))
 			for _, c := range v.Xid.Counts {
-				total, last, minor := switchTotal, switchLast, ""
-				if !c.Switch {
-					total, last, minor = gpuTotal, gpuLast, minorAt(v, c.Address)
-				}
-				labels := total.with(minor, c.Address, strconv.Itoa(c.Code), c.Class)
-				s.put(total, float64(c.Total), labels)
-				if c.Last > 0 {
-					s.put(last, c.Last, labels)
+				if c.Switch {
+					addXidCount(s, switchTotal, switchLast, c, "")
+				} else {
+					addXidCount(s, gpuTotal, gpuLast, c, minorAt(v, c.Address))
 				}
 			}
 		},
+	}
+}
+
+func addXidCount(s *sink, total, last *metric, c xid.Count, minor string) {
+	labels := total.with(minor, c.Address, strconv.Itoa(c.Code), c.Class)
+	s.put(total, float64(c.Total), labels)
+	if c.Last > 0 {
+		s.put(last, c.Last, labels)
 	}
 }
 

@@ -134,7 +134,8 @@ func (v values) noteFailure(dev *backend.Device, field dcgm.Short, made backend.
 	}
 }
 
-// recent is number for a watched field. The engine serves its last sample for ever.
+// recent is like number, for a watched field. It checks the age, because the engine keeps
+// serving its last sample.
 func (v values) recent(field dcgm.Short, maxAge time.Duration) backend.Reading {
 	r := v.number(field)
 	if r.OK() && time.Since(time.UnixMicro(v.byField[field].TS)).Abs() > maxAge {

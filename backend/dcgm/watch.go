@@ -13,7 +13,7 @@ import (
 	"gpu-textfile-collector/backend"
 )
 
-// retryWatch paces new attempts at a watch that the engine refused.
+// retryWatch is the time between two attempts at a watch that the engine refused.
 const retryWatch = time.Minute
 
 // watches holds one watch per GPU, because one card without profiling fails a whole group.
@@ -99,7 +99,7 @@ func (w *watch) stop() {
 	w.undo = nil
 }
 
-// watchStatus goes by the text of the error, since the binding drops its code.
+// watchStatus uses the text of the error, since the binding drops its code.
 func watchStatus(err error) backend.Status {
 	if err == nil {
 		return backend.OK

@@ -17,7 +17,7 @@ import (
 const (
 	// exitWait is how long a worker gets to release the driver before it is killed.
 	exitWait = 2 * time.Second
-	// reopenAfter paces new workers under KeepOpen while a GPU is down. Only a fresh start
+	// reopenAfter is the time between new workers under KeepOpen while a GPU is down. Only a fresh start
 	// finds a GPU that came back, but each one interrupts the profiling of the others.
 	reopenAfter = time.Minute
 )
@@ -60,7 +60,8 @@ func (c *Client) Start(ctx context.Context, req backend.Request, records []Recor
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if paused := c.collect(ctx, r); paused && ctx.Err() == nil {
+		paused := c.collect(ctx, r)
+		if paused && ctx.Err() == nil {
 			c.Log.Debug("the run was paused, so it reads the GPUs again")
 			c.Reap()
 			r = &round{req: req, records: r.records, expect: expect}
@@ -74,7 +75,7 @@ func (c *Client) Start(ctx context.Context, req backend.Request, records []Recor
 	}
 }
 
-// A round is one order and what comes of it.
+// A round is one order and its result.
 type round struct {
 	gathering
 	req     backend.Request
@@ -95,7 +96,8 @@ func (c *Client) order(r *round) {
 	}
 	if r.Fault == nil && c.current == nil {
 		var err error
-		if c.current, err = start(); err != nil {
+		c.current, err = start()
+		if err != nil {
 			r.Fault = backend.Faultf(backend.Unknown, "cannot start the worker: %v", err)
 		}
 	}
@@ -157,7 +159,7 @@ func (r *round) lastFullWait(ctx context.Context) time.Duration {
 	}
 }
 
-// crash describes a worker that broke off.
+// crash describes a worker that exited during a round.
 func (c *Client) crash(p *process) *backend.Fault {
 	status, output := p.exitReport()
 	c.Log.Debug("the worker died", "status", status, "output", output)

@@ -2,7 +2,7 @@ package worker
 
 import "gpu-textfile-collector/backend"
 
-// explain says once, of the driver as a whole, what only shows on single GPUs.
+// explain turns a fault that shows on single GPUs, but concerns them all, into the driver's fault.
 func explain(s *backend.Snapshot, workers []Record) {
 	for i := range s.Devices {
 		switch dev := &s.Devices[i]; {

@@ -9,7 +9,7 @@ import (
 	"gpu-textfile-collector/backend"
 )
 
-// grace is how much longer than the others a GPU gets that hung last time.
+// grace is the extra time, after all other GPUs are done, for a GPU that hung last time.
 const grace = 500 * time.Millisecond
 
 var errGarbled = errors.New("garbled message")
@@ -35,7 +35,8 @@ type gathering struct {
 
 // run reads reports until all GPUs have finished or the time is up. begin is on the boot clock.
 func (g *gathering) run(ctx context.Context, reports *reportReader, begin, timeout time.Duration) error {
-	defer reports.begin(ctx, timeout)()
+	endRound := reports.begin(ctx, timeout)
+	defer endRound()
 	first, err := reports.next()
 	if err != nil || first.Driver == nil {
 		g.Fault = first.Fault
@@ -83,12 +84,12 @@ func (g *gathering) noteIdentified(slot int, after time.Duration) {
 	}
 }
 
-// onlyHungAreLeft reports whether readings are waiting for nothing but what hung last time.
+// onlyHungAreLeft reports whether some GPU has answered, and all unfinished ones hung last time too.
 func (g *gathering) onlyHungAreLeft() bool {
 	if len(g.hungBefore) == 0 {
 		return false
 	}
-	waiting := false
+	anyAnswered := false
 	for slot, reached := range g.stages {
 		sameGPU := hungInSlot(slot, len(g.stages))
 		if uuid := g.Devices[slot].UUID; uuid != "" {
@@ -100,20 +101,20 @@ func (g *gathering) onlyHungAreLeft() bool {
 			return false
 		}
 		if reached != unread && g.Devices[slot].Up() {
-			waiting = true
+			anyAnswered = true
 		}
 	}
-	return waiting
+	return anyAnswered
 }
 
 // giveUp completes the GPUs that did not finish, and returns them.
 func (g *gathering) giveUp(req *backend.Request, timeout time.Duration) (hung []HungGPU) {
-	silent := backend.Faultf(backend.Timeout, "no answer within %v", timeout)
+	noAnswer := backend.Faultf(backend.Timeout, "no answer within %v", timeout)
 	if g.cutShort {
-		silent = backend.Faultf(backend.Timeout, "no answer, as in the cycle before")
+		noAnswer = backend.Faultf(backend.Timeout, "no answer, as in the cycle before")
 	}
 	if g.stages == nil {
-		g.Fault = silent
+		g.Fault = noAnswer
 	}
 	for slot, reached := range g.stages {
 		if reached != finished {
@@ -128,7 +129,7 @@ func (g *gathering) giveUp(req *backend.Request, timeout time.Duration) (hung []
 		if dev := &g.Devices[h.Slot]; h.InLists {
 			dev.FailRest(req)
 		} else {
-			*dev = backend.Device{Identity: dev.Identity, Fault: silent}
+			*dev = backend.Device{Identity: dev.Identity, Fault: noAnswer}
 		}
 	}
 	return hung

@@ -117,7 +117,7 @@ func (p *process) kill() {
 	p.wait(killWait)
 }
 
-// exitReport returns how a worker that broke off ended, and what it printed.
+// exitReport returns how a worker that died has ended, and what it printed.
 func (p *process) exitReport() (status, output string) {
 	if !p.wait(killWait) {
 		return "stopped answering", ""

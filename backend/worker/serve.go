@@ -14,7 +14,7 @@ import (
 
 // Serve is the worker's main function. It answers orders until the parent stops sending them.
 func Serve(create func(Target) backend.Backend) error {
-	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0) // only a courtesy
+	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0) // without it, ps shows "exe"
 	syscall.CloseOnExec(ordersFD)                               // NVML may start nvidia-modprobe
 	syscall.CloseOnExec(reportsFD)
 	// NVML makes /dev/nvidia-caps if it is absent. Under the service's mask, that would lock all users out of MIG.

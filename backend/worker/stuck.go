@@ -20,8 +20,8 @@ const (
 // Workers are this process's children, whatever the prefix of other host paths is.
 const self host.Root = "/"
 
-// A Record remembers a worker that was told to go, until it is seen to be gone. Even then it
-// tells the next worker's caller which GPUs hung.
+// A Record remembers a worker that was told to exit, until it is known to be gone. It also tells
+// the next cycle which GPUs hung.
 type Record struct {
 	PID   int    `json:"pid"`
 	Start uint64 `json:"start"`
@@ -51,11 +51,11 @@ func recentlyHung(records []Record, now time.Duration) []Record {
 	return slices.DeleteFunc(slices.Clone(records), func(r Record) bool { return r.Awaited == 0 || now-r.Awaited > awaitAgain })
 }
 
-// mayStart says why no further worker is to be started beside these living ones, if so.
+// mayStart returns nil if another worker may start while these still exist, or else the fault.
 func (c *Client) mayStart(records []Record) *backend.Fault {
 	if c.Cautious {
-		// The service's worker is no obstacle while it exits, nor one that is known to wait for
-		// some GPUs only. One that was killed a moment ago gets time to go.
+		// Ignore a worker that is exiting normally, and one that is stuck on only some GPUs.
+		// Wait a little for one that was killed a moment ago.
 		records = slices.DeleteFunc(WithStrays(slices.Clone(records)), func(r Record) bool {
 			stat, err := self.Stat(r.PID)
 			stuck := err == nil && killed(r.PID, stat)
@@ -68,7 +68,8 @@ func (c *Client) mayStart(records []Record) *backend.Fault {
 			records = alive(records)
 		}
 	}
-	if len(records) == 0 || (!c.Cautious && len(records) < maxStuck) {
+	belowLimit := !c.Cautious && len(records) < maxStuck
+	if len(records) == 0 || belowLimit {
 		return nil
 	}
 	var pids []int
@@ -83,8 +84,9 @@ func (c *Client) mayStart(records []Record) *backend.Fault {
 func WithStrays(records []Record) []Record {
 	for _, pid := range self.PIDs() {
 		stat, err := self.Stat(pid)
-		if err != nil || stat.Comm != processName || stat.Exited() || !killed(pid, stat) ||
-			slices.ContainsFunc(records, func(r Record) bool { return r.PID == pid }) {
+		isWorker := err == nil && stat.Comm == processName
+		isStuck := isWorker && !stat.Exited() && killed(pid, stat)
+		if !isStuck || slices.ContainsFunc(records, func(r Record) bool { return r.PID == pid }) {
 			continue
 		}
 		if uid, _ := self.Status(pid, "Uid"); uid == strconv.Itoa(os.Getuid()) {

@@ -69,7 +69,7 @@ func (s *State) foldUsage(v *View, opt Options) {
 			critical[g.UUID] = g.Status == health.Critical
 		}
 	}
-	accounting.EnterUnfit(v.Rows, critical)
+	accounting.SetUnfitTime(v.Rows, critical)
 	s.Usage = usage.Fold(s.Usage, &usage.Input{
 		Now: o.Uptime, Date: o.Date, Host: o.Hostname, BootID: o.BootID, Devices: v.Devices, Rows: v.Rows,
 	})

@@ -53,7 +53,7 @@ type Workload struct {
 	PodUID    string `json:"pod_uid,omitzero"`
 }
 
-// ID returns only what tells the workload from others on one host. The rest may be learnt late.
+// ID returns only the fields that identify the workload on one host. The others may become known later.
 func (w Workload) ID() Workload {
 	id := Workload{Kind: w.Kind, Name: w.Name, Tenant: Tenant{Namespace: w.Namespace, User: w.User}}
 	if w.Kind != KindPod {
@@ -79,7 +79,7 @@ func (d DeviceID) Card() DeviceID { return DeviceID{GPU: d.GPU} }
 // Contains reports whether the other device is this one, or an instance of it.
 func (d DeviceID) Contains(other DeviceID) bool { return d == other || d == other.Card() }
 
-// An Interval is a stretch of the boot clock.
+// An Interval is a span of time on the boot clock.
 type Interval struct {
 	From time.Duration `json:"from,omitempty"`
 	To   time.Duration `json:"to,omitempty"`

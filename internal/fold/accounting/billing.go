@@ -10,24 +10,24 @@ import (
 	"gpu-textfile-collector/internal/model"
 )
 
-// A timeline lists, oldest first, the stretches of a GPU's past that are not fully billed. It
-// reaches back because claims do: a pod may wait for its name, and a hook's note for the driver.
-type timeline []stretch
+// A timeline lists, oldest first, the segments of a GPU's past that are not fully billed. They
+// are kept because a claim can come late: a pod may wait for its name, or a hook's note for the driver.
+type timeline []segment
 
-type stretch struct {
+type segment struct {
 	model.Interval
-	// Free is the part of the GPU that nobody has paid for.
+	// Free is the fraction of the GPU that nobody has paid for.
 	Free float64 `json:"free"`
 }
 
 const (
-	// maxStretches bounds a timeline. The oldest go, and can then be billed to nobody.
-	maxStretches = 8
-	// negligible is what rounding leaves of a GPU whose shares add up to 1.
+	// maxSegments limits a timeline. The oldest segments are dropped, and can no longer be billed.
+	maxSegments = 8
+	// negligible is above the rounding error of shares that add up to 1.
 	negligible = 1e-9
 )
 
-// A claim asks to bill a row for a part of a GPU over an interval.
+// A claim asks to bill a row for a fraction of a GPU over an interval.
 type claim struct {
 	row *Row
 	model.Interval
@@ -36,16 +36,16 @@ type claim struct {
 
 // A bill divides one GPU's time.
 type bill struct {
-	// held are the allocations' spans. They come first.
+	// held are the allocations' spans. They are billed first.
 	held []claim
 	// used are the processes of all other workloads. They share what nobody holds.
 	used []claim
-	// reserved are the allocations over their whole lives, billed yet or not.
+	// reserved are the allocations over their whole lifetime, whether billed already or not.
 	reserved []claim
 	devices  map[model.DeviceID]*roster.Device
 }
 
-// bill enters each row's billed time, and returns what is left.
+// bill adds each row's billed time, and returns the time that is still unbilled.
 func (j *join) bill(unbilled map[string]timeline) map[string]timeline {
 	left := map[string]timeline{}
 	maps.Copy(left, unbilled)
@@ -54,7 +54,7 @@ func (j *join) bill(unbilled map[string]timeline) map[string]timeline {
 			continue
 		}
 		past, seen := unbilled[device.GPU]
-		fresh := stretch{Interval: j.in.Interval, Free: 1}
+		fresh := segment{Interval: j.in.Interval, Free: 1}
 		if !seen {
 			fresh.From = 0 // a job may have held it before the driver first answered
 		}
@@ -75,7 +75,9 @@ func (j *join) billOf(gpu string) *bill {
 		if a := row.Allocation; a != nil {
 			b.reserved = append(b.reserved, claim{row, model.Interval{From: a.Since, To: j.in.To}, a.Ratio})
 		}
-		if c := row.charge; c != nil && !c.Empty() && !row.payer.isHolder() {
+		c := row.charge
+		hasTime := c != nil && !c.Empty()
+		if hasTime && !row.payer.isHolder() {
 			b.used = append(b.used, claim{row, c.Interval, float64(c.Time) / float64(c.Length())})
 		}
 	}
@@ -94,12 +96,12 @@ func (b *bill) divide(unbilled timeline) timeline {
 	rest := timeline{}
 	for _, s := range unbilled {
 		for _, piece := range split(s.Interval, bounds) {
-			free := charge(during(b.held, piece), piece, s.Free)
-			free = charge(b.sharesOfUnheld(piece), piece, free)
-			rest = rest.plus(stretch{Interval: piece, Free: free})
+			free := billClaims(during(b.held, piece), piece, s.Free)
+			free = billClaims(b.unallocatedShares(piece), piece, free)
+			rest = rest.plus(segment{Interval: piece, Free: free})
 		}
 	}
-	return rest[max(len(rest)-maxStretches, 0):]
+	return rest[max(len(rest)-maxSegments, 0):]
 }
 
 // split cuts an interval at the bounds, which are sorted.
@@ -113,12 +115,13 @@ func split(interval model.Interval, bounds []time.Duration) (pieces []model.Inte
 	return append(pieces, interval)
 }
 
+// during returns the claims that cover the whole piece.
 func during(claims []claim, piece model.Interval) []claim {
 	return slices.DeleteFunc(slices.Clone(claims), func(c claim) bool { return !c.Contains(piece) })
 }
 
-// sharesOfUnheld divides what nobody holds of each device equally among the workloads that use it.
-func (b *bill) sharesOfUnheld(piece model.Interval) []claim {
+// unallocatedShares divides the unallocated part of each device equally among the workloads that use it.
+func (b *bill) unallocatedShares(piece model.Interval) []claim {
 	users := during(b.used, piece)
 	counts := map[model.DeviceID]float64{}
 	for _, c := range users {
@@ -126,7 +129,7 @@ func (b *bill) sharesOfUnheld(piece model.Interval) []claim {
 	}
 	unheld := map[model.DeviceID]float64{}
 	for device := range counts {
-		unheld[device] = max(1-b.heldPart(device, piece), 0)
+		unheld[device] = max(1-b.allocatedFraction(device, piece), 0)
 	}
 	for i := range users {
 		device := users[i].row.Device
@@ -135,11 +138,13 @@ func (b *bill) sharesOfUnheld(piece model.Interval) []claim {
 	return users
 }
 
-// heldPart returns how much of a device is held, from 0 to 1 or more.
-func (b *bill) heldPart(device model.DeviceID, piece model.Interval) (part float64) {
+// allocatedFraction returns how much of a device is held, from 0 to 1 or more.
+func (b *bill) allocatedFraction(device model.DeviceID, piece model.Interval) (part float64) {
 	for _, c := range during(b.reserved, piece) {
-		switch held := c.row.Device; {
-		case held == device && b.devices[device] != nil && b.devices[device].Ratio > 0:
+		held := c.row.Device
+		sizeKnown := b.devices[device] != nil && b.devices[device].Ratio > 0
+		switch {
+		case held == device && sizeKnown:
 			part += c.part / b.devices[device].Ratio
 		case held.Contains(device), device.Contains(held):
 			part += c.part
@@ -148,8 +153,9 @@ func (b *bill) heldPart(device model.DeviceID, piece model.Interval) (part float
 	return part
 }
 
-// charge enters the claims, all cut alike if they ask for more than is free. It returns what stays free.
-func charge(claims []claim, piece model.Interval, free float64) float64 {
+// billClaims bills the claims for a piece of time. If they ask for more than is free, all are
+// scaled down by the same factor. It returns the fraction that stays free.
+func billClaims(claims []claim, piece model.Interval, free float64) float64 {
 	var asked float64
 	for _, c := range claims {
 		asked += c.part
@@ -164,14 +170,18 @@ func charge(claims []claim, piece model.Interval, free float64) float64 {
 	return free - asked*scale
 }
 
-// plus appends a stretch, unless it is fully billed, and joins it to a like one before it.
-func (t timeline) plus(s stretch) timeline {
+// plus appends a segment, unless it is fully billed. It merges it with the last one if that ends
+// where it starts, and has the same free fraction.
+func (t timeline) plus(s segment) timeline {
 	if s.Free < negligible || s.Empty() {
 		return t
 	}
-	if last := len(t) - 1; last >= 0 && t[last].To == s.From && math.Abs(t[last].Free-s.Free) < negligible {
-		t[last].To = s.To
-		return t
+	if len(t) > 0 {
+		last := &t[len(t)-1]
+		if last.To == s.From && math.Abs(last.Free-s.Free) < negligible {
+			last.To = s.To
+			return t
+		}
 	}
 	return append(t, s)
 }

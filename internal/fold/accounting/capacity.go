@@ -9,9 +9,9 @@ import (
 	"gpu-textfile-collector/internal/model"
 )
 
-// enterCapacity gives each GPU's own row the time for which it was observed, and how busy it was.
-func (j *join) enterCapacity() {
-	if !j.in.observed() {
+// addCapacityEntries gives each GPU's own row the time for which it was observed, and how busy it was.
+func (j *join) addCapacityEntries() {
+	if !j.in.coversInterval() {
 		return
 	}
 	seconds := j.in.Length().Seconds()
@@ -20,7 +20,7 @@ func (j *join) enterCapacity() {
 		if gpu.MIG != nil {
 			continue
 		}
-		entry := j.ownRow(gpu.DeviceID).add(j.in.Interval, model.CapacitySeconds, seconds)
+		entry := j.deviceRow(gpu.DeviceID).add(j.in.Interval, model.CapacitySeconds, seconds)
 		setReading(entry, model.MemoryTotal, gpu.Card.Readings[backend.MemoryTotal])
 		if busy, occupied, known := j.load(gpu); known {
 			entry.Set(model.BusySeconds, busy*seconds)
@@ -29,8 +29,8 @@ func (j *join) enterCapacity() {
 	}
 }
 
-// load returns a card's utilization, and the part of it that has a process. A partitioned card
-// does not say, so there they are the sums over its instances.
+// load returns a card's utilization, and the fraction of it that has a process. A partitioned card
+// has no utilization, so both are sums over its instances.
 func (j *join) load(gpu *roster.Device) (busy, occupied float64, known bool) {
 	card := gpu.Card
 	if card.Asleep {
@@ -67,9 +67,9 @@ func (j *join) hasProcess(device model.DeviceID) bool {
 	})
 }
 
-// EnterUnfit adds the verdict to the capacity of each GPU that has one. It comes after Join,
-// since the verdict's events name the rows' workloads.
-func EnterUnfit(rows []*Row, critical map[string]bool) {
+// SetUnfitTime sets the unfit time in the capacity entry of each GPU that has a verdict. It is
+// separate from Join, because the verdict needs the rows to name the workloads in its events.
+func SetUnfitTime(rows []*Row, critical map[string]bool) {
 	for _, row := range rows {
 		isCritical, judged := critical[row.Device.GPU]
 		for i := range row.Entries {

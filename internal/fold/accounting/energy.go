@@ -9,7 +9,7 @@ import (
 	"gpu-textfile-collector/internal/model"
 )
 
-// rise returns what a GPU's counter gained in this cycle, or nil.
+// rise returns the increase of a GPU's energy counter in this cycle, or nil.
 func (j *join) rise(gpu string) *ledger.Rise {
 	for i := range j.in.Ledger.Rises {
 		if rise := &j.in.Ledger.Rises[i]; rise.GPU == gpu {
@@ -25,20 +25,21 @@ func (j *join) metered(gpu string) bool {
 	return rise != nil && rise.Length() <= ledger.LongInterval
 }
 
-// counterFailed reports whether the energy of a row's time is lost to it. A counter that fails
+// counterFailed reports whether a row's energy for this time will never be known. A counter that fails
 // for a cycle or two catches up. After minutes, nobody can tell who drew the energy, unless
 // one workload had the GPU throughout.
 func (j *join) counterFailed(row *Row) bool {
 	meter := j.in.Ledger.Meters[row.Device.GPU]
 	if rise := j.rise(row.Device.GPU); rise != nil {
-		return !slices.ContainsFunc(row.payer.spans, func(span *allocation.Span) bool { return j.heldAlone(span, rise) == rise.Interval })
+		heldThroughout := func(span *allocation.Span) bool { return j.heldAlone(span, rise) == rise.Interval }
+		return !slices.ContainsFunc(row.payer.spans, heldThroughout)
 	}
 	return meter.CounterAt > 0 && j.in.To-meter.CounterAt > ledger.LongInterval
 }
 
-// enterUnattributedEnergy gives the energy that no process was credited to whoever alone held the
-// whole GPU, for as long as they did, and the rest to nobody.
-func (j *join) enterUnattributedEnergy() {
+// addUnattributedEnergy divides the energy that no process was credited with. A workload that held
+// the whole GPU alone gets it for that time. The rest goes to the GPU's own row.
+func (j *join) addUnattributedEnergy() {
 	for i := range j.in.Ledger.Rises {
 		rise := &j.in.Ledger.Rises[i]
 		millijoules := rise.Unattributed
@@ -46,7 +47,7 @@ func (j *join) enterUnattributedEnergy() {
 		for _, row := range j.byGPU[rise.GPU] {
 			for _, span := range row.spans {
 				held := j.heldAlone(span, rise)
-				// Over a long time the power may have varied, so a part of the time is no measure of the energy.
+				// Over a long interval the power may have varied, so the energy cannot be divided by time.
 				tooLong := rise.Length() > ledger.LongInterval && held != rise.Interval
 				if held.Empty() || tooLong {
 					continue
@@ -57,7 +58,7 @@ func (j *join) enterUnattributedEnergy() {
 				row.add(held, model.HeldJoules, float64(share)/1000).Set(model.EnergyJoules, 0)
 			}
 		}
-		j.ownRow(model.DeviceID{GPU: rise.GPU}).add(rise.Interval, model.EnergyJoules, float64(millijoules)/1000)
+		j.deviceRow(model.DeviceID{GPU: rise.GPU}).add(rise.Interval, model.EnergyJoules, float64(millijoules)/1000)
 	}
 }
 
@@ -78,8 +79,8 @@ func (j *join) heldAlone(span *allocation.Span, rise *ledger.Rise) model.Interva
 	return held
 }
 
-// lifetime is the whole time of a span's allocation. The span's own bounds would not do: the
-// driver is read at other moments.
+// lifetime is the whole time of a span's allocation. The span's own bounds cannot be compared with
+// a rise, because the driver is read at other moments.
 func lifetime(span *allocation.Span) model.Interval {
 	if span.Ended {
 		return model.Interval{From: span.Since, To: span.To}

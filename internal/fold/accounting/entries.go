@@ -5,8 +5,8 @@ import (
 	"gpu-textfile-collector/internal/model"
 )
 
-// enterTime enters a row's allocated time, and the time and energy of its processes.
-func (j *join) enterTime(row *Row) {
+// addTimeEntries adds a row's allocated time, and the time and energy of its processes.
+func (j *join) addTimeEntries(row *Row) {
 	for _, span := range row.spans {
 		if span.Empty() && !span.Ended {
 			continue
@@ -31,7 +31,7 @@ func (j *join) enterTime(row *Row) {
 		entry.Set(model.MemoryPeak, charge.Memory.Value)
 	}
 	if row.payer.isHolder() {
-		seconds = 0 // its spans have them
+		seconds = 0 // the entries for its allocation have the throttled and unmetered time
 	}
 	j.setConditions(row, entry, seconds)
 	if charge.Energy > 0 {
@@ -41,16 +41,17 @@ func (j *join) enterTime(row *Row) {
 	}
 }
 
-// setConditions adds what the card did while a workload was on it, for some GPU seconds.
+// setConditions sets the card's temperature, power and throttling, and whether its energy was
+// metered, in an entry of that many GPU seconds.
 func (j *join) setConditions(row *Row, entry *Entry, seconds float64) {
-	switch gpu := row.Device.GPU; {
-	case j.metered(gpu):
+	switch {
+	case j.metered(row.Device.GPU):
 		entry.Set(model.EnergyJoules, 0)
 	case j.counterFailed(row):
 		entry.Set(model.UnmeteredSeconds, seconds)
 	}
 	if row.StalledSeconds.OK() {
-		entry.Set(model.StalledSeconds, 0) // followStalls enters the stalled time
+		entry.Set(model.StalledSeconds, 0) // trackStalls adds the stalled time
 	}
 
 	device := j.devices[row.payer.Device]
@@ -58,7 +59,8 @@ func (j *join) setConditions(row *Row, entry *Entry, seconds float64) {
 		return
 	}
 	setReading(entry, model.MemoryTotal, device.Readings()[backend.MemoryTotal])
-	if !j.in.observed() && j.in.From > 0 {
+	afterLongPause := j.in.From > 0 && !j.in.coversInterval()
+	if afterLongPause {
 		return
 	}
 	card := &device.Card.Readings

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// justEnded is how long a process stays in its row. A fault often ends it, and the event should name it.
-	justEnded = 15 * time.Second
+	// keepEndedFor is how long an ended process stays in its row. A fault often ends a process, and
+	// the fault's event should name it.
+	keepEndedFor = 15 * time.Second
 	// LastChargeWait is how long after the end of an allocation its last charge may come.
 	LastChargeWait = 90 * time.Second
 )
@@ -61,11 +62,11 @@ func newJoin(old State, in *Input) *join {
 	return j
 }
 
-// row returns that of a workload on a device, which is new if need be.
+// row returns the row of a workload on a device, and adds it if it is new.
 func (j *join) row(w model.Workload, device model.DeviceID) *Row {
 	key := rowKey{w.ID(), device}
 	if row := j.byKey[key]; row != nil {
-		row.User = cmp.Or(row.User, w.User) // a pod's comes with its first process
+		row.User = cmp.Or(row.User, w.User) // a pod's user is known only from its processes
 		return row
 	}
 	row := &Row{Workload: w, Device: device}
@@ -79,8 +80,8 @@ func (j *join) row(w model.Workload, device model.DeviceID) *Row {
 	return row
 }
 
-// ownRow returns the row of the GPU itself, or of one of its instances.
-func (j *join) ownRow(device model.DeviceID) *Row {
+// deviceRow returns the row of the GPU itself, or of one of its instances.
+func (j *join) deviceRow(device model.DeviceID) *Row {
 	return j.row(model.Workload{Kind: model.KindNone}, device)
 }
 
@@ -135,12 +136,12 @@ func (j *join) payerOf(w model.Workload, live bool) model.Workload {
 	if len(candidates) == 0 {
 		candidates = j.payers[alias{w.Kind, w.Namespace, w.Name}]
 	}
-	// There are several if a job's id was used again. The later one is the default.
+	// There are several if a job's id was reused. Prefer the one with the same user, then the latest.
 	if at := slices.IndexFunc(candidates, func(c model.Workload) bool { return c.User == w.User }); at >= 0 {
 		return candidates[at]
 	}
 	if len(candidates) > 0 {
-		return completed(candidates[len(candidates)-1], w)
+		return withProcessNames(candidates[len(candidates)-1], w)
 	}
 	for _, job := range slices.Backward(j.recent) {
 		sameJob := job.Kind == w.Kind && (job.Name == w.Name || job.SLUID == w.Name)
@@ -152,8 +153,8 @@ func (j *join) payerOf(w model.Workload, live bool) model.Workload {
 	return w
 }
 
-// completed returns a pod with what only its process knows.
-func completed(payer, process model.Workload) model.Workload {
+// withProcessNames fills in a pod's user and name from its process, if kubelet did not give them.
+func withProcessNames(payer, process model.Workload) model.Workload {
 	if payer.Kind != model.KindPod {
 		return payer
 	}
@@ -168,7 +169,7 @@ func completed(payer, process model.Workload) model.Workload {
 func (j *join) addProcesses() {
 	for i := range j.in.Ledger.Processes {
 		p := &j.in.Ledger.Processes[i]
-		if !p.Live() && j.in.To-p.EndedAt >= justEnded {
+		if !p.Live() && j.in.To-p.EndedAt >= keepEndedFor {
 			continue
 		}
 		payer := j.payerOf(p.AsWorkload(), p.Live())
@@ -228,7 +229,7 @@ func (r *Row) addCharge(c ledger.Charge) {
 	sum.Watts = plus(sum.Watts, c.Watts)
 }
 
-// plus is absent if either part is.
+// plus returns the sum, which is absent if either part is.
 func plus(a, b backend.Reading) backend.Reading {
 	if !a.OK() || !b.OK() {
 		return backend.Reading{}
@@ -236,12 +237,13 @@ func plus(a, b backend.Reading) backend.Reading {
 	return backend.Value(a.Value + b.Value)
 }
 
-// recentJobs returns the jobs of this cycle, after those of the last moments.
+// recentJobs returns the jobs that were seen within LastChargeWait, with those of this cycle last.
 func (j *join) recentJobs() []recentJob {
 	var present []recentJob
 	seen := map[model.Workload]bool{}
 	for _, row := range j.rows {
-		if !model.IsJob(row.Kind) || seen[row.ID()] || (!row.Present() && len(row.spans) == 0) {
+		active := row.Present() || len(row.spans) > 0
+		if !model.IsJob(row.Kind) || !active || seen[row.ID()] {
 			continue
 		}
 		seen[row.ID()] = true

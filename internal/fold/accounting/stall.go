@@ -10,12 +10,12 @@ import (
 // A job that waits in a collective spins: it shows full utilization, and does nothing. These
 // limits tell it from one that works. They are a heuristic, with no measured error rate.
 const (
-	// stallAfter leaves time for a checkpoint or a compiler, for which the other ranks wait alike.
+	// stallAfter leaves time for a checkpoint or a compilation, during which the other ranks look the same.
 	stallAfter = 10 * time.Minute
 
 	spinningPercent    = 95
 	quietMemoryPercent = 5
-	// lowPower and steadyPower are parts of the power limit. The second bounds the range of the draw.
+	// lowPower and steadyPower are fractions of the power limit: the highest draw, and its widest range.
 	lowPower    = 0.3
 	steadyPower = 0.05
 	// stillBytesPerSecond allows for the little that a waiting kernel polls over NVLink.
@@ -25,7 +25,7 @@ const (
 	longestUnseen = 5 * time.Minute
 )
 
-// A stall is a time in which a workload has looked stalled, long enough or not.
+// A stall is a time in which a workload has looked stalled. It is reported once it reaches stallAfter.
 type stall struct {
 	Workload model.Workload `json:"workload"`
 	// Interval is from the first cycle that showed it to the last.
@@ -34,8 +34,8 @@ type stall struct {
 	Milliwatts map[string][2]float64 `json:"milliwatts"`
 }
 
-// followStalls gives each present workload the length of its stall, and enters the stalled time.
-func (j *join) followStalls(old []stall) (next []stall) {
+// trackStalls gives each present workload the length of its stall, and adds the stalled time.
+func (j *join) trackStalls(old []stall) (next []stall) {
 	var order []model.Workload
 	rowsOf := map[model.Workload][]*Row{}
 	for _, row := range j.rows {
@@ -62,14 +62,14 @@ func (j *join) followStalls(old []stall) (next []stall) {
 		case !known && continues:
 			next = append(next, before)
 		case known && !looksStalled:
-			enterStall(rows, stall{}, stall{})
+			addStallEntries(rows, stall{}, stall{})
 		case known:
 			now, steady := j.extend(before, rows)
 			if !continues || !steady {
 				before = stall{Workload: id, Interval: model.Interval{From: j.in.To}}
 				now, _ = j.extend(before, rows)
 			}
-			enterStall(rows, before, now)
+			addStallEntries(rows, before, now)
 			next = append(next, now)
 		}
 	}
@@ -97,7 +97,7 @@ func (j *join) looksStalled(rows []*Row) (stalled, known bool) {
 	return anySpins, allKnown
 }
 
-// isQuiet reports whether a GPU moves no data and draws little power. MIG gives nothing to go by.
+// isQuiet reports whether a GPU moves no data and draws little power. Under MIG it is unknown.
 func (j *join) isQuiet(id model.DeviceID) (quiet, known bool) {
 	device := j.devices[id]
 	if device == nil {
@@ -136,8 +136,9 @@ func (j *join) extend(s stall, rows []*Row) (extended stall, steady bool) {
 	return extended, steady
 }
 
-// enterStall enters what a stall has gained. One that has just become long enough counts from its start.
-func enterStall(rows []*Row, before, now stall) {
+// addStallEntries adds the stalled time since the last cycle. A stall that has just reached
+// stallAfter counts from its start.
+func addStallEntries(rows []*Row, before, now stall) {
 	gained := now.Interval
 	if before.Length() >= stallAfter {
 		gained.From = before.To

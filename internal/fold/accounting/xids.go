@@ -8,10 +8,10 @@ import (
 	"gpu-textfile-collector/internal/model"
 )
 
-// enterXids puts each Xid on one row: that of its process, else of the only workload on the
+// addXidEntries puts each Xid on one row: that of its process, else of the only workload on the
 // device, else the device's own.
-func (j *join) enterXids() {
-	// Just before now, or at the stroke of an hour it would open a record of its own.
+func (j *join) addXidEntries() {
+	// The interval ends now. If it started now, exactly on the hour, it would open a record of its own.
 	now := model.Interval{From: j.in.To - time.Millisecond, To: j.in.To}
 	for _, e := range j.in.Xids {
 		if e.GPU != "" {
@@ -45,5 +45,5 @@ func (j *join) rowOfXid(e xid.Error) *Row {
 	if len(candidates) == 1 {
 		return candidates[0]
 	}
-	return j.ownRow(device)
+	return j.deviceRow(device)
 }

@@ -62,7 +62,7 @@ func TestUnfitTimeIsTheCapacityOfACriticalGPU(t *testing.T) {
 		Interval: model.Interval{From: 10 * time.Second, To: 20 * time.Second},
 		Devices:  roster.Devices(gpus), Ledger: &ledger.Ledger{}, Allocations: &allocation.View{},
 	})
-	EnterUnfit(rows, map[string]bool{"sick": true, "fit": false})
+	SetUnfitTime(rows, map[string]bool{"sick": true, "fit": false})
 	unfit := map[string]float64{}
 	for _, row := range rows {
 		if seconds, known := row.Entries[0].Figure(model.UnfitSeconds); known {

@@ -20,7 +20,7 @@ const (
 type builder struct {
 	State
 	in *Input
-	// drafts holds positions in Open, and devices positions in Devices.
+	// drafts holds indexes into Open, and devices holds indexes into Devices.
 	drafts  map[draftKey]int
 	devices map[model.DeviceID]int
 }
@@ -48,7 +48,7 @@ func (b *builder) index() {
 	}
 }
 
-// device returns a position in Devices. A new host name, or another profile under an instance's
+// device returns an index into Devices. A new host name, or another profile under an instance's
 // id, makes a new device and so new records. All else stays as it was first known.
 func (b *builder) device(id model.DeviceID) int {
 	if at, ok := b.devices[id]; ok {
@@ -89,12 +89,13 @@ func (b *builder) describe(id model.DeviceID) model.Device {
 	return d
 }
 
-// date goes by the date of this cycle. Lengths come from the boot clock alone, so setting the
+// date converts a boot-clock time, using this cycle's date. Lengths come from the boot clock alone, so setting the
 // date can move a record, but never stretch or shorten it.
 func (b *builder) date(uptime time.Duration) int64 {
 	return b.in.Date.Add(uptime - b.in.Now).UnixMilli()
 }
 
+// floor rounds down to a multiple of the unit, also for a date before 1970.
 func floor(date, unit int64) int64 { return date - (date%unit+unit)%unit }
 
 // add divides an entry among the hours that it touches, and returns the last hour's record.
@@ -122,7 +123,7 @@ func (b *builder) addToHour(w model.Workload, device int, start, end int64, amou
 		b.Open = append(b.Open, Draft{Number: b.Opened, Workload: w, Device: device, Start: start, End: end})
 	}
 	d := &b.Open[b.drafts[key]]
-	d.learn(w)
+	d.fillNames(w)
 	d.Start = min(d.Start, start)
 	d.End = max(d.End, end)
 	d.Amounts.Add(&amounts)
@@ -130,8 +131,8 @@ func (b *builder) addToHour(w model.Workload, device int, start, end int64, amou
 	return d
 }
 
-// learn takes what was not known of the workload when the record began.
-func (d *Draft) learn(w model.Workload) {
+// fillNames adds the workload's names that were not known when the record began.
+func (d *Draft) fillNames(w model.Workload) {
 	if d.Namespace == "" && w.Namespace != "" { // a pod that had only its UID
 		d.Namespace = w.Namespace
 		d.Name = w.Name

@@ -21,7 +21,7 @@ const (
 	MaxClosed = 50_000
 )
 
-// Input is what the other steps made of one cycle.
+// Input holds the results of the cycle's earlier steps.
 type Input struct {
 	// Now is on the boot clock, and Date is the same moment.
 	Now          time.Duration
@@ -31,11 +31,11 @@ type Input struct {
 	Rows         []*accounting.Row
 }
 
-// Fold returns the state after a cycle, and leaves the old one as it is.
+// Fold returns the state after a cycle. It does not change the old one.
 func Fold(old State, in *Input) State {
 	b := newBuilder(old, in)
 	if b.Stream == "" {
-		// Not the boot's id alone: a state can be lost within a boot, and its numbers start again.
+		// The boot's id alone is not unique: a state can be lost within a boot, and its numbers start again.
 		sum := fnv.New64a()
 		fmt.Fprintln(sum, in.BootID, in.Host, in.Now, in.Date.UnixNano())
 		b.Stream = fmt.Sprintf("%016x", sum.Sum64())
@@ -51,7 +51,7 @@ func Fold(old State, in *Input) State {
 	return b.State
 }
 
-// closeFinished moves on the records that got nothing in this cycle, and can expect no more.
+// closeFinished moves to Closed the records that did not change in this cycle, and will not change again.
 func (b *builder) closeFinished() {
 	var quiet []int
 	finished := make([]bool, len(b.Open))
@@ -59,10 +59,11 @@ func (b *builder) closeFinished() {
 	for i := range b.Open {
 		d := &b.Open[i]
 		hourIsOver := floor(d.Start, hour) != thisHour
-		givenBack := d.Ended && b.in.Now-d.ChangedAt >= accounting.LastChargeWait
+		released := d.Ended && b.in.Now-d.ChangedAt >= accounting.LastChargeWait
 		switch {
 		case d.ChangedAt == b.in.Now:
-		case hourIsOver || givenBack:
+			// It is in use.
+		case hourIsOver || released:
 			finished[i] = true
 		default:
 			quiet = append(quiet, i)
