@@ -186,3 +186,11 @@ func TestJSONEscapesWhatATerminalWouldObey(t *testing.T) {
 		t.Error(out.String(), err)
 	}
 }
+
+func TestAProblemThatStartsLateOrAgainStaysWithItsXid(t *testing.T) {
+	gpu := card{"node1", 0}
+	first := gpu.start(600, "xid", health.Critical)
+	got := shown(gpu.xid(0, 48, xid.Hardware), first, end(first, time.Hour, "the host restarted"), gpu.start(4200, "xid", health.Critical))
+	same(t, 1, strings.Count(got, "\n2026-"))
+	same(t, true, strings.HasSuffix(strings.Join(strings.Fields(got), " "), "the host restarted, and started again at once"))
+}

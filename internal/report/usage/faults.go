@@ -60,7 +60,7 @@ func (b *Bill) faultsOf(s *Summary) (f faults) {
 			f.findings = append(f.findings, b.describeXid(s, in))
 		case cause != "" && s.throttling(nil) != nil:
 			f.slowdownCauses = append(f.slowdownCauses, cause)
-		case !slices.ContainsFunc(incidents, in.isEffectOf):
+		default:
 			f.findings = append(f.findings, b.describeProblem(s, in))
 		}
 	}
@@ -87,11 +87,13 @@ func (in *incident) rank() int {
 	}
 }
 
-// isEffectOf reports whether a problem only follows from a hardware Xid, so that one fault reads as one.
-func (in *incident) isEffectOf(other *incident) bool {
-	samePlaces := !slices.ContainsFunc(in.devices, func(device *Row) bool { return !slices.Contains(other.devices, device) })
-	delay := in.first.Time.Sub(other.first.Time)
-	return other.first.Class == xid.Hardware && samePlaces && (len(in.devices) > 0 || in.first.Problem == "xid") && delay.Abs() <= eventDelay
+// isEffectOf reports whether the start of a problem only follows from a hardware Xid, so that one fault reads as one.
+func isEffectOf(start, cause *health.Event) bool {
+	delay := start.Time.Sub(cause.Time)
+	if start.Problem == "xid" { // it starts with the next cycle, however late that is
+		return delay >= -eventDelay && (start.Address == cause.Address || isOfHost(start))
+	}
+	return delay.Abs() <= eventDelay && start.Address == cause.Address
 }
 
 // An eventID is unique among the events of all hosts.
@@ -128,12 +130,23 @@ func (b *Bill) incidentsOf(s *Summary) (incidents []*incident) {
 		devicesOf[device.Name(Host)] = append(devicesOf[device.Name(Host)], device)
 	}
 
-	for i := range b.Events {
-		e := &b.Events[i].Event
-		affected := slices.DeleteFunc(slices.Clone(devicesOf[e.Host]), func(device *Row) bool {
+	affectedBy := func(e *health.Event) []*Row {
+		return slices.DeleteFunc(slices.Clone(devicesOf[e.Host]), func(device *Row) bool {
 			return !device.isAffectedBy(e, ends[eventID{e.Host, e.ID}])
 		})
-		if len(affected) == 0 {
+	}
+	hardwareXids := map[string][]*health.Event{}
+	for i := range b.Events {
+		if e := &b.Events[i].Event; e.Class == xid.Hardware && len(affectedBy(e)) > 0 {
+			hardwareXids[e.Host] = append(hardwareXids[e.Host], e)
+		}
+	}
+
+	for i := range b.Events {
+		e := &b.Events[i].Event
+		affected := affectedBy(e)
+		isCause := func(cause *health.Event) bool { return isEffectOf(e, cause) }
+		if len(affected) == 0 || (e.Kind == health.Started && slices.ContainsFunc(hardwareXids[e.Host], isCause)) {
 			continue
 		}
 		at := slices.IndexFunc(incidents, func(in *incident) bool {
@@ -260,5 +273,9 @@ func (b *Bill) describeProblem(s *Summary, in *incident) string {
 	if e.Severity == health.Critical {
 		advice = "That can break a job, and is not your program's fault. Tell the administrators, and run the job again elsewhere if it failed."
 	}
-	return fmt.Sprintf("%s had a problem from %s: %s (%s). %s", in.subject(s), b.date(e.Time.UnixMilli()), e.Detail, e.Problem, advice)
+	since := " from"
+	if in.count > 1 {
+		since = ", first at"
+	}
+	return fmt.Sprintf("%s had a problem%s %s: %s (%s). %s", in.subject(s), since, b.date(e.Time.UnixMilli()), e.Detail, e.Problem, advice)
 }

@@ -23,6 +23,9 @@ const (
 	minThrottledSeconds = 60
 )
 
+// maxHostsNamed keeps a sentence short.
+const maxHostsNamed = 4
+
 // explain returns a workload's findings: why it may have died, why it was slow, and what it did not need.
 func (b *Bill) explain(s *Summary) []string {
 	faults := b.faultsOf(s)
@@ -50,17 +53,25 @@ func (s *Summary) subject(devices []*Row) string {
 	case len(devices) == len(s.Devices) && len(devices) > 2:
 		return fmt.Sprintf("All %d GPUs", len(devices))
 	}
-	var hosts []string
-	for _, host := range distinctNames(devices, Host) {
+	hosts := distinctNames(devices, Host)
+	if len(hosts) > maxHostsNamed {
+		return fmt.Sprintf("%d GPUs of %d hosts", len(devices), len(hosts))
+	}
+	var parts []string
+	for _, host := range hosts {
 		var numbers []string
 		for _, device := range devices {
 			if device.Name(Host) == host {
 				numbers = append(numbers, strings.Replace(strings.TrimPrefix(device.DeviceName(), "GPU "), " ("+device.Name(PCIBusID)+")", "", 1))
 			}
 		}
-		hosts = append(hosts, strings.Join(numbers, ", ")+" of "+host)
+		noun := "GPU "
+		if len(numbers) > 1 {
+			noun = "GPUs "
+		}
+		parts = append(parts, noun+strings.Join(numbers, ", ")+" of "+host)
 	}
-	return "GPUs " + enumerate(hosts)
+	return enumerate(parts)
 }
 
 // was returns the subject with its verb.

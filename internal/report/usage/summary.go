@@ -171,6 +171,9 @@ func (s *Sums) duration(c model.Column) string {
 	if !known {
 		return model.Unknown
 	}
+	if seconds > 0 && seconds < 0.5 {
+		return "<1s"
+	}
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
 }
 

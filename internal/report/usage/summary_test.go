@@ -3,6 +3,7 @@ package usage
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -263,6 +264,37 @@ func TestAnIDThatIsUsedAgainHasTwoSummaries(t *testing.T) {
 		}
 		if got := strings.Join(titles, "; "); got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestEachHostsXidHidesTheProblemThatItStarts(t *testing.T) {
+	w := job("7", "alice", "")
+	a := gpuHour(eightOClock, "a", 0, w, training(nil))
+	b := gpuHour(eightOClock, "b", 0, w, training(nil))
+	c := gpuHour(eightOClock, "c", 0, w, training(nil))
+	problem := started("xid", health.Critical, "the kernel log has an Xid")
+	got := findings(t, []history.Line{
+		eventOn(c, -90, logged(48, xid.Hardware)), eventOn(c, -90, problem),
+		eventOn(a, 10, logged(48, xid.Hardware)), eventOn(a, 15, problem),
+		eventOn(b, 20, logged(79, xid.Hardware)), eventOn(b, 20, problem),
+	}, a, b, c)
+	want := []string{"c had a problem", "a had Xid 48", "b had Xid 79"}
+	same(t, got, fmt.Sprint(want), fmt.Sprint(regexp.MustCompile(`\w+ had \w+ \w+`).FindAllString(got, -1)))
+}
+
+func TestSeveralGPUsAreNamedBriefly(t *testing.T) {
+	for unused, want := range map[int]string{3: "GPUs 0, 1 of node0 and GPU 0 of node1", 9: "9 GPUs of 5 hosts", 12: "All 12 GPUs"} {
+		var all []model.Record
+		for n := range 12 {
+			f := training(nil)
+			if n < unused {
+				f = figures{model.AllocatedSeconds: 3600, model.BilledSeconds: 3600, model.IdleSeconds: 3600}
+			}
+			all = append(all, gpuHour(eightOClock, fmt.Sprint("node", n/2), n%2, job("7", "alice", ""), f))
+		}
+		if got := findings(t, nil, all...); !strings.Contains(got, want+" were never used") {
+			t.Errorf("%d: %s", unused, got)
 		}
 	}
 }

@@ -75,7 +75,7 @@ func holds(data []byte, id string) bool {
 	quoted, _ := json.Marshal(id) // a string always has an encoding
 	for text := range bytes.Lines(data) {
 		if bytes.Contains(text, quoted) {
-			if line, ok := parseLine(text); ok && line.ID == id {
+			if line, ok := ParseLine(text); ok && line.ID == id {
 				return true
 			}
 		}
@@ -88,7 +88,7 @@ func trim(data []byte) []byte {
 	var kept [][]byte
 	size := map[health.Priority]int{}
 	for _, text := range slices.Backward(slices.Collect(bytes.Lines(data))) {
-		line, ok := parseLine(text)
+		line, ok := ParseLine(text)
 		later := line.Version > version
 		if !ok && !later {
 			continue

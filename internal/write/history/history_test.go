@@ -28,10 +28,23 @@ func events(ids ...string) (list []health.Event) {
 	return list
 }
 
-func ids(t *testing.T, dir string, pending ...string) (string, int) {
+func stored(t *testing.T, dir string) (lines []Line, skipped int) {
 	t.Helper()
-	lines, skipped, err := Events(dir, events(pending...))
+	data, err := readEvents(dir)
 	must(t, err)
+	for text := range bytes.Lines(data) {
+		if line, ok := ParseLine(text); ok {
+			lines = append(lines, line)
+		} else {
+			skipped++
+		}
+	}
+	return lines, skipped
+}
+
+func ids(t *testing.T, dir string) (string, int) {
+	t.Helper()
+	lines, skipped := stored(t, dir)
 	var list []string
 	for _, line := range lines {
 		list = append(list, line.ID)
@@ -52,7 +65,7 @@ func TestAnAppendThatIsCutAnywhereCanBeRepeated(t *testing.T) {
 		must(t, os.WriteFile(path, whole[:cut], 0o600))
 		must(t, Append(dir, batch))
 		data, _ := os.ReadFile(path)
-		if got, skipped := ids(t, dir, "b", "c"); got != "a a/end b c" || skipped > 1 || strings.Count(string(data), "}\n") != 3 {
+		if got, skipped := ids(t, dir); got != "a a/end b" || skipped > 1 || strings.Count(string(data), "}\n") != 3 {
 			t.Errorf("cut at %d: %s, %d skipped, in:\n%s", cut, got, skipped, data)
 		}
 	}
@@ -92,8 +105,7 @@ func TestFormat1(t *testing.T) {
 	const fixture = "../../../testdata/history/1"
 	memory, err := Recall(fixture)
 	must(t, err)
-	lines, _, err := Events(fixture, nil)
-	must(t, err)
+	lines, _ := stored(t, fixture)
 	dir := t.TempDir()
 	must(t, Store(dir, memory))
 	var all []health.Event
