@@ -38,7 +38,8 @@ func TestSystemUsageOfASimulatedMonth(t *testing.T) {
 	for boot := 1; boot <= 6; boot++ {
 		r.RunBoot(time.Duration(boot)*5*24*time.Hour + time.Duration(boot)*month.Cycle)
 		powerCut := boot%2 == 0
-		if lost := r.Stop(powerCut); lost > time.Minute || lost > month.Cycle && !powerCut {
+		lost := r.Stop(powerCut)
+		if lost > time.Minute || (lost > month.Cycle && !powerCut) {
 			t.Errorf("boot %d lost %v", boot, lost)
 		}
 	}
@@ -53,7 +54,7 @@ func TestSystemUsageOfASimulatedMonth(t *testing.T) {
 		Utilization                  float64 `json:"utilization_mean_ratio"`
 	}
 	report := func(by string) (rows []row) {
-		rig.Must(json.Unmarshal([]byte(newHost(t).run(0, "usage", "--format=json", "--by="+by, r.Data).stdout), &rows))
+		rig.Must(json.Unmarshal([]byte(newHost(t).run(0, "usage", "--format=json", "--by="+by, r.Data).says().stdout), &rows))
 		return rows
 	}
 	gpus := report("gpu")
