@@ -40,11 +40,7 @@ func checkCommand() *command {
 		run: func(ctx context.Context, o *options, log *slog.Logger) int {
 			o.Fold.Health.Ignore = append(o.Fold.Health.Ignore, ignore...)
 			result := o.checkGPUs(ctx, log, opt)
-			write := check.Result.WriteText
-			if format == "json" {
-				write = check.Result.WriteJSON
-			}
-			if err := write(result, os.Stdout); err != nil {
+			if err := printResult(result, format); err != nil {
 				return report(err, int(check.Unknown))
 			}
 			return int(result.Status)
@@ -52,13 +48,21 @@ func checkCommand() *command {
 	}
 }
 
+func printResult(result check.Result, format string) error {
+	screen := outputScreen()
+	switch {
+	case format == "json":
+		return result.WriteJSON(os.Stdout)
+	case screen.Columns > 0:
+		return result.WriteScreen(os.Stdout, screen)
+	default:
+		return result.WriteText(os.Stdout)
+	}
+}
+
 // refuseCheck also writes to stdout, which is all that a monitoring system shows.
 func refuseCheck(err error) int {
-	write := check.Result.WriteText
-	if lastValue(os.Args, "format", "") == "json" {
-		write = check.Result.WriteJSON
-	}
-	_ = write(check.Failed(err.Error()), os.Stdout) // stderr has it too
+	_ = printResult(check.Failed(err.Error()), lastValue(os.Args, "format", "")) // stderr has it too
 	return report(err, int(check.Unknown))
 }
 

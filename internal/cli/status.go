@@ -22,11 +22,12 @@ import (
 
 const (
 	watchEvery = 2 * time.Second
-	// A workload's watts are a mean since the reading before. Over less than shortestMean the
-	// card's counter is too coarse, and over more than longestMean they are not those of now.
-	shortestMean, longestMean = time.Second, 30 * time.Second
-	// staleAccounts is the age of a state at which no service is taken to keep it.
-	staleAccounts = 10 * time.Minute
+	// A workload's watts are a mean since the previous reading. Over less than shortestMean the
+	// card's counter is too coarse, and over more than longestMean the mean is out of date.
+	shortestMean = time.Second
+	longestMean  = 30 * time.Second
+	// staleState is the age of a state from which on no service is assumed to run.
+	staleState = 10 * time.Minute
 )
 
 func statusCommand() *command {
@@ -41,10 +42,11 @@ func statusCommand() *command {
 			c.Flag("format", "text or json.").Default("text").HintOptions("text", "json").EnumVar(&s.format, "text", "json")
 		},
 		run: func(ctx context.Context, o *options, log *slog.Logger) int {
-			if err := s.run(ctx, o, log); !s.watch || !errors.Is(err, context.Canceled) {
-				return report(err, exitFailed)
+			err := s.run(ctx, o, log)
+			if s.watch && errors.Is(err, context.Canceled) {
+				return exitOK
 			}
-			return exitOK
+			return report(err, exitFailed)
 		},
 	}
 }
@@ -56,8 +58,10 @@ type statusRun struct {
 }
 
 func (s *statusRun) run(ctx context.Context, o *options, log *slog.Logger) error {
-	// Only profiling tells a MIG instance's load. DCGM gives it to no single reading.
-	profiling := slices.DeleteFunc(slices.Clone(o.Collectors), func(c collector.Collector) bool { return c.Name != "profiling" || o.Target.Name == "dcgm" })
+	// Only profiling shows the load of a MIG instance. DCGM cannot give it in a single reading.
+	profiling := slices.DeleteFunc(slices.Clone(o.Collectors), func(c collector.Collector) bool {
+		return c.Name != "profiling" || o.Target.Name == "dcgm"
+	})
 	o.judgeOnce() // also with --watch: an open driver would block the reset that the screen advises
 	o.useServiceData()
 	o.Collectors = append(o.Collectors, profiling...)
@@ -82,17 +86,21 @@ func (s *statusRun) run(ctx context.Context, o *options, log *slog.Logger) error
 	}
 }
 
-// look takes a reading that lies a fit time after another: the service's last, or else its own.
+// look takes a reading at least shortestMean after the previous one, be it the service's or its own.
 func (s *statusRun) look(ctx context.Context, o *options, runner *cycle.Runner) (*status.Report, error) {
-	savedAt, now := o.savedState().Uptime, host.Uptime()+o.ClockOffset
-	accounts := savedAt > 0 && now-savedAt < staleAccounts
+	savedAt := o.savedState().Uptime
+	stateAge := host.Uptime() + o.ClockOffset - savedAt
+	hasService := savedAt > 0 && stateAge < staleState
+	hasRecentReading := s.looked || (savedAt > 0 && stateAge <= longestMean)
+
 	view, _ := runner.LookAfter(ctx, shortestMean)
 	if view == nil {
 		return nil, ctx.Err()
 	}
-	r, first := status.Of(view, accounts), !s.looked
 	s.looked = true
-	if first && (savedAt == 0 || now-savedAt > longestMean) && len(r.Workloads) > 0 && !view.Snapshot.Degraded() {
+	r := status.Of(view, hasService)
+	needsWatts := len(r.Workloads) > 0 && !view.Snapshot.Degraded()
+	if needsWatts && !hasRecentReading {
 		return s.look(ctx, o, runner)
 	}
 	return r, nil

@@ -1,16 +1,14 @@
-// Package check words the verdict as a monitoring plugin does, for programs that drain or page.
+// Package check turns the verdict into the answer of a monitoring plugin, for programs that drain
+// or page. It also groups and prints the faults for status.
 package check
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/health"
-	"gpu-textfile-collector/internal/report/text"
 )
 
 // A Status is the exit status of a monitoring plugin. The first three are the severities.
@@ -29,16 +27,19 @@ func (s Status) String() string {
 // Options say which problems do not count.
 type Options struct {
 	CriticalOnly bool
-	// SlowDriver is set if the service finds the driver sound, but too slow for the time that check has.
+	// SlowDriver is set if the service finds the driver healthy, but too slow for the time that check has.
 	SlowDriver bool
 }
 
 // A Result is the answer of one check.
 type Result struct {
-	Status   Status
-	Summary  string
+	Status  Status
+	Summary string
+	// Problems are those that count, the critical ones first. Faults has the same ones, grouped.
 	Problems []health.Problem
-	Unseen   []string
+	Faults   []Fault
+	// Unseen says what could not be judged.
+	Unseen []string
 }
 
 // Failed is the result of a check that could not be made.
@@ -49,62 +50,79 @@ func Of(v *health.Verdict, opt Options) Result {
 	if v.NoGPU {
 		return Failed("this host has no NVIDIA GPU")
 	}
-	r := Result{Unseen: slices.Clone(v.Unseen)}
-	var unjudged []string
-	ignored := 0
+	var t tally
 	for _, p := range slices.Concat(v.Problems, v.Ignored) {
-		skip := slices.Contains(v.Ignored, p) || (opt.CriticalOnly && p.Severity < health.Critical)
-		switch {
-		// That this user may not ask says nothing against the GPU.
-		case p.Reason == backend.Forbidden, skip && p.Name == health.DriverDown:
-			unjudged = append(unjudged, p.Name+" on "+p.Subject.Name()+": "+p.Detail+"; "+p.Advice)
-		case p.Reason == backend.Timeout && opt.SlowDriver:
-			unjudged = append(unjudged, "the driver starts too slowly to be judged in time; start nvidia-persistenced, or raise --backend.timeout")
-		case skip:
-			ignored++
-		default:
-			r.Problems = append(r.Problems, p)
-		}
+		belowThreshold := opt.CriticalOnly && p.Severity < health.Critical
+		t.addProblem(p, belowThreshold || slices.Contains(v.Ignored, p), opt)
 	}
-	var judged, fit int
 	for _, g := range v.GPUs {
-		isIgnoredDown := slices.ContainsFunc(v.Ignored, func(p health.Problem) bool { return p.Subject == g.Subject && p.Name == health.GPUDown })
-		switch {
-		case isIgnoredDown, g.Status == health.Critical:
-			judged++
-		case !g.Unknown:
-			judged++
-			fit++
-		case !v.Confined:
-			unjudged = append(unjudged, g.Name()+" gave no reading to judge it by")
-		}
+		t.addGPU(g, v)
 	}
-	if judged+v.GivenAway+len(unjudged)+len(r.Problems) == 0 {
-		unjudged = append(unjudged, "the driver counts no GPU")
+	foundNothing := t.judgedGPUs+v.GivenAway+len(t.doubts)+len(t.problems) == 0
+	if foundNothing {
+		t.doubts = append(t.doubts, "the driver counts no GPU")
 	}
-	unjudged = append(unjudged, v.Undecided...)
-	r.Summary = fitSummary(fit, v.GivenAway, ignored)
+	doubts := slices.Compact(append(t.doubts, v.Undecided...))
 
+	r := Result{Summary: t.fitSummary(v.GivenAway), Problems: t.problems, Faults: GroupFaults(t.problems)}
 	if len(r.Problems) > 0 {
 		r.Status = Status(r.Problems[0].Severity)
-		r.Summary = problemSummary(r.Problems)
+		r.Summary = Summarize(r.Faults)
 	}
-	if len(unjudged) > 0 && r.Status != Status(health.Critical) {
+	if len(doubts) > 0 && r.Status != Status(health.Critical) {
 		r.Status = Unknown
-		r.Summary = unjudged[0]
-		unjudged = unjudged[1:]
+		r.Summary = doubts[0]
+		doubts = doubts[1:]
 	}
-	r.Unseen = append(slices.Compact(unjudged), r.Unseen...)
+	r.Unseen = slices.Concat(doubts, v.Unseen)
 	return r
 }
 
-func fitSummary(gpus, givenAway, ignored int) string {
-	summary := fmt.Sprintf("%d GPUs are fit for work", gpus)
-	if gpus == 1 {
+// A tally sorts the parts of a verdict by what they mean for the result.
+type tally struct {
+	problems []health.Problem
+	ignored  int
+	// doubts are the reasons why the host cannot be called fit, although nothing is known against it.
+	doubts []string
+
+	judgedGPUs, fitGPUs int
+}
+
+func (t *tally) addProblem(p health.Problem, isIgnored bool, opt Options) {
+	// That this user may not ask says nothing against the GPU. And without the driver nothing is known.
+	hidesTheGPUs := p.Reason == backend.Forbidden || (isIgnored && p.Name == health.DriverDown)
+	switch {
+	case hidesTheGPUs:
+		t.doubts = append(t.doubts, fmt.Sprintf("%s on %s: %s; %s", p.Name, p.Subject.Name(), p.Detail, p.Advice))
+	case p.Reason == backend.Timeout && opt.SlowDriver:
+		t.doubts = append(t.doubts, "the driver starts too slowly to be judged in time; start nvidia-persistenced, or raise --backend.timeout")
+	case isIgnored:
+		t.ignored++
+	default:
+		t.problems = append(t.problems, p)
+	}
+}
+
+func (t *tally) addGPU(g health.GPU, v *health.Verdict) {
+	isIgnoredDown := slices.ContainsFunc(v.Ignored, func(p health.Problem) bool { return p.Subject == g.Subject && p.Name == health.GPUDown })
+	switch {
+	case isIgnoredDown || g.Status == health.Critical:
+		t.judgedGPUs++
+	case !g.Unknown:
+		t.judgedGPUs++
+		t.fitGPUs++
+	case !v.Confined:
+		t.doubts = append(t.doubts, g.Name()+" gave no reading to judge it by")
+	}
+}
+
+func (t *tally) fitSummary(givenAway int) string {
+	summary := fmt.Sprintf("%d GPUs are fit for work", t.fitGPUs)
+	if t.fitGPUs == 1 {
 		summary = "1 GPU is fit for work"
 	}
-	if ignored > 0 {
-		summary += fmt.Sprintf(" (problems ignored: %d)", ignored)
+	if t.ignored > 0 {
+		summary += fmt.Sprintf(" (problems ignored: %d)", t.ignored)
 	}
 	if givenAway > 0 {
 		summary += fmt.Sprintf("; another driver has %d more", givenAway)
@@ -112,55 +130,15 @@ func fitSummary(gpus, givenAway, ignored int) string {
 	return summary
 }
 
-// problemSummary is short, because it becomes the reason of a drain.
-func problemSummary(problems []health.Problem) string {
+// Summarize names the first few faults. It is short, because it becomes the reason of a drain.
+func Summarize(faults []Fault) string {
 	const most = 4
 	var parts []string
-	for _, p := range problems[:min(len(problems), most)] {
-		parts = append(parts, fmt.Sprintf("%s %s (%s)", p.Subject.Name(), p.Name, p.Action))
+	for _, f := range faults[:min(len(faults), most)] {
+		parts = append(parts, fmt.Sprintf("%s %s (%s)", f.shortSubject(), f.Name, f.Action))
 	}
-	if len(problems) > most {
-		parts = append(parts, fmt.Sprintf("and %d more", len(problems)-most))
+	if len(faults) > most {
+		parts = append(parts, fmt.Sprintf("and %d more", len(faults)-most))
 	}
 	return strings.Join(parts, ", ")
-}
-
-// WriteText prints the summary line, and a line for each problem.
-func (r Result) WriteText(out io.Writer) error {
-	lines := []string{strings.ToUpper(r.Status.String()) + ": " + r.Summary}
-	if len(r.Unseen) > 0 {
-		lines[0] += ". Not seen: " + strings.Join(r.Unseen, ". ")
-	}
-	for _, p := range r.Problems {
-		name := p.Subject.Name()
-		lines = append(lines, fmt.Sprintf("%s %s, %s: %s. Action: %s; %s", p.Severity, p.Name, name, p.Detail, p.Action, p.Advice))
-	}
-	for i, line := range lines {
-		lines[i] = strings.ReplaceAll(text.Safe(line), "|", "/") // a bar would start the performance data
-	}
-	_, err := io.WriteString(out, strings.Join(lines, "\n")+"\n")
-	return err
-}
-
-// WriteJSON prints one object.
-func (r Result) WriteJSON(out io.Writer) error {
-	type problem struct {
-		Problem  string          `json:"problem"`
-		Severity health.Severity `json:"severity"`
-		Action   health.Action   `json:"action"`
-		UUID     string          `json:"uuid"`
-		Address  string          `json:"pci_bus_id"`
-		Detail   string          `json:"detail"`
-		Advice   string          `json:"advice"`
-	}
-	problems := []problem{}
-	for _, p := range r.Problems {
-		problems = append(problems, problem{p.Name, p.Severity, p.Action, p.UUID, p.Address, p.Detail, p.Advice})
-	}
-	return json.NewEncoder(out).Encode(struct {
-		Status   string    `json:"status"`
-		Summary  string    `json:"summary"`
-		Problems []problem `json:"problems"`
-		Unseen   []string  `json:"unseen,omitempty"`
-	}{r.Status.String(), r.Summary, problems, r.Unseen})
 }

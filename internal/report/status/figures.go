@@ -2,79 +2,84 @@ package status
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 
+	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/report/text"
 )
 
 const (
-	unknown  = "-"
+	mebibyte = 1 << 20
 	gibibyte = 1 << 30
+	// In joules.
+	wattHour     = 3600
+	kilowattHour = 1000 * wattHour
 	// longIdle is when an idle holder gets a colour.
 	longIdle = 5 * time.Minute
 )
 
-// figure formats a value after scaling it, and never shows an unknown one as 0.
-func figure(format string, v *float64, scale float64) string {
-	if v == nil {
-		return unknown
+// figure formats a value in a unit, and never shows an unknown one as 0.
+func figure(format string, value *float64, unit float64) string {
+	if value == nil {
+		return model.Unknown
 	}
-	return fmt.Sprintf(format, *v*scale)
+	return fmt.Sprintf(format, *value/unit)
 }
 
+func percent(ratio *float64) string { return figure("%.0f%%", ratio, 0.01) }
+
 // partOf shows a part and its whole, such as 281/400 W.
-func partOf(format string, part, whole *float64, scale float64, unit string) string {
+func partOf(format string, part, whole *float64, unit float64, suffix string) string {
 	switch {
 	case part == nil:
-		return unknown
+		return model.Unknown
 	case whole == nil:
-		return figure(format, part, scale) + unit
+		return figure(format, part, unit) + suffix
 	default:
-		return figure(format, part, scale) + "/" + figure(format, whole, scale) + unit
+		return figure(format, part, unit) + "/" + figure(format, whole, unit) + suffix
 	}
 }
 
 func memory(bytes *float64) string {
 	if bytes != nil && *bytes < gibibyte {
-		return figure("%.0f MiB", bytes, 1024.0/gibibyte)
+		return figure("%.0f MiB", bytes, mebibyte)
 	}
-	return figure("%.1f GiB", bytes, 1.0/gibibyte)
+	return figure("%.1f GiB", bytes, gibibyte)
 }
 
 func energy(joules *float64) string {
 	switch {
-	case joules == nil || *joules < 10*3600:
-		return figure("%.1f Wh", joules, 1/3600.0)
-	case *joules < 999.5*3600:
-		return figure("%.0f Wh", joules, 1/3600.0)
+	case joules == nil || *joules < 10*wattHour:
+		return figure("%.1f Wh", joules, wattHour)
+	case *joules < 999.5*wattHour:
+		return figure("%.0f Wh", joules, wattHour)
 	default:
-		return figure("%.1f kWh", joules, 1/3.6e6)
+		return figure("%.1f kWh", joules, kilowattHour)
 	}
 }
 
-// stalled is empty unless the workload is.
-func stalled(seconds *float64) text.Cell {
-	return text.Cell{Text: idle(seconds).Text, Colour: text.Red}
-}
-
-// idle is empty for a workload that works, or of which that is not known.
-func idle(seconds *float64) text.Cell {
+// duration is empty for a time that is unknown, or under a second.
+func duration(seconds *float64) string {
+	const minute, hour, day = 60, 3600, 86400
 	if seconds == nil || *seconds < 1 {
-		return text.Cell{}
+		return ""
 	}
-	s, c := int(*seconds), text.Plain
-	if *seconds >= longIdle.Seconds() {
-		c = text.Yellow
-	}
+	s := int(*seconds)
 	switch {
-	case s < 60:
-		return text.Cell{Text: strconv.Itoa(s) + "s", Colour: c}
-	case s < 3600:
-		return text.Cell{Text: strconv.Itoa(s/60) + "m", Colour: c}
-	case s < 86400:
-		return text.Cell{Text: fmt.Sprintf("%dh%02dm", s/3600, s%3600/60), Colour: c}
+	case s < minute:
+		return fmt.Sprintf("%ds", s)
+	case s < hour:
+		return fmt.Sprintf("%dm", s/minute)
+	case s < day:
+		return fmt.Sprintf("%dh%02dm", s/hour, s%hour/minute)
 	default:
-		return text.Cell{Text: fmt.Sprintf("%dd%02dh", s/86400, s%86400/3600), Colour: c}
+		return fmt.Sprintf("%dd%02dh", s/day, s%day/hour)
 	}
+}
+
+func idleColour(seconds *float64) text.Colour {
+	if seconds != nil && *seconds >= longIdle.Seconds() {
+		return text.Yellow
+	}
+	return text.Plain
 }

@@ -9,8 +9,35 @@ import (
 	"gpu-textfile-collector/internal/report/check"
 )
 
-// addUncounted adds the GPUs that only the PCI bus or the kernel log knows.
-func (r *Report) addUncounted(verdict *health.Verdict) {
+// A device with more load than this is not free, even without a known workload: in a container,
+// the driver may not list the processes of others.
+const (
+	freeMemoryLimit      = gibibyte
+	freeUtilizationLimit = 0.1
+)
+
+// verdictOn returns the verdict on a GPU, and whether there is one.
+func verdictOn(dev *backend.Device, verdict *health.Verdict) (health.GPU, bool) {
+	for _, g := range verdict.GPUs {
+		// GPUs that have never said who they are differ only in their index.
+		sameGPU := g.UUID == dev.UUID && (dev.UUID != "" || g.Index == strconv.Itoa(dev.Index))
+		if sameGPU {
+			return g, true
+		}
+	}
+	return health.GPU{}, false
+}
+
+// currentIndex is nil for a GPU that the driver no longer counts. Another card may have its old index.
+func currentIndex(dev *backend.Device, verdict *health.Verdict) *int {
+	if g, found := verdictOn(dev, verdict); found && g.Index == "" {
+		return nil
+	}
+	return new(dev.Index)
+}
+
+// addNotStarted adds the GPUs that only the PCI bus or the kernel log knows.
+func (r *Report) addNotStarted(verdict *health.Verdict) {
 	for _, g := range verdict.GPUs {
 		if g.Index == "" && g.UUID == "" {
 			r.GPUs = append(r.GPUs, GPU{PCIBusID: g.Address, State: stateNotStarted, Status: g.Status.String(), Instances: []Instance{}})
@@ -20,53 +47,69 @@ func (r *Report) addUncounted(verdict *health.Verdict) {
 
 func (r *Report) addGPU(dev *backend.Device, verdict *health.Verdict, holdersKnown bool) {
 	g := GPU{
-		Index: new(dev.Index), Minor: dev.Minor, UUID: dev.UUID, PCIBusID: dev.PCIBusID, Model: dev.Name,
+		Index: currentIndex(dev, verdict), Minor: dev.Minor, UUID: dev.UUID, PCIBusID: dev.PCIBusID, Model: dev.Name,
 		State: stateUp, Status: check.Unknown.String(), Instances: []Instance{},
 	}
-	is := func(judged health.GPU) bool {
-		return judged.UUID == dev.UUID && (dev.UUID != "" || judged.Index == strconv.Itoa(dev.Index))
-	}
-	if i := slices.IndexFunc(verdict.GPUs, is); i >= 0 && verdict.GPUs[i].Index == "" {
-		g.Index = nil
-	}
-	if i := slices.IndexFunc(verdict.GPUs, is); i >= 0 && !verdict.GPUs[i].Unknown {
-		g.Status = verdict.GPUs[i].Status.String()
+	if judged, found := verdictOn(dev, verdict); found && !judged.Unknown {
+		g.Status = judged.Status.String()
 	}
 	switch {
 	case !dev.Up() && dev.Fault.Reason == backend.Forbidden:
-		g.State, g.Status = stateForbidden, check.Unknown.String()
+		g.State = stateForbidden
+		g.Status = check.Unknown.String()
 	case !dev.Up():
 		g.State = stateDown
 	case dev.Asleep:
 		g.State = stateAsleep
 	default:
-		g.Temperature = value(dev.Readings[backend.Temperature], 1)
-		g.Power, g.PowerLimit = value(dev.Readings[backend.Power], 1000), value(dev.Readings[backend.PowerLimit], 1000)
-		free := func(instance string) bool {
-			return holdersKnown && dev.ProcessStatus == backend.OK && !slices.ContainsFunc(r.Workloads, func(w Workload) bool {
-				return w.UUID == dev.UUID && (w.Instance == instance || w.Instance == "" || instance == "")
-			})
-		}
-		g.Load = load(&dev.Readings, value(dev.Readings[backend.GPUUtilization], 100), free(""))
-		for i := range dev.Instances {
-			in, id := &dev.Instances[i], strconv.Itoa(dev.Instances[i].ID)
-			g.Instances = append(g.Instances, Instance{id, in.Profile, load(&in.Readings, value(in.Readings[backend.GraphicsActivity], 1), free(id))})
-		}
+		r.addReadings(&g, dev, holdersKnown && dev.ProcessStatus == backend.OK)
 	}
 	r.GPUs = append(r.GPUs, g)
 }
 
-func load(rs *backend.Readings, utilization *float64, free bool) Load {
-	l := Load{Utilization: utilization, MemoryUsed: value(rs[backend.MemoryUsed], 1), MemoryTotal: value(rs[backend.MemoryTotal], 1)}
-	// In a container the driver may not list the processes of others, whose load still shows.
-	l.Free = free && rs[backend.MemoryUsed].Value < gibibyte && (utilization == nil || *utilization < 0.1)
-	return l
+func (r *Report) addReadings(g *GPU, dev *backend.Device, workloadsKnown bool) {
+	isUnused := func(instance string) bool { return workloadsKnown && !r.hasWorkload(dev.UUID, instance) }
+	g.Temperature = value(dev.Readings[backend.Temperature], 1)
+	g.Power = value(dev.Readings[backend.Power], 1000)
+	g.PowerLimit = value(dev.Readings[backend.PowerLimit], 1000)
+	g.Load = loadOf(&dev.Readings, value(dev.Readings[backend.GPUUtilization], 100), isUnused(""))
+	for i := range dev.Instances {
+		instance := &dev.Instances[i]
+		id := strconv.Itoa(instance.ID)
+		utilization := value(instance.Readings[backend.GraphicsActivity], 1)
+		g.Instances = append(g.Instances, Instance{ID: id, Profile: instance.Profile, Load: loadOf(&instance.Readings, utilization, isUnused(id))})
+	}
 }
 
-// value divides a reading by its number of units in ours. It is nil if there is none.
-func value(r backend.Reading, per float64) *float64 {
+// hasWorkload reports whether anyone is on a device, on a part of it, or on the card that it is part of.
+func (r *Report) hasWorkload(uuid, instance string) bool {
+	return slices.ContainsFunc(r.Workloads, func(w Workload) bool {
+		overlaps := w.Instance == instance || w.Instance == "" || instance == ""
+		return w.UUID == uuid && overlaps
+	})
+}
+
+func loadOf(readings *backend.Readings, utilization *float64, unused bool) Load {
+	isQuiet := orZero(utilization) < freeUtilizationLimit && readings[backend.MemoryUsed].Value < freeMemoryLimit
+	return Load{
+		Utilization: utilization,
+		MemoryUsed:  value(readings[backend.MemoryUsed], 1),
+		MemoryTotal: value(readings[backend.MemoryTotal], 1),
+		Free:        unused && isQuiet,
+	}
+}
+
+// value converts a reading to the report's unit, such as milliwatts to watts. It is nil if there is none.
+func value(r backend.Reading, divisor float64) *float64 {
 	if !r.OK() {
 		return nil
 	}
-	return new(r.Value / per)
+	return new(r.Value / divisor)
+}
+
+func orZero(value *float64) float64 {
+	if value == nil {
+		return 0
+	}
+	return *value
 }

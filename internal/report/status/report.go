@@ -2,7 +2,11 @@
 // It is a pure function of the View.
 package status
 
-import "time"
+import (
+	"time"
+
+	"gpu-textfile-collector/internal/report/check"
+)
 
 // A Report is what the screen shows. Its JSON is the output of --format=json, where a figure
 // that is not known is null.
@@ -17,6 +21,9 @@ type Report struct {
 	Workloads     []Workload `json:"workloads"`
 	// Unseen says what could not be read or judged.
 	Unseen []string `json:"unseen"`
+
+	// faults are the problems, grouped for the screen.
+	faults []check.Fault
 }
 
 // The values of GPU.State.
@@ -74,8 +81,10 @@ type Problem struct {
 
 // A Workload is a pod, job, container, service or user that holds one device or runs on it.
 type Workload struct {
-	Index     int    `json:"index"`
+	// Index is nil if the driver no longer counts the GPU.
+	Index     *int   `json:"index"`
 	UUID      string `json:"uuid"`
+	PCIBusID  string `json:"pci_bus_id"`
 	Instance  string `json:"gpu_instance"`
 	Kind      string `json:"workload_kind"`
 	Name      string `json:"workload"`

@@ -10,32 +10,45 @@ import (
 	"gpu-textfile-collector/internal/report/check"
 )
 
-// Of returns the report on a view. Without accounts, the view does not carry on from a
-// service's cycles, so it knows no energy, no idle time and no hooked job.
-func Of(v *fold.View, accounts bool) *Report {
+// Of returns the report on a view. hasService is set if the view continues the cycles of a
+// service. Otherwise it knows no energy, no idle time, and no job from Slurm's hooks.
+func Of(v *fold.View, hasService bool) *Report {
 	result := check.Of(&v.Health, check.Options{})
 	r := &Report{
-		Host: v.Observed.Hostname, Time: v.Observed.Date, DriverVersion: v.Snapshot.Driver.Version, CUDAVersion: v.Snapshot.Driver.CUDAVersion,
-		Status: result.Status.String(), GPUs: []GPU{}, Problems: []Problem{}, Workloads: workloads(v, accounts), Unseen: unseen(v, result, accounts),
+		Host:          v.Observed.Hostname,
+		Time:          v.Observed.Date,
+		DriverVersion: v.Snapshot.Driver.Version,
+		CUDAVersion:   v.Snapshot.Driver.CUDAVersion,
+		Status:        result.Status.String(),
+		GPUs:          []GPU{},
+		Problems:      []Problem{},
+		Workloads:     workloads(v, hasService),
+		Unseen:        unseen(v, result, hasService),
+		faults:        result.Faults,
 	}
-	holdersKnown := accounts && v.Observed.Consulted.Has(observed.FromJobs) && !v.Failed(observed.FromJobs, observed.FromCheckpoint, observed.FromPods)
+	allocationsRead := v.Observed.Consulted.Has(observed.FromJobs) && !v.Failed(observed.FromJobs, observed.FromCheckpoint, observed.FromPods)
 	for i := range v.Snapshot.Devices {
-		r.addGPU(&v.Snapshot.Devices[i], &v.Health, holdersKnown)
+		r.addGPU(&v.Snapshot.Devices[i], &v.Health, hasService && allocationsRead)
 	}
-	r.addUncounted(&v.Health)
+	r.addNotStarted(&v.Health)
 	for _, p := range result.Problems {
-		problem := Problem{
-			Name: p.Name, Severity: p.Severity.String(), Action: string(p.Action), UUID: p.UUID, PCIBusID: p.Address, Detail: p.Detail, Advice: p.Advice,
-		}
-		if index, err := strconv.Atoi(p.Index); err == nil {
-			problem.Index = &index
-		}
-		r.Problems = append(r.Problems, problem)
+		r.Problems = append(r.Problems, problemOf(p))
 	}
 	return r
 }
 
-func unseen(v *fold.View, result check.Result, accounts bool) []string {
+func problemOf(p health.Problem) Problem {
+	problem := Problem{
+		Name: p.Name, Severity: p.Severity.String(), Action: string(p.Action),
+		UUID: p.UUID, PCIBusID: p.Address, Detail: p.Detail, Advice: p.Advice,
+	}
+	if index, err := strconv.Atoi(p.Index); err == nil {
+		problem.Index = &index
+	}
+	return problem
+}
+
+func unseen(v *fold.View, result check.Result, hasService bool) []string {
 	list := []string{}
 	if result.Status == check.Unknown {
 		list = append(list, result.Summary)
@@ -54,7 +67,7 @@ func unseen(v *fold.View, result check.Result, accounts bool) []string {
 	if len(forbidden) > 0 {
 		list = append(list, strings.Join(forbidden, ", ")+"; run as root")
 	}
-	if !accounts && len(v.Snapshot.Devices) > 0 {
+	if !hasService && len(v.Snapshot.Devices) > 0 {
 		list = append(list, "energy and idle time; run as root, while the timer or the daemon runs")
 	}
 	return list

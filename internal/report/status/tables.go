@@ -3,96 +3,186 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
+	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/report/check"
 	"gpu-textfile-collector/internal/report/text"
 )
 
-func (r *Report) gpuTable(p *text.Page) {
-	var rows [][]text.Cell
-	for _, g := range r.GPUs {
-		number, holder := unknown, text.Cell{}
-		if g.Index != nil {
-			number, holder = place(*g.Index, ""), r.holder(g.UUID, "", g.Free)
-		}
-		if g.Index == nil {
-			g.Model = ""
-		}
-		if g.State != stateUp {
-			holder = text.Cell{Text: strings.ReplaceAll(g.State, "_", " "), Colour: severity(g.Status).Colour}
-		} else if len(g.Instances) > 0 && holder.Text == unknown {
-			holder = text.Cell{}
-		}
-		rows = append(rows, []text.Cell{
-			{Text: number}, {Text: cmp.Or(strings.TrimPrefix(strings.TrimPrefix(g.Model, "NVIDIA "), "GeForce "), g.PCIBusID, unknown)}, severity(g.Status),
-			{Text: figure("%.0f C", g.Temperature, 1)}, {Text: partOf("%.0f", g.Power, g.PowerLimit, 1, " W")}, g.utilization(), g.memory(), holder,
-		})
-		for _, in := range g.Instances {
-			rows = append(rows, []text.Cell{
-				{Text: number + "/" + in.ID}, {Text: "  MIG " + in.Profile}, {}, {}, {}, in.utilization(), in.memory(), r.holder(g.UUID, in.ID, in.Free),
-			})
-		}
+func plain(s string) text.Cell { return text.Cell{Text: s} }
+
+func (r *Report) addGPUTable(page *text.Page) {
+	modelColumn := text.Column{Title: "MODEL", MinWidth: 12, DropOrder: 4}
+	if slices.ContainsFunc(r.GPUs, func(g GPU) bool { return g.Index == nil }) {
+		modelColumn = text.Column{Title: "MODEL", MinWidth: len("00000000:00:00.0")} // it has that GPU's only name
 	}
-	p.Table([]text.Column{
-		{Title: "GPU"}, {Title: "MODEL", MinWidth: 12, DropOrder: 4}, {Title: "HEALTH"}, {Title: "TEMP", AlignRight: true, DropOrder: 2},
-		{Title: "POWER", AlignRight: true, DropOrder: 1}, {Title: "UTIL", AlignRight: true}, {Title: "MEMORY", AlignRight: true, DropOrder: 3}, {Title: "HOLDER", MinWidth: 14},
-	}, rows)
+	columns := []text.Column{
+		{Title: "GPU"},
+		modelColumn,
+		{Title: "HEALTH"},
+		{Title: "TEMP", AlignRight: true, DropOrder: 2},
+		{Title: "POWER", AlignRight: true, DropOrder: 1},
+		{Title: "UTIL", AlignRight: true, DropOrder: 1},
+		{Title: "MEMORY", AlignRight: true, DropOrder: 3},
+		{Title: "HOLDER", MinWidth: 14},
+	}
+	var rows [][]text.Cell
+	for i := range r.GPUs {
+		rows = append(rows, r.rowsOfGPU(&r.GPUs[i])...)
+	}
+	page.Table(columns, rows)
 }
 
-func (l Load) utilization() text.Cell { return text.Cell{Text: figure("%.0f%%", l.Utilization, 100)} }
+// rowsOfGPU returns the card's row, and one for each of its MIG instances.
+func (r *Report) rowsOfGPU(g *GPU) [][]text.Cell {
+	number := model.Unknown
+	name := g.PCIBusID
+	if g.Index != nil {
+		number = strconv.Itoa(*g.Index)
+		name = cmp.Or(strings.TrimPrefix(strings.TrimPrefix(g.Model, "NVIDIA "), "GeForce "), g.PCIBusID)
+	}
+	rows := [][]text.Cell{{
+		plain(number),
+		plain(cmp.Or(name, model.Unknown)),
+		{Text: g.Status, Colour: check.ColourOf(g.Status)},
+		plain(figure("%.0f C", g.Temperature, 1)),
+		plain(partOf("%.0f", g.Power, g.PowerLimit, 1, " W")),
+		plain(percent(g.Utilization)),
+		plain(g.memoryText()),
+		r.holderOfCard(g),
+	}}
+	for _, instance := range g.Instances {
+		rows = append(rows, []text.Cell{
+			plain(number + "/" + instance.ID),
+			plain("  MIG " + instance.Profile),
+			{}, {}, {},
+			plain(percent(instance.Utilization)),
+			plain(instance.memoryText()),
+			r.holder(g.UUID, instance.ID, instance.Free),
+		})
+	}
+	return rows
+}
 
-func (l Load) memory() text.Cell {
-	return text.Cell{Text: partOf("%.1f", l.MemoryUsed, l.MemoryTotal, 1.0/gibibyte, " GiB")}
+func (l Load) memoryText() string {
+	return partOf("%.1f", l.MemoryUsed, l.MemoryTotal, gibibyte, " GiB")
+}
+
+// holderOfCard says why a GPU has no readings, or else who has it.
+func (r *Report) holderOfCard(g *GPU) text.Cell {
+	if g.State != stateUp {
+		return text.Cell{Text: strings.ReplaceAll(g.State, "_", " "), Colour: check.ColourOf(g.Status)}
+	}
+	holder := r.holder(g.UUID, "", g.Free)
+	if len(g.Instances) > 0 && holder.Text == model.Unknown {
+		return text.Cell{} // its instances say it
+	}
+	return holder
 }
 
 // holder names the first workload of a device, and counts the others.
 func (r *Report) holder(uuid, instance string, free bool) text.Cell {
-	name, count := text.Cell{Text: unknown}, 0
-	if free {
-		name = text.Cell{Text: "free", Colour: text.Green}
-	}
+	var workloads []*Workload
 	for i := range r.Workloads {
 		if w := &r.Workloads[i]; w.UUID == uuid && w.Instance == instance {
-			if count++; count == 1 {
-				name = text.Cell{Text: w.shortTitle(), Colour: idle(w.Idle).Colour}
-			}
+			workloads = append(workloads, w)
 		}
 	}
-	if count > 1 {
-		return text.Cell{Text: name.Text + " +" + strconv.Itoa(count-1)}
+	switch {
+	case len(workloads) > 1:
+		return plain(fmt.Sprintf("%s +%d", workloads[0].shortTitle(), len(workloads)-1))
+	case len(workloads) == 1:
+		return text.Cell{Text: workloads[0].shortTitle(), Colour: idleColour(workloads[0].Idle)}
+	case free:
+		return text.Cell{Text: "free", Colour: text.Green}
+	default:
+		return plain(model.Unknown)
+	}
+}
+
+func (r *Report) addWorkloadTable(page *text.Page) {
+	columns := []text.Column{
+		{Title: "GPU"},
+		{Title: "WORKLOAD", MinWidth: 18},
+		{Title: "USER", MinWidth: 8, DropOrder: 5},
+		{Title: "PROCESS", MinWidth: 14, DropOrder: 6},
+		{Title: "UTIL", AlignRight: true, DropOrder: 3},
+		{Title: "MEMORY", AlignRight: true, DropOrder: 4},
+		{Title: "POWER", AlignRight: true, DropOrder: 1},
+		{Title: "ENERGY", AlignRight: true, DropOrder: 2},
+		{Title: "IDLE", AlignRight: true},
+		{Title: "STALLED", AlignRight: true},
+	}
+	var rows [][]text.Cell
+	for i := range r.Workloads {
+		w := &r.Workloads[i]
+		rows = append(rows, []text.Cell{
+			plain(w.device()),
+			plain(w.title()),
+			plain(w.owner()),
+			plain(w.processText()),
+			plain(percent(w.Utilization)),
+			plain(memory(w.Memory)),
+			plain(figure("%.0f W", w.Power, 1)),
+			plain(energy(w.Energy)),
+			{Text: duration(w.Idle), Colour: idleColour(w.Idle)},
+			{Text: duration(w.Stalled), Colour: text.Red},
+		})
+	}
+	page.Table(columns, rows)
+}
+
+// device names a GPU or a MIG instance: 3/1 is instance 1 of GPU 3.
+func (w *Workload) device() string {
+	name := w.PCIBusID
+	if w.Index != nil {
+		name = strconv.Itoa(*w.Index)
+	}
+	if w.Instance != "" {
+		name += "/" + w.Instance
 	}
 	return name
 }
 
-func (r *Report) workloadTable(p *text.Page) {
-	var rows [][]text.Cell
-	for i := range r.Workloads {
-		w := &r.Workloads[i]
-		user := w.User
-		if w.Account != "" {
-			user += ":" + w.Account
-		}
-		rows = append(rows, []text.Cell{
-			{Text: place(w.Index, w.Instance)}, {Text: w.title()}, {Text: user}, w.processes(), {Text: figure("%.0f%%", w.Utilization, 100)},
-			{Text: memory(w.Memory)}, {Text: figure("%.0f W", w.Power, 1)}, {Text: energy(w.Energy)}, idle(w.Idle), stalled(w.Stalled),
-		})
+// title names a workload by its kind and its name.
+func (w *Workload) title() string {
+	if w.Kind == "" || model.IsJob(w.Kind) {
+		return w.shortTitle()
 	}
-	p.Table([]text.Column{
-		{Title: "GPU"}, {Title: "WORKLOAD", MinWidth: 18}, {Title: "USER", MinWidth: 8, DropOrder: 4}, {Title: "PROCESS", MinWidth: 14, DropOrder: 5},
-		{Title: "UTIL", AlignRight: true, DropOrder: 2}, {Title: "MEMORY", AlignRight: true, DropOrder: 3}, {Title: "POWER", AlignRight: true},
-		{Title: "ENERGY", AlignRight: true, DropOrder: 1}, {Title: "IDLE", AlignRight: true}, {Title: "STALLED", AlignRight: true},
-	}, rows)
+	return strings.ReplaceAll(w.Kind, "_", " ") + " " + w.shortTitle()
 }
 
-// processes names the first process by its PID, which stays whole where the name is cut.
-func (w *Workload) processes() text.Cell {
-	switch n := len(w.Processes); n {
-	case 0:
-		return text.Cell{Text: unknown}
-	case 1:
-		return text.Cell{Text: strings.TrimSpace(fmt.Sprint(w.Processes[0].PID, " ", w.Processes[0].Name))}
+// shortTitle leaves out the kind, except for a job, whose name is only a number.
+func (w *Workload) shortTitle() string {
+	switch {
+	case model.IsJob(w.Kind):
+		return "job " + w.Name
+	case w.Namespace != "":
+		return w.Namespace + "/" + w.Name
 	default:
-		return text.Cell{Text: fmt.Sprint(w.Processes[0].PID, " ", w.Processes[0].Name, " +", n-1)}
+		return cmp.Or(w.Name, "unknown")
 	}
+}
+
+func (w *Workload) owner() string {
+	if w.Account != "" {
+		return w.User + ":" + w.Account
+	}
+	return w.User
+}
+
+// processText names the first process, and counts the others. The PID comes first, so that it stays
+// whole where the name is shortened.
+func (w *Workload) processText() string {
+	if len(w.Processes) == 0 {
+		return model.Unknown
+	}
+	first := strings.TrimSpace(fmt.Sprintf("%d %s", w.Processes[0].PID, w.Processes[0].Name))
+	if others := len(w.Processes) - 1; others > 0 {
+		return fmt.Sprintf("%s +%d", first, others)
+	}
+	return first
 }

@@ -2,92 +2,86 @@ package status
 
 import (
 	"cmp"
-	"strconv"
-	"strings"
 	"time"
 
-	"gpu-textfile-collector/internal/fold/health"
-	"gpu-textfile-collector/internal/model"
+	"gpu-textfile-collector/internal/report/check"
 	"gpu-textfile-collector/internal/report/text"
 )
 
-// Lines returns the report as a person reads it.
+// A layout says how much is left out to fit the height of the screen. Each leaves out more than the last.
+type layout int
+
+const (
+	full layout = iota
+	// dense has no blank lines and no versions.
+	dense
+	withoutAdvice
+	onlyFaultNames
+)
+
+// Lines returns the report as a person reads it. On a screen with a height, it gives up the blank
+// lines and then the details of faults before it cuts off any workload.
 func (r *Report) Lines(screen text.Screen) []string {
-	p := text.NewPage(screen)
-
-	about := "on " + cmp.Or(r.Host, "this host") + " at " + r.Time.Format(time.DateTime)
-	if r.DriverVersion != "" {
-		about += ", driver " + r.DriverVersion
-	}
-	if r.CUDAVersion != "" {
-		about += ", CUDA " + r.CUDAVersion
-	}
-	p.Paragraph(text.Cell{Text: "Health " + r.Status, Colour: severity(r.Status).Colour}, about)
-	section(p, len(r.GPUs), r.gpuTable)
-	section(p, len(r.Problems), r.problemList)
-	section(p, len(r.Workloads), r.workloadTable)
-	section(p, len(r.Unseen), func(p *text.Page) {
-		for _, what := range r.Unseen {
-			p.Paragraph(text.Cell{Text: "Not seen:", Colour: text.Faint}, what)
+	var page *text.Page
+	for _, l := range []layout{full, dense, withoutAdvice, onlyFaultNames} {
+		page = r.page(screen, l)
+		if screen.Rows <= 0 || page.Len() <= screen.Rows {
+			break
 		}
-	})
-	return p.Lines()
-}
-
-func section(p *text.Page, items int, add func(*text.Page)) {
-	if items > 0 {
-		p.Blank()
-		add(p)
 	}
+	return page.Lines()
 }
 
-func severity(status string) text.Cell {
-	switch status {
-	case "ok":
-		return text.Cell{Text: status, Colour: text.Green}
-	case "critical":
-		return text.Cell{Text: status, Colour: text.Red}
+func (r *Report) page(screen text.Screen, l layout) *text.Page {
+	page := text.NewPage(screen)
+	startSection := func() {
+		if l == full {
+			page.Blank()
+		}
+	}
+	page.Paragraph(text.Cell{Text: "Health " + r.Status, Colour: check.ColourOf(r.Status)}, r.headline(l))
+	if len(r.GPUs) > 0 {
+		startSection()
+		r.addGPUTable(page)
+	}
+	if len(r.faults) > 0 {
+		startSection()
+		r.addFaults(page, l)
+	}
+	if len(r.Workloads) > 0 {
+		startSection()
+		r.addWorkloadTable(page)
+	}
+	if len(r.Unseen) > 0 {
+		startSection()
+		check.AddUnseen(page, r.Unseen)
+	}
+	return page
+}
+
+func (r *Report) headline(l layout) string {
+	headline := "on " + cmp.Or(r.Host, "this host") + " at " + r.Time.Format(time.DateTime)
+	if r.DriverVersion != "" && l == full {
+		headline += ", driver " + r.DriverVersion
+	}
+	if r.CUDAVersion != "" && l == full {
+		headline += ", CUDA " + r.CUDAVersion
+	}
+	return headline
+}
+
+func (r *Report) addFaults(page *text.Page, l layout) {
+	const seeCheck = "see `gpu-textfile-collector check`"
+	switch l {
+	case withoutAdvice:
+		for _, fault := range r.faults {
+			check.AddDescription(page, fault)
+		}
+		check.AddAdvice(page, seeCheck)
+	case onlyFaultNames:
+		worst := r.faults[0].Severity.String()
+		page.Paragraph(text.Cell{Text: worst, Colour: check.ColourOf(worst)}, check.Summarize(r.faults)+"; "+seeCheck)
 	default:
-		return text.Cell{Text: status, Colour: text.Yellow}
+		check.AddFaults(page, r.faults)
 	}
 }
-
-func (r *Report) problemList(p *text.Page) {
-	for _, problem := range r.Problems {
-		where := health.Subject{UUID: problem.UUID, Address: problem.PCIBusID}
-		if problem.Index != nil {
-			where.Index = strconv.Itoa(*problem.Index)
-		}
-		p.Paragraph(severity(problem.Severity), where.Name()+", "+problem.Name+": "+problem.Detail)
-		if problem.Advice != "" {
-			p.Paragraph(text.Cell{Text: "    To do:", Colour: text.Bold}, problem.Advice)
-		}
-	}
-}
-
-// place names a GPU or a MIG instance: 3/1 is instance 1 of GPU 3.
-func place(index int, instance string) string {
-	return strings.TrimSuffix(strconv.Itoa(index)+"/"+instance, "/")
-}
-
-// title names a workload by its kind and its name.
-func (w *Workload) title() string {
-	if w.Kind == "" || w.job() {
-		return w.shortTitle()
-	}
-	return strings.ReplaceAll(w.Kind, "_", " ") + " " + w.shortTitle()
-}
-
-// shortTitle leaves out the kind, except that of a job, whose name is a mere number.
-func (w *Workload) shortTitle() string {
-	switch {
-	case w.job():
-		return "job " + w.Name
-	case w.Namespace != "":
-		return w.Namespace + "/" + w.Name
-	default:
-		return cmp.Or(w.Name, "unknown")
-	}
-}
-
-func (w *Workload) job() bool { return model.IsJob(w.Kind) }

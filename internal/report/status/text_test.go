@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"gpu-textfile-collector/internal/fold/health"
+	"gpu-textfile-collector/internal/report/check"
 	"gpu-textfile-collector/internal/report/text"
 
 	"github.com/google/go-cmp/cmp"
@@ -25,12 +27,12 @@ func sample(name string) *Report {
 			{Index: new(15), UUID: "d", Model: "NVIDIA H200", State: stateDown, Status: "critical"},
 			{PCIBusID: "00000000:5E:00.0", State: stateNotStarted, Status: "critical"},
 		},
-		Problems: []Problem{{Name: "gpu_down", Severity: "critical", Index: new(15), Detail: name, Advice: "reboot"}},
+		faults: check.GroupFaults([]health.Problem{{Subject: health.Subject{Index: "15"}, Name: "gpu_down", Severity: health.Critical, Action: health.Reboot, Detail: name, Advice: "reboot"}}),
 		Workloads: []Workload{
-			{UUID: "a", Kind: "slurm_job", Name: name, User: name, Account: name, Idle: new(0.0), Utilization: new(1.0), Memory: new(130.0 * gibibyte),
+			{Index: new(0), UUID: "a", Kind: "slurm_job", Name: name, User: name, Account: name, Idle: new(0.0), Utilization: new(1.0), Memory: new(130.0 * gibibyte),
 				Power: new(998.6), Energy: new(4.5e8), Processes: []Process{{4194304, name}, {7, name}}},
-			{UUID: "a", Memory: new(3.0 * (1 << 20)), Energy: new(360.0), Processes: []Process{{PID: 9}}},
-			{Index: 1, UUID: "b", Instance: "1", Kind: "pod", Name: name, Namespace: name, Idle: new(93784.0)},
+			{Index: new(0), UUID: "a", Memory: new(3.0 * (1 << 20)), Energy: new(360.0), Processes: []Process{{PID: 9}}},
+			{Index: new(1), UUID: "b", Instance: "1", Kind: "pod", Name: name, Namespace: name, Idle: new(93784.0)},
 		},
 		Unseen: []string{name},
 	}
@@ -62,10 +64,21 @@ Not seen: x`
 	}
 }
 
-func TestShortScreenSaysWhatIsCut(t *testing.T) {
-	all, lines := sample("x").Lines(text.Screen{}), sample("x").Lines(text.Screen{Rows: 5})
-	if diff := cmp.Diff(append(all[:4:4], "("+strconv.Itoa(len(all)-4)+" more lines)"), lines); diff != "" {
-		t.Error(diff)
+func TestAShortScreenKeepsTheWorkloads(t *testing.T) {
+	for _, c := range []struct {
+		rows             int
+		has, lacks, last string
+	}{
+		{20, "driver 590", "see `", "Not seen: x"},
+		{19, "To do: reboot", "\n\n", "Not seen: x"},
+		{15, "critical GPU 15 gpu_down (reboot); see `gpu-textfile-collector check`", "To do", "Not seen: x"},
+		{5, "H200", "gpu_down", "(11 more lines)"},
+	} {
+		lines := sample("x").Lines(text.Screen{Rows: c.rows})
+		screen := strings.Join(lines, "\n")
+		if len(lines) > c.rows || !strings.Contains(screen, c.has) || strings.Contains(screen, c.lacks) || !strings.HasSuffix(screen, c.last) {
+			t.Errorf("in %d rows:\n%s", c.rows, screen)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -83,7 +84,7 @@ func (p *Page) Len() int { return len(p.lines) }
 func (p *Page) Blank() { p.lines = append(p.lines, "") }
 
 // Paragraph adds a lead, which may be empty or start with spaces, and the words after it. Lines
-// break between words, and all but the first are indented.
+// break between words, but not within a `command` that fits on one. All but the first are indented.
 func (p *Page) Paragraph(lead Cell, words string) { p.wrap(lead, words, "    ") }
 
 // Field is like Paragraph, but its further lines start under the first word.
@@ -95,7 +96,7 @@ func (p *Page) wrap(lead Cell, words, indent string) {
 	lead.Text = Safe(lead.Text)
 	line := p.paint(lead)
 	width := uniseg.StringWidth(lead.Text)
-	for word := range strings.FieldsSeq(Safe(words)) {
+	for _, word := range splitWords(Safe(words), p.screen.Columns-len(indent)) {
 		word = shorten(word, p.screen.Columns-len(indent))
 		wordWidth := uniseg.StringWidth(word)
 		switch {
@@ -112,6 +113,21 @@ func (p *Page) wrap(lead Cell, words, indent string) {
 		}
 	}
 	p.lines = append(p.lines, line)
+}
+
+// wordOrCommand matches a word, which may have a text in backquotes with spaces in it.
+var wordOrCommand = regexp.MustCompile("(?:`[^`]*`|[^ ])+")
+
+// splitWords keeps a command together if it has room, so that it can be copied.
+func splitWords(s string, room int) (words []string) {
+	for _, word := range wordOrCommand.FindAllString(s, -1) {
+		if uniseg.StringWidth(word) <= room {
+			words = append(words, word)
+		} else {
+			words = append(words, strings.Fields(word)...)
+		}
+	}
+	return words
 }
 
 func (p *Page) paint(c Cell) string {

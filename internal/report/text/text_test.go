@@ -3,6 +3,7 @@ package text
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -56,5 +57,18 @@ func TestTableShortensAndThenDrops(t *testing.T) {
 		if got := page.Lines()[1]; got != want {
 			t.Errorf("in %d columns:\n got %s\nwant %s", width, got, want)
 		}
+	}
+}
+
+func TestAParagraphKeepsACommandOnOneLine(t *testing.T) {
+	page := NewPage(Screen{Columns: 50})
+	page.Paragraph(Cell{}, "drain the GPU and its peers, then run `nvidia-smi --gpu-reset`, or `a command that is longer than any line of this screen`")
+	want := []string{
+		"drain the GPU and its peers, then run",
+		"    `nvidia-smi --gpu-reset`, or `a command that",
+		"    is longer than any line of this screen`",
+	}
+	if got := page.Lines(); !slices.Equal(got, want) {
+		t.Errorf("%q", got)
 	}
 }
