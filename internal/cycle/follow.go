@@ -49,7 +49,7 @@ func NewFollower(cfg Config, name string, isMember func(pid int) bool, log *slog
 	f.cfg.Fold.Usage = true
 
 	// A summary has no use for the PCIe throughput, which is the slowest reading, nor for who holds a GPU.
-	wanted := []string{"device", "clocks", "ecc", "nvlink", "workload", "xid", "health"}
+	wanted := []string{"device", "clocks", "ecc", "nvlink", "rdma", "workload", "xid", "health"}
 	if slices.ContainsFunc(cfg.Collectors, func(c collector.Collector) bool { return c.Name == "profiling" }) {
 		wanted = append(wanted, "profiling")
 	}
