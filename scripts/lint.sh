@@ -13,6 +13,7 @@ done
 go run . metrics | diff -u docs/metrics.md - || die "docs/metrics.md is out of date; run make generate"
 go run . --help-markdown | diff -u docs/flags.md - || die "docs/flags.md is out of date; run make generate"
 go -C tools/dashboard run . | diff -u packaging/grafana/dashboard.json - || die "the dashboard is out of date; run make generate"
+go -C tools/dashboard-linter tool dashboard-linter lint --strict "$PWD/packaging/grafana/dashboard.json"
 
 for module in . tools/dashboard tools/browser; do
 	go -C $module vet -tags e2e ./...

@@ -1,10 +1,11 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/common"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
-	"github.com/grafana/grafana-foundation-sdk/go/heatmap"
 	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
 	"github.com/grafana/grafana-foundation-sdk/go/stat"
 	"github.com/grafana/grafana-foundation-sdk/go/table"
@@ -18,26 +19,27 @@ func source() common.DataSourceRef {
 }
 
 func target(n int, expr string) *prometheus.DataqueryBuilder {
-	return prometheus.NewDataqueryBuilder().RefId(string(rune('A' + n))).Datasource(source()).Expr(expr)
+	return prometheus.NewDataqueryBuilder().RefId(string(rune('A' + n))).Datasource(source()).Expr(expand(expr))
 }
 
-func figure(title, unit, expr string) dashboard.Panel {
-	return build(number(title, expr).Unit(unit).ColorMode(common.BigValueColorModeNone))
+func figure(title, description, unit, expr string) dashboard.Panel {
+	return build(number(title, description, expr).Span(6).Unit(unit).ColorMode(common.BigValueColorModeNone))
 }
 
 // alarm is a count that takes a colour above 0.
-func alarm(title, colour, expr string) dashboard.Panel {
+func alarm(title, description, colour, expr string) dashboard.Panel {
 	steps := []dashboard.Threshold{{Color: "green"}, {Color: colour, Value: new(1.0)}}
-	return build(number(title, expr).Unit("none").Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(steps)))
+	thresholds := dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(steps)
+	return build(number(title, description, expr).Span(3).Unit("none").NoValue("-").Thresholds(thresholds))
 }
 
-func number(title, expr string) *stat.PanelBuilder {
-	return stat.NewPanelBuilder().Title(title).Datasource(source()).Span(4).Height(4).WithTarget(target(0, expr).Instant()).
+func number(title, description, expr string) *stat.PanelBuilder {
+	return stat.NewPanelBuilder().Title(title).Description(description).Datasource(source()).Height(3).WithTarget(target(0, expr).Instant()).
 		Orientation(common.VizOrientationAuto).ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"}))
 }
 
-func graph(title, unit string, queries ...query) dashboard.Panel {
-	panel := timeseries.NewPanelBuilder().Title(title).Datasource(source()).Span(8).Height(8).Unit(unit).Min(0).
+func graph(title, description, unit string, queries ...query) dashboard.Panel {
+	panel := timeseries.NewPanelBuilder().Title(title).Description(description).Datasource(source()).Span(8).Height(8).Unit(unit).Min(0).
 		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending)).
 		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom))
 	for n, q := range queries {
@@ -47,36 +49,49 @@ func graph(title, unit string, queries ...query) dashboard.Panel {
 }
 
 // list is a table with a column for each label, and the largest value first.
-func list(title, unit, expr string) dashboard.Panel {
-	return build(rows(title, expr).
-		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: map[string]any{"excludeByName": map[string]bool{"Time": true}}}).
-		Footer(common.NewTableFooterOptionsBuilder().Reducer([]string{"sum"})).
+func list(title, description, unit, expr string) dashboard.Panel {
+	return build(boundedTable(title, description, expr).Span(8).Height(8).Unit("none").
+		WithTransformation(organize([]string{"Time", "minor"}, nil)).
 		OverrideByName("Value", []dashboard.DynamicConfigValue{{Id: "unit", Value: unit}}).
-		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName("Value").Desc(true)}))
+		SortBy(sortedBy("Value", true)))
 }
 
 // findings is a table of labels alone, as wide as the dashboard, sorted by the first of its columns.
-func findings(title, none, expr string, columns ...string) dashboard.Panel {
+func findings(title, description, expr string, columns ...string) dashboard.Panel {
+	return build(boundedTable(title, description, expr).Span(24).Height(7).Unit("none").
+		WithTransformation(organize([]string{"Time", "Value"}, columns)).
+		SortBy(sortedBy(columns[0], false)))
+}
+
+// boundedTable shows the rows with the largest values, and links each host to its own view.
+func boundedTable(title, description, expr string) *table.PanelBuilder {
+	const maxRows = 50
+	hostLink := map[string]string{
+		"title": "Show this host",
+		"url":   "/d/" + uid + "?var-instance=${__value.raw:percentencode}&${datasource:queryparam}&${job:queryparam}&${__url_time_range}",
+	}
+	return table.NewPanelBuilder().Title(title).Description(fmt.Sprintf("%s At most %d rows.", description, maxRows)).Datasource(source()).
+		WithTarget(target(0, fmt.Sprintf("topk(%d, %s)", maxRows, expr)).Instant().Format(prometheus.PromQueryFormatTable)).
+		NoValue("None").
+		OverrideByRegexp("/.*/", []dashboard.DynamicConfigValue{{Id: "noValue", Value: "-"}}).
+		OverrideByName("instance", []dashboard.DynamicConfigValue{{Id: "links", Value: []any{hostLink}}})
+}
+
+// organize hides some columns of a table, and orders others.
+func organize(hidden, ordered []string) dashboard.DataTransformerConfig {
+	exclude := map[string]bool{}
+	for _, column := range hidden {
+		exclude[column] = true
+	}
 	order := map[string]int{}
-	for i, column := range columns {
+	for i, column := range ordered {
 		order[column] = i
 	}
-	return build(rows(title, expr).Span(24).Height(6).NoValue(none).
-		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: map[string]any{
-			"excludeByName": map[string]bool{"Time": true, "Value": true}, "indexByName": order}}).
-		OverrideByRegexp("/^(name|minor|pci_bus_id)$/", []dashboard.DynamicConfigValue{{Id: "noValue", Value: "-"}}).
-		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(columns[0])}))
+	return dashboard.DataTransformerConfig{Id: "organize", Options: map[string]any{"excludeByName": exclude, "indexByName": order}}
 }
 
-func rows(title, expr string) *table.PanelBuilder {
-	return table.NewPanelBuilder().Title(title).Datasource(source()).Span(8).Height(8).
-		WithTarget(target(0, expr).Instant().Format(prometheus.PromQueryFormatTable))
-}
-
-func distribution(title, unit, expr string) dashboard.Panel {
-	return build(heatmap.NewPanelBuilder().Title(title).Datasource(source()).Span(8).Height(8).Calculate(true).
-		Tooltip(heatmap.NewHeatmapTooltipBuilder().Mode(common.TooltipDisplayModeSingle)).
-		YAxis(heatmap.NewYAxisConfigBuilder().Unit(unit).AxisPlacement(common.AxisPlacementLeft)).WithTarget(target(0, expr).Range()))
+func sortedBy(column string, descending bool) []cog.Builder[common.TableSortByFieldState] {
+	return []cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(column).Desc(descending)}
 }
 
 func wide(panel dashboard.Panel) dashboard.Panel { return span(12, panel) }

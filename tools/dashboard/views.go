@@ -2,55 +2,65 @@ package main
 
 import "github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
-const onHost = `instance="$instance"`
-
-// measured selects a metric without its placeholder zeros.
-func measured(metric, matchers string) string {
-	return metric + `{` + matchers + `} unless ignoring (metric) nvidia_unsupported{metric="` + metric + `"}`
-}
-
 func host() []dashboard.Panel {
-	const gpu = "nvidia{{minor}}"
-	gauge := func(metric, suffix string) query { return query{measured(metric, onHost), gpu + suffix} }
-	rate := func(by, metric string) string {
-		return `sum by (` + by + `) (rate(` + metric + `{` + onHost + `}[$__rate_interval]))`
+	const gpu = "GPU {{index}}"
+	gauge := func(metric, suffix string) query {
+		return query{withIndex(`max by (instance, minor) `+measured(metric, "HOST"), "HOST"), gpu + suffix}
+	}
+	// The sum is the same with a series for each link as with one for each GPU.
+	traffic := func(metric, suffix string) query {
+		return query{withIndex(`sum by (instance, minor) `+perSecond(metric+`{HOST}`), "HOST"), gpu + suffix}
 	}
 	return []dashboard.Panel{
-		graph("Utilization", "percent", gauge("nvidia_utilization_gpu_average", "")),
-		graph("Memory used", "bytes", gauge("nvidia_memory_used", "")),
-		graph("Power and its limit", "mwatt", gauge("nvidia_power_usage_average", ""), gauge("nvidia_power_limit_milliwatts", " limit")),
-		graph("Temperature", "celsius", gauge("nvidia_temperatures", ""), query{`nvidia_memory_temperature_celsius{` + onHost + `}`, gpu + " memory"}),
-		graph("SM clock", "rotmhz", gauge("nvidia_clock_sm_mhz", "")),
-		graph("Time slowed down", "percentunit", query{rate("minor, reason", "nvidia_clock_event_seconds_total"), gpu + " {{reason}}"}),
-		graph("PCIe traffic", "KiBs", gauge("nvidia_pcie_rx_throughput_kb", " in"), gauge("nvidia_pcie_tx_throughput_kb", " out")),
-		graph("NVLink traffic", "Bps", query{rate("minor", "nvidia_nvlink_receive_bytes_total"), gpu + " in"},
-			query{rate("minor", "nvidia_nvlink_transmit_bytes_total"), gpu + " out"}),
-		graph("ECC errors in the card's lifetime", "none",
+		graph("Utilization", "The share of the time in which a kernel ran.", "percent", gauge("nvidia_utilization_gpu_average", "")),
+		graph("Memory used", "By all processes.", "bytes", gauge("nvidia_memory_used", "")),
+		graph("Power and its limit", "A busy GPU at its limit is normal.", "mwatt",
+			gauge("nvidia_power_usage_average", ""), gauge("nvidia_power_limit_milliwatts", " limit")),
+		graph("Temperature", "Of the chip and of its memory.", "celsius",
+			gauge("nvidia_temperatures", ""), gauge("nvidia_memory_temperature_celsius", " memory")),
+		graph("SM clock", "A busy GPU below its peers holds them up.", "hertz",
+			query{`1e6 * ` + gauge("nvidia_clock_sm_mhz", "").expr, gpu}),
+		graph("Time slowed down", "By each reason. The power cap is normal.", "percentunit",
+			query{withIndex(`sum by (instance, minor, reason) `+perSecond(`nvidia_clock_event_seconds_total{HOST}`), "HOST"), gpu + " {{reason}}"}),
+		graph("PCIe traffic", "Each value is a sample of 20 ms.", "KiBs",
+			gauge("nvidia_pcie_rx_throughput_kb", " in"), gauge("nvidia_pcie_tx_throughput_kb", " out")),
+		graph("NVLink traffic", "Of all of a GPU's links.", "Bps",
+			traffic("nvidia_nvlink_receive_bytes_total", " in"), traffic("nvidia_nvlink_transmit_bytes_total", " out")),
+		graph("ECC errors", "In the card's lifetime. Corrected ones do no harm.", "none",
 			gauge("nvidia_ecc_errors_corrected_total", " corrected"), gauge("nvidia_ecc_errors_uncorrected_total", " uncorrected")),
-		wide(list("Who is on each GPU, and their memory", "bytes",
-			`sum by (minor, workload_kind, workload, namespace, user) (nvidia_workload_memory_used_bytes{`+onHost+`})`)),
-		wide(graph("Memory of MIG instances", "bytes", query{`nvidia_mig_memory_used_bytes{` + onHost + `}`, gpu + " instance {{gpu_instance}}"})),
+		wide(list("Who is on each GPU", "With the memory that they hold.", "bytes",
+			withIndex(`max by (instance, minor, workload_kind, workload, namespace, user) (`+withOwner(`nvidia_workload_memory_used_bytes{HOST}`)+`)`, "HOST"))),
+		wide(graph("Memory of MIG instances", "Empty on a host without MIG.", "bytes",
+			query{withIndex(`max by (instance, minor, gpu_instance) (nvidia_mig_memory_used_bytes{HOST})`, "HOST"), gpu + " instance {{gpu_instance}}"})),
 	}
 }
 
 func workloads() []dashboard.Panel {
 	const (
-		chosen     = `{namespace=~"$namespace",pod=~"$pod"}`
-		ofWorkload = `{namespace=~"$namespace"}`
-		process    = "{{pod}} {{process_name}} {{pid}} on {{instance}}"
+		ofWorkloads = `namespace=~"$namespace", workload=~"$workload"`
+		ofPods      = `{HOSTS, namespace=~"$namespace", pod=~"$pod"}`
+		largest     = "The 20 largest at each time."
 	)
 	return []dashboard.Panel{
-		graph("Power by workload, top 20", "watt", query{
-			`topk(20, sum by (workload_kind, workload) (rate(nvidia_workload_energy_joules_total` + ofWorkload + `[$__rate_interval])))`, "{{workload_kind}} {{workload}}"}),
-		list("Energy by workload in this range (needs the recording rules)", "kwatth", `sum_over_time(workload:gpu_kwh:increase1m`+ofWorkload+`[$__range])`),
-		graph("Active processes", "none", query{`count by (namespace) (my_gpu_process_active` + chosen + ` == 1)`, "{{namespace}}"}),
-		graph("Power by process", "watt", query{`rate(my_gpu_process_energy_joules` + chosen + `[$__rate_interval])`, process}),
-		list("Lifetime energy of the processes in this range", "joule",
-			`sum by (instance, pid, process_name, namespace, pod) (max_over_time(my_gpu_process_energy_joules`+chosen+`[$__range]))`),
-		distribution("SM utilization of processes", "percentunit", `my_gpu_process_sm_utilization_ratio`+chosen),
-		wide(graph("Energy that was divided, not measured", "percentunit", query{
-			`sum(rate(my_gpu_process_energy_apportioned_joules_total` + chosen + `[$__rate_interval])) / sum(rate(my_gpu_process_energy_joules` + chosen + `[$__rate_interval]))`, "share"})),
-		wide(graph("Memory in percent of the pod's GPU shares", "percent", query{
-			`metagpu_process_metagpu_current_memory_utilization{pod_namespace=~"$namespace",pod_name=~"$pod"}`, "{{pod_name}} {{pid}}"})),
+		graph("Power by workload", largest, "watt", query{
+			`topk(20, sum by (workload_kind, workload, namespace) (` + withOwner(`nvidia_workload_power_watts{HOSTS, `+ofWorkloads+`}`) + `))`,
+			"{{workload_kind}} {{namespace}} {{workload}}"}),
+		list("Energy by workload", "In this range, on all hosts. It needs the recording rules.", "kwatth", total("workload:gpu_kwh", ofWorkloads)),
+		graph("Active processes", "By namespace. "+largest, "none",
+			query{`topk(20, count by (namespace) (` + withOwner(`my_gpu_process_active`+ofPods+` == 1`) + `))`, "{{namespace}}"}),
+		graph("Power by process", largest, "watt",
+			query{`topk(20, ` + perSecond(`my_gpu_process_energy_joules`+ofPods) + `)`, "{{pod}} {{process_name}} {{pid}} on {{instance}}"}),
+		list("Energy by process", "Over the whole life of each process that ran in this range.", "joule",
+			`sum by (instance, pid, process_name) (max by (instance, pid, process_name, gpu) (max_over_time(my_gpu_process_energy_joules`+ofPods+`[$__range])))`),
+		graph("SM utilization of processes", "Among those that are active.", "percentunit",
+			utilizationQuantile("0.9", ofPods, "highest tenth"), utilizationQuantile("0.5", ofPods, "median"), utilizationQuantile("0.1", ofPods, "lowest tenth")),
+		wide(graph("Energy that was divided, not measured", "The share that comes from GPUs with several processes.", "percentunit", query{
+			`sum(rate(my_gpu_process_energy_apportioned_joules_total` + ofPods + `[$__rate_interval])) / sum(rate(my_gpu_process_energy_joules` + ofPods + `[$__rate_interval]))`, "share"})),
+		wide(graph("Memory in percent of the pod's GPU shares", largest, "percent", query{
+			`topk(20, metagpu_process_metagpu_current_memory_utilization{HOSTS, pod_namespace=~"$namespace", pod_name=~"$pod"})`, "{{pod_name}} {{pid}}"})),
 	}
+}
+
+func utilizationQuantile(quantile, matchers, legend string) query {
+	return query{`quantile(` + quantile + `, my_gpu_process_sm_utilization_ratio` + matchers + ` and my_gpu_process_active` + matchers + ` == 1)`, legend}
 }
