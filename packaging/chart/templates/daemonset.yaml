@@ -5,6 +5,9 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "gpu-textfile-collector.labels" . | nindent 4 }}
 spec:
+  {{- with .Values.updateStrategy }}
+  updateStrategy: {{ toJson . }}
+  {{- end }}
   selector:
     matchLabels: {{- include "gpu-textfile-collector.labels" . | nindent 6 }}
   template:
@@ -15,22 +18,31 @@ spec:
       {{- with .Values.dcgmExporter.counters }}{{ $_ := set $annotations "gpu-textfile-collector/counters" . }}{{ end }}
       annotations: {{ toJson $annotations }}
     spec:
+      {{- with include "gpu-textfile-collector.serviceAccount" . }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
       automountServiceAccountToken: false
       enableServiceLinks: false
       # In another PID namespace, the driver leaves out other pods' processes.
       hostPID: true
       hostNetwork: {{ .Values.hostNetwork }}
-      {{- range $key := list "imagePullSecrets" "runtimeClassName" "priorityClassName" "nodeSelector" "affinity" "tolerations" }}
+      {{- range $key := list "imagePullSecrets" "runtimeClassName" "priorityClassName" "affinity" "tolerations" }}
       {{- with get $.Values $key }}
       {{ $key }}: {{ toJson . }}
       {{- end }}
+      {{- end }}
+      {{- $nodeSelector := deepCopy (.Values.nodeSelector | default dict) }}
+      {{- /* The GPU Operator looks for this selector, and not for an affinity. */}}
+      {{- if (.Values.gpuOperator).waitForPod }}{{ $_ := set $nodeSelector "nvidia.com/gpu.deploy.client" "true" }}{{ end }}
+      {{- with $nodeSelector }}
+      nodeSelector: {{ toJson . }}
       {{- end }}
       {{- if not (or .Values.nodeSelector .Values.affinity) }}
       affinity: {{- include "gpu-textfile-collector.gpuNodes" . | nindent 8 }}
       {{- end }}
       containers:
         - name: collector
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          image: {{ include "gpu-textfile-collector.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: {{- include "gpu-textfile-collector.args" . | nindent 12 }}
           env:
@@ -53,7 +65,7 @@ spec:
             capabilities:
               drop: [ALL]
               {{- if .Values.textfileDirectory }}
-              # The folder may belong to node_exporter's user.
+              # The directory may belong to node_exporter's user.
               add: [DAC_OVERRIDE]
               {{- end }}
             {{- end }}
@@ -75,6 +87,9 @@ spec:
             {{- if .Values.dcgmExporter.counters }}
             - {name: counters, mountPath: /counters, readOnly: true}
             {{- end }}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - {name: host, hostPath: {path: /, type: Directory}}
         # On the node, so that the counters and the records outlast the pod.
@@ -87,4 +102,7 @@ spec:
         - name: counters
           downwardAPI:
             items: [{path: counters.csv, fieldRef: {fieldPath: "metadata.annotations['gpu-textfile-collector/counters']"}}]
+        {{- end }}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
         {{- end }}

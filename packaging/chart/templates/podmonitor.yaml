@@ -1,5 +1,6 @@
 {{- if .Values.podMonitor.enabled }}
-{{- if .Values.textfileDirectory }}{{ fail "podMonitor.enabled and textfileDirectory exclude each other: with a textfile folder, Prometheus scrapes node_exporter" }}{{ end }}
+{{- if .Values.textfileDirectory }}{{ fail "podMonitor.enabled and textfileDirectory exclude each other: with a textfile directory, Prometheus scrapes node_exporter" }}{{ end }}
+{{- $honorLabels := dig "honorLabels" true .Values.podMonitor }}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
@@ -12,11 +13,19 @@ spec:
   podMetricsEndpoints:
     - port: metrics
       interval: {{ .Values.podMonitor.interval }}
-      # pod, namespace and container name whoever holds the GPU.
-      honorLabels: true
+      honorLabels: {{ $honorLabels }}
       relabelings:
+        {{- /* Prometheus gives the exported_ prefix only to labels that the target has too. */}}
+        {{- if $honorLabels }}
         # Or a free GPU would seem to be held by this pod.
         - {action: labeldrop, regex: pod|namespace|container}
+        {{- end }}
         # The pod's address changes with each restart, which would start new series.
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}
+        {{- range .Values.podMonitor.relabelings }}
+        - {{ toJson . }}
+        {{- end }}
+      {{- with .Values.podMonitor.metricRelabelings }}
+      metricRelabelings: {{ toJson . }}
+      {{- end }}
 {{- end }}
