@@ -92,6 +92,7 @@ install-files:
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/systemd/system systemd/*
 	sed -i 's|=/usr/bin/|=$(PREFIX)/bin/|' $(DESTDIR)$(PREFIX)/lib/systemd/system/$(NAME)*.service
 	install -D -m 644 -t $(SHARE)/$(NAME) packaging/prometheus/alerts.yml packaging/prometheus/records.yml packaging/grafana/dashboard.json
+	install -m 644 docs/alerts.md $(SHARE)/$(NAME)/runbook.md
 	install -D -m 755 -t $(SHARE)/$(NAME)/slurm packaging/slurm/*
 	sed -i 's|/usr/bin/$(NAME)|$(PREFIX)/bin/$(NAME)|' $(SHARE)/$(NAME)/slurm/*
 	install -d $(SHARE)/man/man8 $(SHARE)/bash-completion/completions $(SHARE)/zsh/site-functions

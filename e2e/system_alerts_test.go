@@ -4,23 +4,84 @@ package e2e
 
 import (
 	"fmt"
-	"strconv"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
 	"testing"
 
 	"gpu-textfile-collector/e2e/rig"
+	"gpu-textfile-collector/internal/fold/health"
 )
 
-// TestSystemFaultsPageOnce gives the rules what the binary really publishes after each fault.
-func TestSystemFaultsPageOnce(t *testing.T) {
+func alertRules() string { return rig.ReadFile(rig.Repo("packaging/prometheus/alerts.yml")) }
+
+func TestSystemEveryAlertIsTestedAndInTheRunbook(t *testing.T) {
+	runbook := rig.ReadFile(rig.Repo("docs/alerts.md"))
+	for _, problem := range health.Names() {
+		contains(t, runbook, "\n### "+problem+"\n")
+	}
+	for _, anchor := range matches(`runbook\.md#(\w+)`, alertRules()) {
+		contains(t, strings.ToLower(runbook), "\n### "+anchor+"\n")
+	}
+
+	var fixtures string
+	for _, file := range ruleFixtures() {
+		fixtures += rig.ReadFile(file)
+	}
+	for _, rule := range strings.Split(alertRules(), "- alert: ")[1:] {
+		name := strings.Fields(rule)[0]
+		contains(t, runbook, name)
+		contains(t, rule, "summary:", "description:", "runbook_url:")
+		// TestSystemEveryProblemPagesOnce fires the others.
+		if !strings.Contains(rule, "instance:gpu_problem:paging") {
+			contains(t, fixtures, `{labels: '{alertname="`+name+`"`)
+		}
+	}
+}
+
+// A new problem fails this test until it has an alert.
+func TestSystemEveryProblemPagesOnce(t *testing.T) {
 	t.Parallel()
-	xid := func(text string) string { return "NVRM: Xid (PCI:0000:3b:00): " + text }
 	tests := "rule_files: [" + rig.Repo("packaging/prometheus/alerts.yml") + "]\ntests:\n"
-	for name, c := range map[string]struct {
-		// always is in the scenario from the start, and later from the second cycle on.
-		always, later string
-		log           []string
-		alert         string
-	}{
+	for _, problem := range health.Names() {
+		for _, severity := range []string{"warning", "critical"} {
+			tests += "- interval: 1m\n  input_series:\n  - {series: 'nvidia_up{instance=\"h\"}', values: 1x20}\n"
+			for gpu := range 8 {
+				series := fmt.Sprintf(`nvidia_health_problem{instance="h", minor="%d", problem=%q, severity=%q, action="reset"}`, gpu, problem, severity)
+				tests += fmt.Sprintf("  - {series: '%s', values: 1x12 stale}\n", series)
+			}
+			// The name is in the query, which is all that promtool prints of a failure.
+			firing := fmt.Sprintf(`count by (problem, severity) (ALERTS{alertstate="firing"}) # %s %s`, severity, problem)
+			tests += fmt.Sprintf(`  promql_expr_test:
+  - {expr: %[1]q, eval_time: 12m, exp_samples: [{labels: '{problem=%[2]q, severity=%[3]q}', value: 1}]}
+  - {expr: %[1]q, eval_time: 17m, exp_samples: []}
+`, firing, problem, severity)
+		}
+	}
+	testRules(t, t.TempDir(), tests)
+}
+
+// A faultCase is what happens to a host with eight GPUs, and the one page that it must cause.
+type faultCase struct {
+	// always is in the scenario from the start, and later from the second cycle on.
+	always, later string
+	log           []string
+	args          []string
+	alert         string
+	// says holds parts of the alert's description.
+	says []string
+}
+
+func faultCases() map[string]faultCase {
+	xid := func(text string) string { return "NVRM: Xid (PCI:0000:3b:00): " + text }
+	onAll := func(line string) (scenario string) {
+		for n := range 8 {
+			scenario += gpu(n, line) + "\n"
+		}
+		return scenario
+	}
+	return map[string]faultCase{
 		"a healthy host":                 {},
 		"a link that was always narrow":  {always: gpu(0, "pcie_width 8")},
 		"a job's own faults":             {log: []string{xid("13, pid=1, name=a, x"), xid("31, pid=1, name=a, x")}},
@@ -33,34 +94,72 @@ func TestSystemFaultsPageOnce(t *testing.T) {
 		"a request for a reboot":         {later: gpu(0, "recovery 2", gpu(1, "recovery 2")), alert: "GPURecoveryRequested"},
 		"the fabric fails":               {later: gpu(0, "fabric 4", gpu(1, "fabric 4")), alert: "GPUFabricFailed"},
 		"a link goes down":               {later: gpu(0, "links_down 2", gpu(1, "links_down 2")), alert: "GPUNVLinkDown"},
-		"a GPU does not start":           {log: []string{"NVRM: GPU 0000:40:00.0: RmInitAdapter failed! (0x11:0x22:333)"}, alert: "GPUNotStarted"},
+		"a GPU does not start":           {log: []string{"NVRM: GPU 0000:50:00.0: RmInitAdapter failed! (0x11:0x22:333)"}, alert: "GPUNotStarted"},
 		"a GPU falls off the bus":        {later: gpu(0, "fault * 15", gpu(1, "recovery 2", "links_down 2")), log: []string{xid("79, x")}, alert: "GPUDown"},
 		"memory fails for good": {
 			later: gpu(0, "ecc_uncorrected_volatile 2", "remap_failed 1", "remap_pending 1", "recovery 1"),
 			log:   []string{xid("48, x"), xid("64, x"), xid("95, x")}, alert: "GPURowRemapFailed",
 		},
-	} {
-		h := newHost(t, rig.H100s(2), c.always)
-		h.run(0)
-		var log string
-		for i, line := range c.log {
-			log += fmt.Sprintf("4,%d,1000,-;%s\n", i, line)
-		}
-		h.Write("dev/kmsg", log)
-		h.Scenario(rig.H100s(2), c.always, c.later)
-
-		tests += fmt.Sprintf("- name: %q\n  interval: 1m\n  input_series:\n", name)
-		for _, s := range h.finish(h.Command()).Metrics {
-			tests += fmt.Sprintf("  - {series: %q, values: '%sx20'}\n", s.ID(), strconv.FormatFloat(s.Value, 'f', -1, 64))
-		}
-		want := ""
-		if c.alert != "" {
-			want = fmt.Sprintf(`{labels: '{alertname="%s"}', value: 1}`, c.alert)
-		}
-		// The name is in the query, which is all that promtool prints of a failure.
-		tests += fmt.Sprintf("  promql_expr_test:\n  - {expr: %q, eval_time: 20m, exp_samples: [%s]}\n", "count by (alertname) (ALERTS) # "+name, want)
+		"eight GPUs fail together": {later: onAll("remap_failed 1"), alert: "GPURowRemapFailed",
+			says: []string{"GPU 0 (00000000:3B:00.0): ", "\nGPU 7 (00000000:42:00.0): "}},
+		"a host has no verdict": {log: []string{xid("48, x")}, args: []string{"--no-collector.health"}, alert: "GPUHardwareXid",
+			says: []string{"GPU 0 (00000000:3B:00.0): the kernel log has Xid 48.\nNext step: see the runbook."}},
 	}
-	file := t.TempDir() + "/faults.yml"
-	rig.WriteFile(file, tests)
-	contains(t, succeeds(t, prepared(t, "E2E_PROMETHEUS")+"/promtool", "test", "rules", file), "SUCCESS")
+}
+
+// serve runs the binary before and after the fault, and returns the address that serves its last metrics.
+func (c faultCase) serve(t *testing.T) string {
+	running := gpu(0, "process compute 100 1024")
+	h := newHost(t, rig.H100s(8), running, c.always)
+	h.Binary = plain
+	h.Start(rig.Process{PID: 100, Name: "python", Cgroup: h.Add(rig.NewPod(1, "ml", "train", "main"))})
+	h.run(0, c.args...)
+
+	var log string
+	for i, line := range c.log {
+		log += fmt.Sprintf("4,%d,1000,-;%s\n", i, line)
+	}
+	h.Write("dev/kmsg", log)
+	h.Scenario(rig.H100s(8), running, c.always, c.later)
+	h.finish(h.Command(c.args...))
+
+	// Without its time the file never goes stale, however slow the test is.
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(h.Text())), func(line string) bool {
+		return strings.HasPrefix(line, "gpu_textfile_last_run")
+	})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
+		fmt.Fprintln(w, strings.Join(lines, ""))
+	}))
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
+// TestSystemFaultsPageOnce gives Prometheus what the binary really publishes after each fault.
+func TestSystemFaultsPageOnce(t *testing.T) {
+	t.Parallel()
+	cases := faultCases()
+	var targets []target
+	for name, c := range cases {
+		targets = append(targets, newTarget(c.serve(t), "node", name, "exporter"))
+	}
+	p := startFastPrometheus(t, "2s", targets...)
+	p.await("count(nvidia_up)", fmt.Sprint("= ", len(cases)))
+	p.waitMinutes(3) // the longest wait of a critical alert is 2
+	p.await(`ALERTS{alertstate="pending", severity="critical"}`, "")
+
+	alerts := p.alerts()
+	for name, c := range cases {
+		var fired []string
+		for _, a := range alerts {
+			if a.Labels["instance"] != name {
+				continue
+			}
+			fired = append(fired, a.Labels["alertname"])
+			t.Logf("%s\n%s", a.Annotations["summary"], a.Annotations["description"])
+			contains(t, a.Annotations["description"], append(c.says, "Next step: ")...)
+			contains(t, a.Annotations["runbook_url"], "runbook.md#"+a.Labels["problem"])
+		}
+		same(t, name+": "+c.alert, name+": "+strings.Join(fired, " "))
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,6 +49,29 @@ func staticPod(t *testing.T, args ...string) string {
 	metadata := pod["metadata"].(map[any]any)
 	pod["apiVersion"], pod["kind"], metadata["name"], metadata["namespace"] = "v1", "Pod", "collector", "monitoring"
 	return string(rig.Get(yaml.Marshal(pod)))
+}
+
+func podMonitorEndpoint(t *testing.T, args ...string) map[any]any {
+	monitor := renderChart(t, append(args, "--set=podMonitor.enabled=true")...)[1]
+	return monitor.Spec["podMetricsEndpoints"].([]any)[0].(map[any]any)
+}
+
+// scrapeJob is what the Prometheus Operator makes of a monitor's endpoint, for one pod on node-7.
+func scrapeJob(name, address string, endpoint map[any]any) map[string]any {
+	convert := func(relabelings any) (converted []any) {
+		spelling := strings.NewReplacer("sourceLabels", "source_labels", "targetLabel", "target_label")
+		rig.Must(yaml.Unmarshal([]byte(spelling.Replace(string(rig.Get(yaml.Marshal(relabelings))))), &converted))
+		return converted
+	}
+	return map[string]any{
+		"job_name":               name,
+		"honor_labels":           endpoint["honorLabels"] == true,
+		"relabel_configs":        convert(endpoint["relabelings"]),
+		"metric_relabel_configs": convert(endpoint["metricRelabelings"]),
+		"static_configs": []any{map[string]any{"targets": []string{address}, "labels": map[string]string{
+			"namespace": "monitoring", "pod": "collector-x7k2p", "container": "collector", "__meta_kubernetes_pod_node_name": "node-7",
+		}}},
+	}
 }
 
 func imageArchive(t *testing.T) string {
@@ -109,14 +133,37 @@ func TestSystemChartRenders(t *testing.T) {
 	same(t, nil, matches(`(nvidia.com/\S+:|serviceAccountName)`, pod))
 
 	for values, want := range map[string]string{
-		"podmonitor.enabled=true":                            "podmonitor",
-		"interval=10":                                        "interval",
-		"textfileDirectory=here":                             "textfileDirectory",
-		"dcgmExporter.counters=x":                            "needs dcgmExporter.enabled=true",
+		"podmonitor.enabled=true": "podmonitor",
+		"prometheusRule.enabled=true,prometheusRule.disabled={GPUDwon}": "no alert or group is named GPUDwon",
+		"prometheusRule.runbookURL=wiki":                                "runbookURL",
+		"image.digest=abc":                                              "digest",
+		"networkPolicy.enabled=true,hostNetwork=true":                   "exclude each other",
+		"networkPolicy.enabled=true,networkPolicy.from=null":            "networkPolicy.from is empty",
+		"interval=10":             "interval",
+		"textfileDirectory=here":  "textfileDirectory",
+		"dcgmExporter.counters=x": "needs dcgmExporter.enabled=true",
 		"podMonitor.enabled=true,textfileDirectory=/metrics": "exclude each other",
 	} {
 		out, err := helmTemplate(t, "--set="+values).CombinedOutput()
 		same(t, 1, exitCode(err))
 		contains(t, string(out), want)
 	}
+}
+
+func TestSystemChartLeavesOutAlertsAndLinksTheRunbook(t *testing.T) {
+	spec := renderChart(t, "--set=prometheusRule.enabled=true,prometheusRule.disabled={GPUIdleButHeld,gpu-processes}",
+		"--set=prometheusRule.runbookURL=https://wiki.example.com/gpus")[1].Spec
+	rules := string(rig.Get(yaml.Marshal(spec)))
+
+	want := slices.DeleteFunc(matches(`- alert: (\w+)`, alertRules()), func(name string) bool {
+		return slices.Contains([]string{"GPUIdleButHeld", "HighProcessPower", "LowGPUUtilization", "ProcessStuckHighPower"}, name)
+	})
+	same(t, want, matches(`- alert: (\w+)`, rules))
+	same(t, matches(`- record: (\S+)`, alertRules()), matches(`record: (\S+)`, rules))
+	same(t, len(want), strings.Count(rules, "runbook_url: https://wiki.example.com/gpus#"))
+	contains(t, rules, "gpus#gpumetricsstale", "gpus#{{ $labels.problem }}")
+
+	file := t.TempDir() + "/rules.yml"
+	rig.WriteFile(file, rules)
+	succeeds(t, prepared(t, "E2E_PROMETHEUS")+"/promtool", "check", "rules", file)
 }

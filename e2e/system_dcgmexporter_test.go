@@ -42,20 +42,6 @@ func hostForConsumers(t *testing.T) *host {
 	return h
 }
 
-// podMonitorJob is the scrape job that the Prometheus Operator makes of the chart's PodMonitor.
-func podMonitorJob(t *testing.T, address string) map[string]any {
-	endpoint := renderChart(t, "--set=podMonitor.enabled=true")[1].Spec["podMetricsEndpoints"].([]any)[0].(map[any]any)
-	var relabelings []any
-	spelling := strings.NewReplacer("sourceLabels", "source_labels", "targetLabel", "target_label")
-	rig.Must(yaml.Unmarshal([]byte(spelling.Replace(string(rig.Get(yaml.Marshal(endpoint["relabelings"]))))), &relabelings))
-	return map[string]any{
-		"job_name": "chart", "honor_labels": endpoint["honorLabels"], "relabel_configs": relabelings,
-		"static_configs": []any{map[string]any{"targets": []string{address}, "labels": map[string]string{
-			"namespace": "monitoring", "pod": "collector-x7k2p", "container": "collector", "__meta_kubernetes_pod_node_name": "node-7",
-		}}},
-	}
-}
-
 // answer returns a query's series, each as its label values in the order of their names, and its value.
 func answer(t *testing.T, prometheus, query string) string {
 	var reply struct {
@@ -86,7 +72,7 @@ func TestSystemDCGMExportersConsumersGetTheirAnswers(t *testing.T) {
 	exporter, _ := startExporter(t, h.Out)
 	rig.WriteFile(h.Dir+"/prometheus.yml", string(rig.Get(yaml.Marshal(map[string]any{
 		"global": map[string]string{"scrape_interval": "2s"},
-		"scrape_configs": []any{podMonitorJob(t, served), map[string]any{
+		"scrape_configs": []any{scrapeJob("chart", served, podMonitorEndpoint(t)), map[string]any{
 			"job_name": "node", "static_configs": []any{map[string]any{"targets": []string{exporter}, "labels": map[string]string{"instance": "node-7"}}},
 		}},
 	}))))
@@ -131,7 +117,7 @@ func TestSystemDCGMExportersConsumersGetTheirAnswers(t *testing.T) {
 	}
 
 	// The guide's own queries: a busy pod on a MIG instance must not read as idle.
-	guide := matches(`(?m)^(.*nvidia_allocation_ratio.*)$`, rig.ReadFile(rig.Repo("docs/migrating.md")))
+	guide := matches(`(?m)^(.*nvidia_allocation_ratio\{.*)$`, rig.ReadFile(rig.Repo("docs/labels.md")))
 	for i, want := range []string{"notebook = 0; train = 90", "infer = 45"} {
 		same(t, want, answer(t, prometheus, "max by (workload) ("+guide[i]+")"))
 	}

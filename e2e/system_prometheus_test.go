@@ -3,14 +3,12 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,25 +16,32 @@ import (
 
 	"gpu-textfile-collector/collector"
 	"gpu-textfile-collector/e2e/rig"
-	"gpu-textfile-collector/internal/fold/health"
 )
 
-func TestSystemRules(t *testing.T) {
-	contains(t, succeeds(t, prepared(t, "E2E_PROMETHEUS")+"/promtool", "test", "rules", "testdata/rules/alerts.yml", "testdata/rules/health.yml", "testdata/rules/records.yml"), "SUCCESS")
+// ruleFixtures returns the files with promtool's tests.
+func ruleFixtures() []string { return rig.Get(filepath.Glob(rig.Repo("testdata/rules/*.yml"))) }
 
-	tests := rig.ReadFile(rig.Repo("testdata/rules/alerts.yml")) + rig.ReadFile(rig.Repo("testdata/rules/health.yml"))
-	alerts := matches(`- alert: (\w+)`, rig.ReadFile(rig.Repo("packaging/prometheus/alerts.yml")))
-	same(t, 22, len(alerts))
-	for _, alert := range alerts {
-		if !regexp.MustCompile(`(?s)- alertname: ` + alert + `\n.*- \{alertname: ` + alert + `,`).MatchString(tests) {
-			t.Errorf("no test fires and then clears %s", alert)
-		}
-		contains(t, rig.ReadFile(rig.Repo("docs/alerts.md")), "`"+alert+"`")
-	}
-	for _, problem := range health.Names() {
-		contains(t, tests, `problem="`+problem+`"`)
-		contains(t, rig.ReadFile(rig.Repo("docs/alerts.md")), "| `"+problem+"`")
-	}
+// testRules has promtool run tests whose rule files are relative to dir.
+func testRules(t *testing.T, dir, tests string) {
+	t.Helper()
+	rig.WriteFile(dir+"/tests.yml", tests)
+	contains(t, succeeds(t, prepared(t, "E2E_PROMETHEUS")+"/promtool", "test", "rules", dir+"/tests.yml"), "SUCCESS")
+}
+
+// startPrometheus runs a real Prometheus with its configuration and data in dir, and returns its address.
+func startPrometheus(t *testing.T, dir, config string) string {
+	address := freeAddress()
+	rig.WriteFile(dir+"/prometheus.yml", config)
+	startProcess(t, exec.Command(prepared(t, "E2E_PROMETHEUS")+"/prometheus",
+		"--config.file="+dir+"/prometheus.yml", "--storage.tsdb.path="+dir+"/data", "--web.listen-address="+address))
+	awaitStatus(t, http.DefaultClient, "http://"+address+"/-/ready", http.StatusOK)
+	return address
+}
+
+func TestSystemRules(t *testing.T) {
+	t.Parallel()
+	contains(t, succeeds(t, prepared(t, "E2E_PROMETHEUS")+"/promtool", append([]string{"test", "rules"}, ruleFixtures()...)...), "SUCCESS")
+
 	for _, query := range documentedQueries() {
 		if strings.Contains(query, "kwh") || strings.Contains(query, "3.6e6") {
 			contains(t, rig.ReadFile(rig.Repo("testdata/rules/records.yml")), query) // with a 30 s job, scraped once a minute
@@ -45,10 +50,11 @@ func TestSystemRules(t *testing.T) {
 }
 
 // documentedQueries returns the lines of the docs' promql blocks. An indented one continues the last.
+// A final "> 0" is cut off, since the demo host need not have the trouble that it looks for.
 func documentedQueries() (queries []string) {
 	for _, page := range append(rig.Get(filepath.Glob(rig.Repo("docs/*.md"))), rig.Repo("README.md")) {
 		blocks := strings.Join(matches("(?s)```promql\n(.*?)```", rig.ReadFile(page)), "")
-		queries = append(queries, matches(`(?m)^([^#\n].*)$`, strings.ReplaceAll(blocks, "\n ", " "))...)
+		queries = append(queries, matches(`(?m)^([^#\n].*?)(?: > 0)?$`, strings.ReplaceAll(blocks, "\n ", " "))...)
 	}
 	return queries
 }
@@ -79,46 +85,18 @@ func TestSystemMetricsPassPromtool(t *testing.T) {
 		"nvidia_pcie_rx_throughput_kb", "nvidia_pcie_tx_throughput_kb"}, slices.Sorted(maps.Keys(refused)))
 }
 
-// dashboardQueries returns the queries of all panels and variables.
-func dashboardQueries(t *testing.T) (queries []string) {
-	var board struct {
-		Panels []struct {
-			Type, Title string
-			Targets     []struct{ Expr string }
-		}
-		Templating struct {
-			List []struct{ Type, Query string }
-		}
-	}
-	rig.Must(json.Unmarshal([]byte(rig.ReadFile(rig.Repo("packaging/grafana/dashboard.json"))), &board))
-	for _, panel := range board.Panels {
-		if !slices.Contains([]string{"row", "stat", "timeseries", "table", "heatmap"}, panel.Type) || (panel.Type == "row") != (len(panel.Targets) == 0) {
-			t.Errorf("%q is no stock panel with a query", panel.Title)
-		}
-		for _, target := range panel.Targets {
-			queries = append(queries, target.Expr)
-		}
-	}
-	for _, variable := range board.Templating.List {
-		queries = append(queries, matches(`^label_values\((.*), \w+\)$`, variable.Query)...)
-	}
-	return queries
-}
-
 func TestSystemPrometheusAnswersEveryQuery(t *testing.T) {
 	t.Parallel()
-	dir, out, address := t.TempDir(), t.TempDir(), freeAddress()
+	dir := t.TempDir()
+	out := t.TempDir()
 	startProcess(t, exec.Command(plain, "--backend=demo", "--collector.profiling", "--interval=1s", "--state.directory="+dir, "--output.directory="+out))
 	exporter, _ := startExporter(t, out)
-	rig.WriteFile(dir+"/prometheus.yml", fmt.Sprintf(`
+	address := startPrometheus(t, dir, fmt.Sprintf(`
 global: {scrape_interval: 5s, evaluation_interval: 5s}
 rule_files: [%q]
 scrape_configs: [{job_name: node, static_configs: [{targets: [%q]}]}]`, rig.Repo("packaging/prometheus/*.yml"), exporter))
-	startProcess(t, exec.Command(prepared(t, "E2E_PROMETHEUS")+"/prometheus",
-		"--config.file="+dir+"/prometheus.yml", "--storage.tsdb.path="+dir+"/data", "--web.listen-address="+address))
-	awaitStatus(t, http.DefaultClient, "http://"+address+"/-/ready", http.StatusOK)
 
-	variables := strings.NewReplacer("$instance", exporter, "$namespace", "ml", "$pod", "train-resnet-0", "$__rate_interval", "1m", "$__range", "1h", "$price", "0.25")
+	variables := dashboardVariables(exporter, "ml", "train-resnet-0")
 	answered := func(query string) bool {
 		query, mayBeEmpty := strings.CutPrefix(query, "? ")
 		status, body := fetch(http.DefaultClient, "http://"+address+"/api/v1/query?query="+url.QueryEscape(variables.Replace(query)))
@@ -130,7 +108,7 @@ scrape_configs: [{job_name: node, static_configs: [{targets: [%q]}]}]`, rig.Repo
 	records := matches(`- record: (\w+:\w+:(?:rate|increase)\w+)`, rig.ReadFile(rig.Repo("packaging/prometheus/records.yml")))
 	established := matches(`(?m)^([^#\n].*)$`, rig.ReadFile(rig.Repo("testdata/rules/queries.txt")))
 	var waiting []string
-	for _, queries := range [][]string{dashboardQueries(t), documentedQueries(), records, established} {
+	for _, queries := range [][]string{dashboardQueries(), documentedQueries(), records, established} {
 		if waiting = append(waiting, queries...); len(queries) == 0 {
 			t.Error("a source of queries has none")
 		}

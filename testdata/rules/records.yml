@@ -6,6 +6,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'gpu_textfile_collector_success{instance="h", collector="workload"}', values: 1x60}
+      - &booted {series: 'gpu_textfile_boot_timestamp_seconds{instance="h"}', values: 1x60}
       - {series: 'my_gpu_process_energy_joules{instance="h", pid="7", namespace="ml", pod="short"}', values: _x10 9000x4 stale}
       - {series: 'nvidia_workload_energy_joules_total{instance="h", minor="0", workload_kind="pod", workload="short", namespace="ml", user="u"}', values: _x10 9000x4 stale}
       - {series: 'nvidia_tenant_energy_joules_total{instance="h", namespace="ml", user="u"}', values: _x10 9000x50}
@@ -30,22 +31,23 @@ tests:
     interval: 1m
     input_series:
       - {series: 'gpu_textfile_collector_success{instance="h", collector="workload"}', values: 1x60}
+      - *booted
       - {series: 'my_gpu_process_energy_joules{instance="h", pid="7", namespace="ml", pod="short"}', values: _x10 4500 9000x4 stale}
       - {series: 'nvidia_workload_energy_joules_total{instance="h", minor="0", workload_kind="pod", workload="short", namespace="ml", user="u"}', values: _x10 4500 9000x4 stale}
       - {series: 'nvidia_tenant_energy_joules_total{instance="h", namespace="ml", user="u"}', values: _x10 4500 9000x49}
     promql_expr_test: *short
 
-  - name: a gap, a reboot, a second host, and a name that is used again
+  - name: a gap, a lost state, and a name that is used again
     interval: 15s
     input_series:
+      - {series: 'gpu_textfile_boot_timestamp_seconds{instance="h"}', values: 1x9 stale _x79 1x150}
       - {series: 'gpu_textfile_collector_success{instance="h", collector="workload"}', values: 1x9 stale _x79 1x150}
-      - {series: 'nvidia_tenant_energy_joules_total{instance="h", namespace="ml"}', values: 100+100x9 stale _x79 5000x39 20+20x9 200x100}
-      - {series: 'nvidia_tenant_energy_joules_total{instance="other", namespace="ml"}', values: 3x240}
+      - {series: 'nvidia_tenant_energy_joules_total{instance="h", namespace="ml"}', values: 0+100x9 stale _x79 5000x41 0+20x9 200x98}
       - {series: 'nvidia_workload_energy_joules_total{instance="h", workload="again"}', values: _x100 100x19 stale _x39 700x19 stale}
     promql_expr_test:
       - expr: round(sum(sum_over_time(namespace:gpu_kwh:increase1m[2h])) * 3.6e6)
         eval_time: 1h
-        exp_samples: [{labels: '{}', value: 5203}]
+        exp_samples: [{labels: '{}', value: 5200}]
       - expr: round(sum(sum_over_time(workload:gpu_kwh:increase1m[2h])) * 3.6e6)
         eval_time: 1h
         exp_samples: [{labels: '{}', value: 800}]
@@ -69,16 +71,17 @@ tests:
     interval: 15s
     input_series:
       # The fall is scraped.
+      - {series: 'gpu_textfile_boot_timestamp_seconds{instance="h"}', values: 1x40 stale _x7 700x70}
       - {series: 'gpu_textfile_collector_success{instance="h", collector="workload"}', values: 1x40 stale _x7 1x70}
-      - {series: 'nvidia_tenant_energy_joules_total{instance="h", namespace="seen"}', values: 100x40 stale _x7 20 80 140 200x67}
-      - {series: 'nvidia_workload_energy_joules_total{instance="h", workload="seen"}', values: 100x40 stale _x7 20 80 140 200x67}
+      - {series: 'nvidia_tenant_energy_joules_total{instance="h", namespace="seen"}', values: 0 100x39 stale _x7 20 80 140 200x67}
+      - {series: 'nvidia_workload_energy_joules_total{instance="h", workload="seen"}', values: 0 100x39 stale _x7 20 80 140 200x67}
       # Only the time of boot tells.
       - {series: 'gpu_textfile_boot_timestamp_seconds{instance="i"}', values: 1x40 stale _x39 1200x38}
-      - {series: 'nvidia_tenant_energy_joules_total{instance="i", namespace="unseen"}', values: 100x40 stale _x39 150 200x37}
-      - {series: 'nvidia_workload_energy_joules_total{instance="i", workload="unseen"}', values: 100x40 stale _x39 150 200x37}
+      - {series: 'nvidia_tenant_energy_joules_total{instance="i", namespace="unseen"}', values: 0 100x39 stale _x39 150 200x37}
+      - {series: 'nvidia_workload_energy_joules_total{instance="i", workload="unseen"}', values: 0 100x39 stale _x39 150 200x37}
       # The same gap without a reboot.
       - {series: 'gpu_textfile_boot_timestamp_seconds{instance="j"}', values: 1x40 stale _x39 1x38}
-      - {series: 'nvidia_tenant_energy_joules_total{instance="j", namespace="gap"}', values: 100x40 stale _x39 150 200x37}
+      - {series: 'nvidia_tenant_energy_joules_total{instance="j", namespace="gap"}', values: 0 100x39 stale _x39 150 200x37}
     promql_expr_test:
       - expr: round(sum_over_time(namespace:gpu_kwh:increase1m[1h]) * 3.6e6)
         eval_time: 30m
@@ -108,9 +111,11 @@ tests:
   - name: cards that idle at 60 W, with 100 kWh on their counters at the first scrape
     interval: 1m
     input_series:
+      - *booted
+      - {series: 'gpu_textfile_boot_timestamp_seconds{instance="i"}', values: 1x10 stale _x9 1200x39}
       - {series: 'nvidia_energy_joules_total{instance="h", minor="steady"}', values: 360000000+3600x60}
       - {series: 'nvidia_energy_joules_total{instance="h", minor="gap"}', values: 360000000+3600x10 stale _x28 360144000+3600x20}
-      - {series: 'nvidia_energy_joules_total{instance="h", minor="reboot"}', values: 360000000+3600x10 stale _x9 3600+3600x39}
+      - {series: 'nvidia_energy_joules_total{instance="i", minor="reboot"}', values: 360000000+3600x10 stale _x9 3600+3600x39}
       - {series: 'nvidia_energy_joules_total{instance="h", minor="false 0"}', values: 360000000+3600x10 0 360043200+3600x48}
     promql_expr_test:
       - expr: round(sum by (instance, minor) (sum_over_time(card:gpu_kwh:increase1m[30d])) * 0.25 * 4000) # Wh
@@ -118,5 +123,5 @@ tests:
         exp_samples:
           - {labels: '{instance="h", minor="steady"}', value: 60}
           - {labels: '{instance="h", minor="gap"}', value: 60}
-          - {labels: '{instance="h", minor="reboot"}', value: 50}
+          - {labels: '{instance="i", minor="reboot"}', value: 50}
           - {labels: '{instance="h", minor="false 0"}', value: 58}
