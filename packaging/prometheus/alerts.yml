@@ -159,6 +159,7 @@ groups:
           description: &description |-
             {{- $selector := printf "instance:gpu_problem:paging{job=%q, instance=%q, problem=%q, action=~%q}" $labels.job $labels.instance $labels.problem (or $labels.action ".*") }}
             {{- $step := "" }}
+            {{- $stepsDiffer := false }}
             {{- $cause := "" }}
             {{- range query $selector | sortByLabel "minor" | sortByLabel "pci_bus_id" }}
               {{- $name := .Labels.gpu_name }}
@@ -171,8 +172,9 @@ groups:
               {{- with .Labels.users }} On it: {{ . }}.{{ end }}
               {{- $cause = .Labels.cause }}
               {{- $step = or $step .Labels.next_step }}
+              {{- $stepsDiffer = or $stepsDiffer (ne $step .Labels.next_step) }}
             {{ end -}}
-            Next step: {{ if and $step (gt $value 1.0) }}for the first, {{ end }}{{ or $step "see the runbook" }}.
+            Next step: {{ if $stepsDiffer }}for the first, {{ end }}{{ or $step "see the runbook" }}.
           runbook_url: &runbook file:///usr/share/gpu-textfile-collector/runbook.md#{{ $labels.problem }}
 
       - alert: GPUDown
