@@ -19,6 +19,11 @@ type healthReader struct {
 	rdma rdma.Reader
 }
 
+// NodeMemory is what the sources in observed.Node leave to the next cycle.
+type NodeMemory struct {
+	RDMA rdma.Memory `json:"rdma,omitempty"`
+}
+
 // looking reports whether a person or a check asked for this reading, and not the service's clock.
 func (r *Reader) looking() bool { return r.Driver.Cautious }
 
@@ -47,7 +52,7 @@ func (r *Reader) readBus(o *observed.Observation, st *fold.State) {
 }
 
 // readNode reads the sources in observed.Node. It runs while the driver is being asked.
-func (r *Reader) readNode(o *observed.Observation, st *fold.State, memory *Memory, now time.Duration) {
+func (r *Reader) readNode(o *observed.Observation, st *fold.State, memory *NodeMemory, now time.Duration) {
 	if !r.sources.Has(observed.FromBus) {
 		return // there is no verdict
 	}
@@ -56,7 +61,7 @@ func (r *Reader) readNode(o *observed.Observation, st *fold.State, memory *Memor
 	}
 }
 
-func (r *Reader) readRDMA(o *observed.Observation, ports []health.Port, memory *Memory, now time.Duration) {
+func (r *Reader) readRDMA(o *observed.Observation, ports []health.Port, memory *NodeMemory, now time.Duration) {
 	var expected []rdma.Expected
 	for _, port := range ports {
 		expected = append(expected, rdma.Expected{Adapter: port.Adapter, Address: port.Address, Port: port.Number})

@@ -18,7 +18,6 @@ import (
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/read/kubelet"
-	"gpu-textfile-collector/internal/read/rdma"
 	"gpu-textfile-collector/internal/read/slowcache"
 	"gpu-textfile-collector/internal/read/workload"
 )
@@ -78,7 +77,7 @@ type Memory struct {
 	// Workers may be stuck in the driver.
 	Workers []worker.Record `json:"workers,omitempty"`
 	Slow    slowcache.Cache `json:"slow_readings,omitempty"`
-	RDMA    rdma.Memory     `json:"rdma,omitempty"`
+	NodeMemory
 }
 
 // Read takes an observation, and updates the memory. The state only tells it what is known
@@ -108,7 +107,7 @@ func (r *Reader) Read(ctx context.Context, bootID string, st *fold.State, memory
 	awaitDriver := r.Driver.Start(ctx, req, memory.Workers, len(st.GPUs))
 	// The driver mostly waits, and what does not depend on its answer is read meanwhile.
 	r.startKubelet(st)
-	r.readNode(o, st, memory, now)
+	r.readNode(o, st, &memory.NodeMemory, now)
 	if st.BootTime == 0 {
 		o.BootTime = r.Root.BootTime()
 	}
