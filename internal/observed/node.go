@@ -2,11 +2,25 @@ package observed
 
 // Node holds the sources that only health rules use. A new one is a Source and a field here.
 type Node struct {
-	RDMA []RDMAAdapter `json:"rdma,omitzero"`
+	RDMA          []RDMAAdapter `json:"rdma,omitzero"`
+	FabricManager FabricManager `json:"fabric_manager,omitzero"`
 }
 
-// FromRDMA is the InfiniBand and RoCE adapters in sysfs.
-const FromRDMA Source = "rdma"
+// The sources in Node.
+const (
+	// FromRDMA is the InfiniBand and RoCE adapters in sysfs.
+	FromRDMA Source = "rdma"
+	// FromFabricManager is the list of processes, on a host with NVSwitches.
+	FromFabricManager Source = "fabric_manager"
+)
+
+// FabricManager says whether nv-fabricmanager runs. It is empty on a host without NVSwitches.
+type FabricManager struct {
+	PID int `json:"pid,omitzero"`
+	// Absent is set if it is certain that none runs, and Hidden if /proc does not show all of the host's processes.
+	Absent bool `json:"absent,omitzero"`
+	Hidden bool `json:"hidden,omitzero"`
+}
 
 // An RDMAAdapter is a physical function of an InfiniBand or RoCE adapter.
 type RDMAAdapter struct {

@@ -8,6 +8,7 @@ import (
 	"gpu-textfile-collector/internal/fold"
 	"gpu-textfile-collector/internal/fold/health"
 	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/read/kernellog"
 	"gpu-textfile-collector/internal/read/pci"
 	"gpu-textfile-collector/internal/read/rdma"
@@ -21,7 +22,8 @@ type healthReader struct {
 
 // NodeMemory is what the sources in observed.Node leave to the next cycle.
 type NodeMemory struct {
-	RDMA rdma.Memory `json:"rdma,omitempty"`
+	RDMA             rdma.Memory `json:"rdma,omitempty"`
+	FabricManagerPID int         `json:"fabric_manager_pid,omitzero"`
 }
 
 // looking reports whether a person or a check asked for this reading, and not the service's clock.
@@ -59,6 +61,30 @@ func (r *Reader) readNode(o *observed.Observation, st *fold.State, memory *NodeM
 	if r.sources.Has(observed.FromRDMA) {
 		r.readRDMA(o, st.Health.Memory.Ports, memory, now)
 	}
+	if r.sources.Has(observed.FromFabricManager) && o.Bus.HasSwitches() {
+		o.FabricManager = findFabricManager(r.Root, memory.FabricManagerPID)
+		memory.FabricManagerPID = o.FabricManager.PID
+	}
+}
+
+// findFabricManager goes through all processes only if the last one that it found has ended.
+func findFabricManager(root host.Root, lastPID int) observed.FabricManager {
+	const name = "nv-fabricmanage" // the kernel keeps 15 bytes
+	isManager := func(pid int) bool {
+		stat, err := root.Stat(pid)
+		return err == nil && stat.Comm == name && !stat.Exited()
+	}
+	if isManager(lastPID) {
+		return observed.FabricManager{PID: lastPID}
+	}
+	pids := root.PIDs()
+	if i := slices.IndexFunc(pids, isManager); i >= 0 {
+		return observed.FabricManager{PID: pids[i]}
+	}
+	// A PID namespace and the mount option hidepid both hide the kernel's threads.
+	stat, _ := root.Stat(2)
+	showsAll := stat.Comm == "kthreadd"
+	return observed.FabricManager{Absent: showsAll, Hidden: !showsAll}
 }
 
 func (r *Reader) readRDMA(o *observed.Observation, ports []health.Port, memory *NodeMemory, now time.Duration) {

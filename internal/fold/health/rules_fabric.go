@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/backend"
+	"gpu-textfile-collector/internal/observed"
 )
 
 // The values of backend.FabricState.
@@ -22,7 +23,7 @@ func fabricRules() []rule {
 	state := []backend.Field{backend.FabricState}
 	return []rule{
 		{name: "fabric_failed", severity: Critical, fields: state, gpu: findFabricFailed},
-		{name: "fabric_not_ready", severity: Critical, fields: state, gpu: findFabricNotReady},
+		{name: "fabric_not_ready", severity: Critical, fields: state, sources: observed.Sources{observed.FromFabricManager}, gpu: findFabricNotReady},
 		{name: "fabric_degraded", severity: Critical, fields: []backend.Field{backend.FabricHealth}, gpu: findFabricDegraded, causedBy: []string{GPUDown, Xid}},
 	}
 }
@@ -61,11 +62,25 @@ func findFabricNotReady(j *judge, g *gpu) finding {
 	if !g.answers() || g.reading(backend.FabricState).Status.Broken() {
 		return finding{unknown: true}
 	}
-	waiting := j.isSwitched(g) && g.isJoiningFabric() && !g.dev.MIG()
-	if j.outlasts("fabric/"+g.key(), waiting, fabricGrace()) {
+	needsFabric := j.isSwitched(g) && !g.dev.MIG()
+	// Before Hopper the driver has no state, and later the state stays good when the manager dies.
+	// A driver that was told to disable NVLink shows no links, and needs no manager.
+	needsManager := needsFabric && len(g.dev.Links) > 0
+	lacksManager := needsManager && j.FabricManager.Absent
+	managerHidden := needsManager && j.FabricManager.Hidden
+	if managerHidden {
+		j.noteUnseen("whether the fabric manager runs; run as root, in the host's PID namespace")
+	}
+
+	waiting := lacksManager || (needsFabric && g.isJoiningFabric())
+	switch {
+	case !j.outlasts("fabric/"+g.key(), waiting, fabricGrace()):
+		return finding{unknown: waiting || managerHidden}
+	case lacksManager:
+		return found(Inspect, "the host has NVSwitches, and no fabric manager runs", adviseFabricLog)
+	default:
 		return found(Inspect, "the NVLink fabric is not ready, so CUDA programs cannot start", adviseFabricLog)
 	}
-	return finding{unknown: waiting}
 }
 
 func findFabricDegraded(_ *judge, g *gpu) finding {

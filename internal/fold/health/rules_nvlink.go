@@ -111,7 +111,8 @@ func findNVLinkDown(j *judge, g *gpu) finding {
 		card.NVLinksAccepted = false
 	}
 	// If that goes on for too long, the fabric is the problem.
-	if g.isJoiningFabric() && j.isSwitched(g) {
+	neverTrained := j.FabricManager.Absent && g.trend.Links == 0
+	if j.isSwitched(g) && (g.isJoiningFabric() || neverTrained) {
 		return finding{unknown: true}
 	}
 

@@ -74,6 +74,15 @@ func replays(n float64) func(*host) {
 	return func(h *host) { h.set(backend.PCIeReplays, h.gpu().Readings[backend.PCIeReplays].Value+n) }
 }
 
+// hasSwitches makes the host an HGX A100, whose driver gives no state of the fabric.
+func hasSwitches(h *host) {
+	isModel("NVIDIA A100-SXM4-80GB")(h)
+	h.Bus.Switches = []observed.BusSwitch{{Address: address(9), Driver: "nvidia-nvswitch"}}
+	h.FabricManager.PID = 900
+}
+
+func stopsManager(h *host) { h.FabricManager = observed.FabricManager{Absent: true} }
+
 func hasPort(h *host) {
 	h.cable(0)
 	h.minutes(7)
@@ -174,10 +183,17 @@ var faults = map[string]struct {
 
 	"fabric never ready":                {does(sets(backend.FabricState, 2), waitsMinutes(6)), "GPU 1 fabric_not_ready critical inspect"},
 	"fabric not ready, with no history": {does(waitsMinutes(10), isNew, sets(backend.FabricState, 1)), "GPU 1 fabric_not_ready critical inspect"},
-	"unhealthy route":                   {sets(backend.FabricHealth, 0x19a), "GPU 1 fabric_degraded critical inspect"},
-	"wrong configuration":               {sets(backend.FabricHealth, 0x3aa), "GPU 1 fabric_degraded critical inspect"},
-	"degraded bandwidth":                {sets(backend.FabricHealth, 0x1a9), "GPU 1 fabric_degraded warning inspect"},
-	"fewer links than peers":            {does(isNew, dropsLink), "GPU 1 nvlink_down critical reset"},
+	"no fabric manager, so no link trains": {
+		does(hasSwitches, waits(1), (*host).reboot, stopsManager, func(h *host) {
+			h.Snapshot.Devices[0].Readings[backend.MIGMode] = backend.Value(1)
+			h.gpu().Links = make([]backend.Link, 3)
+		}, waitsMinutes(6)),
+		"GPU 1 fabric_not_ready critical inspect",
+	},
+	"unhealthy route":        {sets(backend.FabricHealth, 0x19a), "GPU 1 fabric_degraded critical inspect"},
+	"wrong configuration":    {sets(backend.FabricHealth, 0x3aa), "GPU 1 fabric_degraded critical inspect"},
+	"degraded bandwidth":     {sets(backend.FabricHealth, 0x1a9), "GPU 1 fabric_degraded warning inspect"},
+	"fewer links than peers": {does(isNew, dropsLink), "GPU 1 nvlink_down critical reset"},
 	"bridge dead since the reboot": {
 		does(isModel("NVIDIA A100-PCIE-40GB"), waits(1), (*host).reboot, dropsLink, waitsMinutes(6)), "GPU 1 nvlink_down critical reset",
 	},
@@ -273,6 +289,10 @@ func TestHealthyHostsRaiseNothing(t *testing.T) {
 		"fabric ready after 4 minutes":     does(sets(backend.FabricState, 2), waitsMinutes(4), sets(backend.FabricState, 3)),
 		"fabric starting, with no history": does(waitsMinutes(8), isNew, sets(backend.FabricState, 2)),
 		"PCIe cards never join a fabric":   does(isModel("NVIDIA H100 PCIe"), setsOnAll(backend.FabricState, 1), waitsMinutes(60)),
+		"the fabric manager restarts":      does(hasSwitches, stopsManager, waitsMinutes(4), func(h *host) { h.FabricManager.Absent = false }, waitsMinutes(60)),
+		"the fabric manager is hidden":     does(hasSwitches, func(h *host) { h.FabricManager = observed.FabricManager{Hidden: true} }, waitsMinutes(60)),
+		"a VM has the switches":            does(hasSwitches, stopsManager, func(h *host) { h.Bus.Switches[0].Driver = "vfio-pci" }, waitsMinutes(60)),
+		"NVLink is disabled":               does(hasSwitches, stopsManager, func(h *host) { h.Snapshot.Devices[0].Links = nil; h.gpu().Links = nil }, waitsMinutes(60)),
 		"one GPU joins no fabric":          does(isNew, (*host).unplug, setsOnAll(backend.FabricState, 1), waitsMinutes(60)),
 		"one PCIe card has no bridge":      does(isModel("NVIDIA H100 PCIe"), func(h *host) { h.gpu().Links = make([]backend.Link, 3) }, waitsMinutes(60)),
 		"part of a V100 mesh":              does(isModel("Tesla V100-SXM2-16GB"), dropsLink, waitsMinutes(60)),
