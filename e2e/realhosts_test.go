@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"gpu-textfile-collector/e2e/rig"
 )
@@ -54,6 +55,9 @@ func TestRealHosts(t *testing.T) {
 				checkRealReadings(o, smi)
 				checkRealHealth(o, smi, machine.Problems)
 				checkRealCheck(h, backend, smi, machine.Problems)
+				if machine.Healthy() {
+					same(t, nil, h.problemsAfter(time.Hour, backend))
+				}
 				checkRealInventory(h, backend, smi)
 			})
 		}

@@ -73,6 +73,8 @@ func (c *card) values(t, load, work float64) values {
 	add(c.dataCentre, values{
 		backend.ECCMode: 1, backend.ECCModePending: 1, backend.ECCCorrected: 12, backend.ECCUncorrected: 0,
 		backend.ECCVolatileCorrected: 1, backend.ECCVolatileUncorrected: 0,
+		backend.SRAMThresholdExceeded: 0, backend.MemoryUnrepairable: 0, backend.ChannelRepairPending: 0, backend.TPCRepairPending: 0,
+		backend.BanksWithoutSpareRows: 0, backend.InforomCorrupt: 0, backend.ThermalMargin: 52 - 40*load,
 	})
 	add(c.dataCentre && whole, values{
 		backend.RemappedCorrectable: 1, backend.RemappedUncorrectable: 0, backend.RemapPending: 0, backend.RemapFailed: 0,

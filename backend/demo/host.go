@@ -34,6 +34,12 @@ func (b *Backend) Open() error {
 		dir := "sys/bus/pci/devices/" + strings.ToLower(c.bus[4:])
 		errs = append(errs, b.write(dir+"/vendor", "0x10de\n"), b.write(dir+"/class", "0x030200\n"), b.link(dir+"/driver", "../../drivers/nvidia"))
 	}
+	// The second InfiniBand port has no cable.
+	for n, state := range []string{"4: ACTIVE", "1: DOWN"} {
+		dir := fmt.Sprint("sys/class/infiniband/mlx5_", n)
+		errs = append(errs, b.link(dir+"/device", fmt.Sprintf("../../../bus/pci/devices/0000:1c:00.%d", n)), b.write(dir+"/ports/1/state", state+"\n"),
+			b.write(dir+"/ports/1/link_layer", "InfiniBand\n"), b.write(dir+"/ports/1/rate", "400 Gb/sec (4X NDR)\n"))
+	}
 	for _, p := range pods() {
 		logs := fmt.Sprintf("/var/log/pods/%s_%s_%s/%s/0.log", p.namespace, p.name, p.uid(), p.container)
 		errs = append(errs, b.write(logs, ""), b.populate(p.cgroup()),

@@ -91,3 +91,41 @@ func TestAMemoryThatIsReadLateStillCounts(t *testing.T) {
 	h.expect("host too_few warning inspect", "GPU 0 row_remap_pending warning reset")
 	h.same([]string{"end row_remap_failed the host restarted", "end row_remap_pending the host restarted", "start too_few"}, h.events())
 }
+
+func TestAnEventHasWhatAVendorAsksFor(t *testing.T) {
+	h := newHost(t)
+	h.Snapshot.Driver.Version = "590.48.01"
+	h.gpu().VBIOS = "96.00"
+	h.cycles(1)
+	h.fail(backend.Lost) // it can no longer say
+	h.cycles(1)
+	e := h.state.Health.Pending[0]
+	h.same([]string{"590.48.01", "96.00", "GPU 1 (00000000:3C:00.0)"}, []string{e.Driver, e.VBIOS, e.Device()})
+	h.same(map[string]uint64{"ecc_uncorrected": 4}, e.Errors)
+}
+
+func TestANewCardIsAnEventAndHasNoPastFaults(t *testing.T) {
+	h := newHost(t)
+	failsAndReboots(3)(h)
+	h.expect("GPU 1 recurring warning replace")
+	h.reboot()
+	h.gpu().UUID = "GPU-new"
+	h.gpu().Serial = "new"
+	h.expect()
+	e := h.state.Health.Pending[1]
+	h.same([]string{health.Swapped, "GPU-new", "new", "GPU-1", "serial1"}, []string{e.Kind, e.UUID, e.Serial, e.OldUUID, e.OldSerial})
+}
+
+func TestOnlySeparateFaultsWithinAMonthRecur(t *testing.T) {
+	h := newHost(t)
+	failsAndReboots(1)(h)
+	h.Date = h.Date.AddDate(0, 0, 31)
+	failsAndReboots(1)(h)
+	// One fault shows in many ways, over many cycles.
+	does(logs(48), waits(3), logs(48, 64), sets(backend.ECCVolatileUncorrected, 1), waits(3), logs(79), waits(3))(h)
+	h.set(backend.ECCVolatileUncorrected, 0)
+	h.reboot()
+	h.expect()
+	failsAndReboots(1)(h)
+	h.expect("GPU 1 recurring warning replace")
+}

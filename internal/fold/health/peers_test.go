@@ -73,3 +73,27 @@ func TestAnotherUserSeesAGPUThatHasGone(t *testing.T) {
 	h.forgetState()
 	h.expect("GPU 1 gpu_down critical reboot")
 }
+
+func TestMIGMovesFromOneBridgedPairToAnotherInOneCycle(t *testing.T) {
+	h := newHost(t)
+	h.plug(2)
+	h.plug(3)
+	isModel("NVIDIA A100 80GB PCIe")(h)
+	// A partitioned GPU takes down the links at both ends of its bridge.
+	partition := func(gpu int) {
+		for i := range h.Snapshot.Devices {
+			dev := &h.Snapshot.Devices[i]
+			dev.Readings[backend.MIGMode] = backend.Value(0)
+			dev.Links = []backend.Link{{Up: backend.Value(1)}}
+			if i/2 == gpu/2 {
+				dev.Links[0].Up = backend.Value(0)
+			}
+		}
+		h.Snapshot.Devices[gpu].Readings[backend.MIGMode] = backend.Value(1)
+	}
+	for _, gpu := range []int{0, 2, 0} {
+		partition(gpu)
+		h.minutes(10)
+	}
+	h.same([]string(nil), h.events())
+}

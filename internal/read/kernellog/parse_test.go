@@ -25,6 +25,27 @@ func tally(l xid.Log, text string) xid.Log {
 	return l
 }
 
+func TestOnlyFatalLinesOfAnAdapterCount(t *testing.T) {
+	for message, want := range map[string]int{
+		"poll_health:835:(pid 0): device's health compromised - reached miss count":                     1,
+		"wait_func:1137:(pid 9): DESTROY_CQ(0x401) timeout. Will cause a leak of a command resource":    1,
+		"print_health_info:431:(pid 0): synd 0x8: unrecoverable hardware error":                         1,
+		"poll_health:819:(pid 0): Fatal error 3 detected":                                               1,
+		"Port module event[error]: module 0, Cable error, High Temperature":                             0,
+		"mlx5_pcie_event:299:(pid 9): Detected insufficient power on the PCIe slot (27W).":              0,
+		"mlx5_cmd_out_err:838:(pid 9): ACCESS_REG(0x805) op_mod(0x1) failed, status bad operation(0x2)": 0,
+	} {
+		line := "mlx5_core 0000:1a:00.0: " + message + "\n"
+		faults := batchOf(0, "3,0,0,-;"+line).AdapterFaults
+		if len(faults) != want || (want > 0 && faults[0].Address != "00000000:1A:00.0") {
+			t.Errorf("%s gave %+v", message, faults)
+		}
+		if faults := batchOf(0, "12,0,0,-;"+line).AdapterFaults; len(faults) > 0 {
+			t.Errorf("user space made %+v", faults)
+		}
+	}
+}
+
 func FuzzLog(f *testing.F) {
 	for _, text := range []string{
 		"NVRM: Xid (0000:3b:00): 13, Graphics Exception",

@@ -62,6 +62,9 @@ func TestOnlyPhysicalGPUsAreFound(t *testing.T) {
 		if diff := cmp.Diff(want, bus.GPUs); diff != "" {
 			t.Errorf("-want +got:\n%s", diff)
 		}
+		if !bus.HasSwitches() {
+			t.Error("the NVSwitch was not found")
+		}
 	}
 	read()
 
@@ -75,6 +78,64 @@ func TestOnlyPhysicalGPUsAreFound(t *testing.T) {
 	plug(t, root, "0000:02:00.0", "vendor=0x1a03")
 	want = append([]observed.BusGPU{{Address: "00000000:00:01.0"}}, want...)
 	read()
+}
+
+// plugBelowBridges puts a GPU under a switch's port and a root port, as the kernel's tree of devices does.
+func plugBelowBridges(t *testing.T, root host.Root) (rootPort, switchPort string) {
+	const tree = "../../../devices/pci0000:38/"
+	rootPort = tree + "0000:38:01.0"
+	switchPort = rootPort + "/0000:3a:00.0"
+	plug(t, root, switchPort+"/0000:3b:00.0", nvidia, gpu, bound)
+	plug(t, root, "", "0000:3b:00.0>"+switchPort+"/0000:3b:00.0")
+	return rootPort, switchPort
+}
+
+func TestErrorsOfTheBridgesAboveAGPU(t *testing.T) {
+	for name, c := range map[string]struct {
+		rootPort, switchPort string
+		errors               uint64
+		unreadable           bool
+	}{
+		"none":                 {"aer_dev_fatal=TOTAL_ERR_FATAL 0", "aer_dev_nonfatal=TOTAL_ERR_NONFATAL 0", 0, false},
+		"on both":              {"aer_dev_fatal=SDES 1\nTOTAL_ERR_FATAL 1", "aer_dev_nonfatal=TOTAL_ERR_NONFATAL 2", 3, false},
+		"seen by the root":     {"aer_rootport_total_err_fatal=4", "vendor=0x1000", 4, false},
+		"from scanning a bus":  {"vendor=0x8086", "aer_dev_nonfatal=UnsupReq 5\nTOTAL_ERR_NONFATAL 5", 0, false},
+		"a count that is none": {"aer_dev_fatal=TOTAL_ERR_FATAL x", "vendor=0x1000", 0, true},
+	} {
+		root := host.Root(t.TempDir())
+		rootPort, switchPort := plugBelowBridges(t, root)
+		plug(t, root, rootPort, c.rootPort)
+		plug(t, root, switchPort, c.switchPort)
+		bus, err := Read(root, observed.Bus{}, false)
+		if err != nil || bus.GPUs[0].BridgeErrors != c.errors || bus.GPUs[0].ErrorsUnreadable != c.unreadable {
+			t.Errorf("%s: %+v, %v", name, bus.GPUs, err)
+		}
+	}
+}
+
+func TestPeerSetup(t *testing.T) {
+	config := func(control byte) string {
+		space := make([]byte, 0x200)
+		copy(space[0x100:], []byte{0x01, 0x00, 0x01, 0x14}) // AER, and the next capability at 0x140
+		copy(space[0x140:], []byte{0x0d, 0x00, 0x01, 0x00, 0x1f, 0x00, control})
+		return "config=" + string(space)
+	}
+	root := host.Root(t.TempDir())
+	rootPort, switchPort := plugBelowBridges(t, root)
+	bus := observed.Bus{GPUs: []observed.BusGPU{{Address: "00000000:3B:00.0"}}}
+	expect := func(want PeerSetup) {
+		t.Helper()
+		if diff := cmp.Diff(want, ReadPeerSetup(root, bus)); diff != "" {
+			t.Errorf("-want +got:\n%s", diff)
+		}
+	}
+	plug(t, root, rootPort, config(0x1d)) // it is not between two peers
+	plug(t, root, switchPort, config(0))
+	plug(t, root, "0000:3b:00.0", "iommu_group/type=identity")
+	expect(PeerSetup{})
+	plug(t, root, switchPort, config(0x1d))
+	plug(t, root, "0000:3b:00.0", "iommu_group/type=DMA-FQ")
+	expect(PeerSetup{ACSBridges: []string{"0000:3a:00.0"}, TranslatedGPUs: 1})
 }
 
 func FuzzAddress(f *testing.F) {

@@ -59,3 +59,21 @@ func TestWhatIsKept(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFlashIsReadOnceAnHourWhateverHappens(t *testing.T) {
+	s := snapshot(backend.Value(1980))
+	s.Devices[0].Readings[backend.InforomCorrupt].Status = backend.Failed
+	xids := []observed.Xid{{XidKind: observed.XidKind{Address: "00000000:3B:00.0"}}}
+	var cache Cache
+	var readAt []time.Duration
+	for now := time.Minute; now < 2*time.Hour; now += time.Minute {
+		cache = cache.WithoutXids(xids)
+		if cache.Reusable(now, backend.SlowPeriod)["GPU-a"].Readings[backend.InforomCorrupt].Status == backend.NotRead {
+			readAt = append(readAt, now)
+		}
+		cache = cache.Next(s, now)
+	}
+	if want := []time.Duration{time.Minute, 61 * time.Minute}; !slices.Equal(readAt, want) {
+		t.Errorf("read at %v, want %v", readAt, want)
+	}
+}

@@ -42,10 +42,18 @@ func (c *checkup) checkHealth() {
 	for _, unseen := range verdict.Unseen {
 		c.note("not seen: %s", text.Safe(unseen))
 	}
-	c.reportNotices(observed.FromBus)
-	if !c.reportNotices(observed.FromHistory) {
+	if len(verdict.Ignored) > 0 {
+		c.note("problems that --health.ignore leaves out: %d", len(verdict.Ignored))
+	}
+	for _, source := range health.Sources() {
+		if source != observed.FromKernelLog && source != observed.FromSavedState { // the section Host has these
+			c.reportNotices(source)
+		}
+	}
+	if !c.view.Failed(observed.FromHistory) {
 		c.checkHistory()
 	}
+	c.checkFabric()
 	c.suggestSleep()
 }
 

@@ -71,21 +71,21 @@ func TestAnAppendThatIsCutAnywhereCanBeRepeated(t *testing.T) {
 	}
 }
 
-func TestAStormDoesNotPushOutAGraveEvent(t *testing.T) {
+func TestAStormDoesNotPushOutAHardwareEvent(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.WriteFile(dir+"/"+eventsName, []byte(`{"version":2,"id":"later"}`+"\n"), 0o600))
-	must(t, Append(dir, []health.Event{{ID: "grave", Severity: health.Critical}}))
+	must(t, Append(dir, []health.Event{{ID: "grave", Severity: health.Critical}, {ID: "brake", Severity: health.Warning}}))
 	for round := range 12 {
 		var batch []health.Event
 		for n := range 200 {
-			batch = append(batch, health.Event{ID: fmt.Sprint(round, "/", n), Line: strings.Repeat("x", 500)})
+			batch = append(batch, health.Event{ID: fmt.Sprint(round, "/", n), Class: "application", Line: strings.Repeat("x", 500)})
 		}
 		must(t, Append(dir, batch))
 		if info, _ := os.Stat(dir + "/" + eventsName); info.Size() > trimAt || info.Mode() != eventsMode {
 			t.Fatalf("%d bytes, mode %v", info.Size(), info.Mode())
 		}
 	}
-	if got, skipped := ids(t, dir); !strings.HasPrefix(got, "grave ") || !strings.HasSuffix(got, " 11/198 11/199") || skipped != 1 {
+	if got, skipped := ids(t, dir); !strings.HasPrefix(got, "grave brake ") || !strings.HasSuffix(got, " 11/198 11/199") || skipped != 1 {
 		t.Errorf("%d skipped, and kept %.40s ... %s", skipped, got, got[len(got)-40:])
 	}
 }
