@@ -89,7 +89,7 @@ func faultCases() map[string]faultCase {
 		"an NVLink error that is fatal":  {log: []string{xid("145, RLW_CTRL Fatal XC0 i0 Link 02")}, alert: "GPUHardwareXid"},
 		"a loose power cable":            {log: []string{xid("54, x")}, alert: "GPUHardwareXid", says: []string{"Xid 54", "On it: pod ml/train.", "power cables"}},
 		"too many SRAM errors":           {later: gpu(0, "sram_threshold 1"), log: []string{xid("48, x")}, alert: "GPUSRAMThresholdExceeded"},
-		"a repair waits":                 {always: gpu(0, "tpc_repair 1"), alert: "GPURepairPending", says: []string{"Next step: reboot"}},
+		"a repair waits":                 {always: gpu(0, "channel_repair 0", "tpc_repair 1"), alert: "GPURepairPending", says: []string{"Next step: reboot"}},
 		"the driver is upgraded":         {later: "[driver]\nfault nvmlInit_v2 18", alert: "GPUDriverDown", says: []string{"version_mismatch"}},
 		"the driver is being built":      {later: "[driver]\nfault nvmlInit_v2 9"},
 		"Xids and a request for a reset": {later: gpu(0, "recovery 1"), log: []string{xid("46, x"), xid("155, x")}, alert: "GPUHardwareXid"},
