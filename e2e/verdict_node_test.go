@@ -9,6 +9,7 @@ import (
 
 	"gpu-textfile-collector/e2e/rig"
 	"gpu-textfile-collector/internal/fold"
+	"gpu-textfile-collector/internal/fold/health"
 	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/recording"
 )
@@ -88,7 +89,8 @@ func TestReplacementCriteriaAndFabricHealth(t *testing.T) {
 				`nvidia_sram_threshold_exceeded{minor="0"} 1`, `nvidia_memory_unrepairable{minor="0"} 1`, `nvidia_row_remap_exhausted_banks{minor="0"} 2`,
 				`nvidia_repair_pending{minor="0",part="channel"} 0`, `nvidia_repair_pending{minor="0",part="tpc"} 1`, "nvidia_thermal_margin_celsius -3",
 				`nvidia_inforom_corrupt{minor="0"} 1`, `nvidia_inforom_corrupt{minor="1"} 0`, `nvidia_fabric_health_mask{minor="0"} 410`, "nvidia_fabric_health_summary 2",
-				`nvidia_nvlink_bit_error_rate{minor="0"} 2e-11`, `nvidia_nvlink_bit_error_rate{minor="1"} 0`, `nvidia_health_status{minor="1"} 0`)
+				`nvidia_nvlink_bit_error_rate{minor="0"} 2e-11`, `nvidia_nvlink_bit_error_rate{minor="1"} 0`, `nvidia_health_status{minor="1"} 0`).
+				count("nvidia_health_problem", 7)
 			h.agreeOn(0, 2, "sram_threshold replace", "memory_unrepairable inspect", "fabric_degraded inspect",
 				"repair_pending reboot", "spare_rows_exhausted inspect", "inforom_corrupt inspect", "nvlink_errors inspect")
 		})
@@ -244,4 +246,11 @@ func TestAnUpgradeKeepsWhatTheHealthFileKnew(t *testing.T) {
 	h.run(0)
 	h.run(0)
 	h.agreeOn(0, 1, "too_few inspect", "pcie_degraded inspect")
+}
+
+func TestEveryProblemHasARowInTheManual(t *testing.T) {
+	rows := strings.Join(matches(`(?m)^\| (.+?) \|`, rig.ReadFile(rig.Repo("docs/health.md"))), " ")
+	for _, name := range health.Names() {
+		contains(t, rows, "`"+name+"`")
+	}
 }
