@@ -85,6 +85,7 @@ const (
 	NeedLinkTotals
 	NeedInventory
 	NeedExcluded // Driver.Excluded
+	NeedExtras   // what only a counters file of dcgm-exporter asks for
 
 	// NeedLists is what a ProcessLister reads apart.
 	NeedLists = NeedProcesses | NeedSamples

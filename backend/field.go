@@ -107,6 +107,14 @@ const (
 	BanksWithoutSpareRows
 	InforomCorrupt
 
+	PowerInstant // mW
+	PowerLimitRequested
+	PowerLimitMin
+	PowerLimitMax
+	VideoClock // MHz
+	BAR1Total  // bytes
+	BAR1Used
+
 	NumFields
 )
 
@@ -238,6 +246,14 @@ var specs = [NumFields]struct {
 	TPCRepairPending:      {"tpc_repair_pending", NeedECC, 0, 1, slow},
 	BanksWithoutSpareRows: {"banks_without_spare_rows", NeedECC, 0, maxRows, slow},
 	InforomCorrupt:        {"inforom_corrupt", NeedECC, 0, 1, hourly},
+
+	PowerInstant:        {"power_instant", NeedExtras, 0, maxMilliwatts, everyCycle},
+	PowerLimitRequested: {"power_limit_requested", NeedExtras, 1, maxMilliwatts, everyCycle},
+	PowerLimitMin:       {"power_limit_min", NeedExtras, 0, maxMilliwatts, slow},
+	PowerLimitMax:       {"power_limit_max", NeedExtras, 1, maxMilliwatts, slow},
+	VideoClock:          {"video_clock", NeedExtras, 0, maxMHz, everyCycle},
+	BAR1Total:           {"bar1_total", NeedExtras, 1, MaxBytes, everyCycle},
+	BAR1Used:            {"bar1_used", NeedExtras, 0, MaxBytes, everyCycle},
 }
 
 // Need returns topics that, asked for together, have the field read.

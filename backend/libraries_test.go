@@ -135,6 +135,17 @@ func testExtras(f *fake) {
 		s = f.read(req, scenario...)
 		f.same([]any{"", backend.Inventory{}, backend.Failed}, []any{s.Driver.NVMLVersion, s.Devices[0].Inventory, s.Devices[0].Readings[backend.Licensed].Status})
 	}
+
+	for _, action := range []string{"999", "garbage"} {
+		scenario := []string{rig.H100s(1), "power_requested_mw 1", "power_min_mw 1", "power_max_mw 1", "bar1_total 1", "bar1_used 1"}
+		for _, call := range []string{"PowerManagementLimit", "PowerManagementLimitConstraints", "BAR1MemoryInfo"} {
+			scenario = append(scenario, "fault nvmlDeviceGet"+call+" "+action)
+		}
+		s = f.read(backend.Request{Need: backend.NeedExtras}, scenario...)
+		for _, field := range []backend.Field{backend.PowerLimitRequested, backend.PowerLimitMin, backend.PowerLimitMax, backend.BAR1Total, backend.BAR1Used} {
+			f.same(backend.Failed, s.Devices[0].Readings[field].Status)
+		}
+	}
 }
 
 func testProfiling(f *fake) {

@@ -61,7 +61,7 @@ func (rs *Readings) Set(f Field, r Reading) {
 // zeroMeansUnsupported is true of the fields for which a vGPU, or a card without the feature, gives 0.
 func zeroMeansUnsupported(f Field) bool {
 	switch f {
-	case Temperature, MemoryTemperature, GraphicsClock, SMClock, MemoryClock, GraphicsClockMax, SMClockMax, MemoryClockMax,
+	case Temperature, MemoryTemperature, GraphicsClock, SMClock, MemoryClock, VideoClock, GraphicsClockMax, SMClockMax, MemoryClockMax,
 		FabricHealth, FabricSummary:
 		return true
 	default:

@@ -57,6 +57,8 @@ type Collector struct {
 type Options struct {
 	OmitUnsupported bool
 	DCGMExporter    DCGMExporterOptions
+	// NVLinkPerGPU publishes sums for each GPU in place of the series for each link.
+	NVLinkPerGPU bool
 }
 
 // Render runs the collectors. The last section holds the always-present metrics.

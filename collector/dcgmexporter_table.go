@@ -26,6 +26,8 @@ func dcgmTable() []dcgmRow {
 			replaced("DCGM_FI_DEV_SM_CLOCK_HERTZ", inHertz).byDefault(),
 		dcgmGauge("DCGM_FI_DEV_MEM_CLOCK", scopeRepeated, backend.MemoryClock, inMegahertz, "Memory clock").
 			replaced("DCGM_FI_DEV_MEMORY_CLOCK_HERTZ", inHertz).byDefault(),
+		dcgmGauge("DCGM_FI_DEV_VIDEO_CLOCK", scopeRepeated, backend.VideoClock, inMegahertz, "Clock of the video engines").
+			replaced("DCGM_FI_DEV_VIDEO_CLOCK_HERTZ", inHertz),
 		dcgmGauge("DCGM_FI_DEV_MAX_SM_CLOCK", scopeRepeated, backend.SMClockMax, inMegahertz, "Highest SM clock").
 			replaced("DCGM_FI_DEV_SM_MAX_CLOCK_HERTZ", inHertz),
 		dcgmGauge("DCGM_FI_DEV_MAX_MEM_CLOCK", scopeRepeated, backend.MemoryClockMax, inMegahertz, "Highest memory clock").
@@ -56,6 +58,8 @@ func dcgmTable() []dcgmRow {
 			renamed("DCGM_FI_DEV_GPU_TEMP_SLOWDOWN_CELSIUS"),
 		dcgmGauge("DCGM_FI_DEV_SHUTDOWN_TEMP", scopeRepeated, backend.ShutdownTemperature, inCelsius, "Temperature at which the GPU shuts down").
 			renamed("DCGM_FI_DEV_GPU_TEMP_SHUTDOWN_CELSIUS"),
+		dcgmGauge("DCGM_FI_DEV_GPU_TEMP_LIMIT", scopeRepeated, backend.ThermalMargin, inCelsius, "Distance to the nearest slowdown threshold").
+			renamed("DCGM_FI_DEV_GPU_TEMP_MARGIN_CELSIUS"),
 		dcgmGauge("DCGM_FI_DEV_FAN_SPEED", scopeRepeated, backend.FanSpeed, inPercent, "Target fan speed").
 			replaced("DCGM_FI_DEV_FAN_SPEED_RATIO", inRatio),
 
@@ -64,6 +68,14 @@ func dcgmTable() []dcgmRow {
 			renamed("DCGM_FI_DEV_BOARD_POWER_WATTS").byDefault(),
 		dcgmCounter("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", backend.Energy, inMillijoules, "Energy since the driver was loaded").
 			replaced("DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL", inJoules).byDefault(),
+		dcgmGauge("DCGM_FI_DEV_POWER_USAGE_INSTANT", scopeOnce, backend.PowerInstant, inWatts, "Power that the card draws, not averaged").
+			renamed("DCGM_FI_DEV_BOARD_POWER_RAW_WATTS"),
+		dcgmGauge("DCGM_FI_DEV_POWER_MGMT_LIMIT", scopeOnce, backend.PowerLimitRequested, inWatts, "The power limit that was set").
+			renamed("DCGM_FI_DEV_BOARD_POWER_LIMIT_REQUESTED_WATTS"),
+		dcgmGauge("DCGM_FI_DEV_POWER_MGMT_LIMIT_MIN", scopeOnce, backend.PowerLimitMin, inWatts, "The lowest power limit that can be set").
+			renamed("DCGM_FI_DEV_BOARD_POWER_LIMIT_MIN_WATTS"),
+		dcgmGauge("DCGM_FI_DEV_POWER_MGMT_LIMIT_MAX", scopeOnce, backend.PowerLimitMax, inWatts, "The highest power limit that can be set").
+			renamed("DCGM_FI_DEV_BOARD_POWER_LIMIT_MAX_WATTS"),
 		dcgmGauge("DCGM_FI_DEV_ENFORCED_POWER_LIMIT", scopeOnce, backend.PowerLimit, inWatts, "The power limit in force").
 			renamed("DCGM_FI_DEV_BOARD_POWER_LIMIT_ENFORCED_WATTS"),
 		dcgmGauge("DCGM_FI_DEV_POWER_MGMT_LIMIT_DEF", scopeOnce, backend.PowerLimitDefault, inWatts, "The default power limit").
@@ -90,6 +102,12 @@ func dcgmTable() []dcgmRow {
 			replaced("DCGM_FI_DEV_FB_RESERVED_BYTES", inBytes).byDefault(),
 		dcgmDerived("DCGM_FI_DEV_FB_USED_PERCENT", scopePerInstance, backend.NeedMemory, memoryUsedRatio, noUnit, "Allocated memory as a share of all that is not reserved, from 0 to 1").
 			renamed("DCGM_FI_DEV_FB_USED_RATIO"),
+		dcgmGauge("DCGM_FI_DEV_BAR1_TOTAL", scopeOnce, backend.BAR1Total, inMebibytes, "Size of BAR1, through which other devices reach the memory").
+			replaced("DCGM_FI_DEV_BAR1_CAPACITY_BYTES", inBytes),
+		dcgmGauge("DCGM_FI_DEV_BAR1_USED", scopeOnce, backend.BAR1Used, inMebibytes, "The part of BAR1 that is in use").
+			replaced("DCGM_FI_DEV_BAR1_USED_BYTES", inBytes),
+		dcgmDerived("DCGM_FI_DEV_BAR1_FREE", scopeOnce, backend.NeedExtras, bar1Free, inMebibytes, "The part of BAR1 that is free").
+			replaced("DCGM_FI_DEV_BAR1_FREE_BYTES", inBytes),
 
 		// Errors
 		xidRow("DCGM_FI_DEV_XID_ERRORS").
@@ -115,6 +133,12 @@ func dcgmTable() []dcgmRow {
 			renamed("DCGM_FI_DEV_ROW_REMAP_CORRECTABLE_TOTAL").byDefault(),
 		dcgmGauge("DCGM_FI_DEV_ROW_REMAP_FAILURE", scopeRepeated, backend.RemapFailed, noUnit, "Whether a row remap has ever failed").
 			renamed("DCGM_FI_DEV_ROW_REMAP_FAILED").byDefault(),
+		dcgmGauge("DCGM_FI_DEV_BANKS_REMAP_ROWS_AVAIL_NONE", scopeOnce, backend.BanksWithoutSpareRows, noUnit, "Memory banks that have no spare row left").
+			renamed("DCGM_FI_DEV_BANK_REMAP_AVAIL_NONE"),
+		dcgmGauge("DCGM_FI_DEV_THRESHOLD_SRM", scopeRepeated, backend.SRAMThresholdExceeded, noUnit, "Whether SRAM errors have passed NVIDIA's limit").
+			renamed("DCGM_FI_DEV_SRAM_EXCEEDED"),
+		dcgmGauge("DCGM_FI_DEV_MEMORY_UNREPAIRABLE_FLAG", scopeRepeated, backend.MemoryUnrepairable, noUnit, "Whether the memory has a fault that cannot be repaired").
+			renamed("DCGM_FI_DEV_MEMORY_UNREPAIRABLE"),
 		dcgmGauge("DCGM_FI_DEV_ROW_REMAP_PENDING", scopeRepeated, backend.RemapPending, noUnit, "Whether a row remap waits for a reset"),
 
 		// PCIe
@@ -140,6 +164,8 @@ func dcgmTable() []dcgmRow {
 			renamed("DCGM_FI_DEV_NVLINK_REPLAY_ERROR_TOTAL"),
 		dcgmCounter("DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL", backend.LinkRecoveries, noUnit, "Recoveries on all NVLinks").
 			renamed("DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_TOTAL"),
+		dcgmGauge("DCGM_FI_DEV_FABRIC_HEALTH_MASK", scopeRepeated, backend.FabricHealth, noUnit, "As nvidia_fabric_health_mask"),
+		dcgmGauge("DCGM_FI_DEV_FABRIC_HEALTH_SUMMARY", scopeRepeated, backend.FabricSummary, noUnit, "As nvidia_fabric_health_summary"),
 
 		// Settings
 		dcgmGauge("DCGM_FI_DEV_PERSISTENCE_MODE", scopeRepeated, backend.PersistenceMode, noUnit, "Whether persistence mode is on").
@@ -224,6 +250,18 @@ func memoryUsedRatio(_ *fold.View, _ *backend.Device, readings *backend.Readings
 		return free
 	}
 	return backend.Value(used.Value/(used.Value+free.Value)).Within(0, 1)
+}
+
+func bar1Free(_ *fold.View, _ *backend.Device, readings *backend.Readings) backend.Reading {
+	total := readings[backend.BAR1Total]
+	used := readings[backend.BAR1Used]
+	if !total.OK() {
+		return total
+	}
+	if !used.OK() {
+		return used
+	}
+	return backend.Value(total.Value-used.Value).Within(0, total.Value)
 }
 
 func gpuCount(v *fold.View, dev *backend.Device, _ *backend.Readings) backend.Reading {

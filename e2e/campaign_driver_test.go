@@ -106,6 +106,7 @@ var notCalled = []string{
 	// The tests of package backend fail these, which give no metric of ours.
 	"nvmlInitWithFlags", "nvmlDeviceGetHandleByPciBusId_v2", "nvmlSystemGetNVMLVersion", "nvmlDeviceGetBrand",
 	"nvmlDeviceGetInforomVersion", "nvmlDeviceGetInforomImageVersion", "nvmlDeviceGetGridLicensableFeatures_v4",
+	"nvmlDeviceGetPowerManagementLimit", "nvmlDeviceGetPowerManagementLimitConstraints", "nvmlDeviceGetBAR1MemoryInfo",
 }
 
 func TestCampaignEveryEntryPoint(t *testing.T) {

@@ -70,7 +70,7 @@ func TestSystemMetricsPassPromtool(t *testing.T) {
 	sleeper.Link(slot+"driver", "../../drivers/nvidia")
 	sleeper.run(0, "--backend.let-sleep")
 	unchecked, refused := matches("(?m)^\\| `([a-z]\\w+)`", collector.Catalogue()), map[string]bool{}
-	for _, text := range []string{h.Text(), sleeper.Text(), succeeds(t, plain, "--backend=demo", "--collector.profiling")} {
+	for _, text := range []string{h.Text(), sleeper.Text(), succeeds(t, plain, "--backend=demo", "--collector.profiling", "--collector.nvlink.detail=gpu")} {
 		unchecked = slices.DeleteFunc(unchecked, func(name string) bool { return strings.Contains(text, "# TYPE "+name+" ") })
 		cmd := exec.Command(prepared(t, "E2E_PROMETHEUS")+"/promtool", "check", "metrics")
 		cmd.Stdin = strings.NewReader(text)

@@ -18,6 +18,7 @@ var fieldIDs = []struct {
 	id    uint32
 }{
 	{backend.MemoryTemperature, nvml.FI_DEV_MEMORY_TEMP},
+	{backend.PowerInstant, nvml.FI_DEV_POWER_INSTANT},
 	{backend.RecoveryAction, nvml.FI_DEV_GET_GPU_RECOVERY_ACTION},
 	{backend.PowerCapTime, nvml.FI_DEV_PERF_POLICY_POWER},
 	{backend.ThermalTime, nvml.FI_DEV_PERF_POLICY_THERMAL},

@@ -72,6 +72,7 @@ func (g *gpu) readLocal() {
 	g.readInstances()
 	g.readLicense()
 	g.readInventory()
+	g.readExtras()
 	g.readPCIe()
 	g.readProfiling()
 }

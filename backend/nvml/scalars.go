@@ -97,6 +97,17 @@ func (g *gpu) readClocks() {
 	scalar(g, backend.ClockEvents, "nvmlDeviceGetCurrentClocksThrottleReasons", h.GetCurrentClocksThrottleReasons)
 }
 
+func (g *gpu) readExtras() {
+	h := g.handle
+	scalar(g, backend.PowerLimitRequested, "nvmlDeviceGetPowerManagementLimit", h.GetPowerManagementLimit)
+	pair(g, backend.PowerLimitMin, backend.PowerLimitMax, "nvmlDeviceGetPowerManagementLimitConstraints", h.GetPowerManagementLimitConstraints)
+	scalarOf(g, backend.VideoClock, "nvmlDeviceGetClockInfo", h.GetClockInfo, nvml.CLOCK_VIDEO)
+	pair(g, backend.BAR1Total, backend.BAR1Used, "nvmlDeviceGetBAR1MemoryInfo", func() (uint64, uint64, nvml.Return) {
+		bar1, ret := h.GetBAR1MemoryInfo()
+		return bar1.Bar1Total, bar1.Bar1Used, ret
+	})
+}
+
 func (g *gpu) readPCIe() {
 	h := g.handle
 	scalar(g, backend.PCIeGeneration, "nvmlDeviceGetCurrPcieLinkGeneration", h.GetCurrPcieLinkGeneration)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"gpu-textfile-collector/collector"
+	"gpu-textfile-collector/internal/observed"
 	"gpu-textfile-collector/internal/read/host"
 	"gpu-textfile-collector/internal/write/state"
 )
@@ -54,6 +55,7 @@ func (o *options) settle() error {
 	o.settleOutput()
 	o.Fold.Ledger.ExcludeShared = o.shared == "exclude"
 	o.Render.OmitUnsupported = o.unsupported == "omit"
+	o.settleNVLink()
 	o.Service = underSystemd()
 	if !o.given["data.directory"] {
 		o.DataDir = state.DataDir(o.StateDir)
@@ -82,6 +84,20 @@ func (o *options) settleOutput() {
 	}
 	if hasDirectory {
 		o.Output.Directory = filepath.Clean(o.Output.Directory)
+	}
+}
+
+// settleNVLink turns on the sums per GPU. They are counted in the state, so they need it to be saved.
+func (o *options) settleNVLink() {
+	if o.nvlinkDetail != "gpu" {
+		return
+	}
+	o.Fold.LinkSums = true
+	o.Render.NVLinkPerGPU = true
+	for i := range o.Collectors {
+		if c := &o.Collectors[i]; c.Name == "nvlink" {
+			c.Sources = append(c.Sources, observed.FromSavedState)
+		}
 	}
 }
 

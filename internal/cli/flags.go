@@ -34,7 +34,7 @@ type options struct {
 
 	// settle turns the following flags into Config.
 	rootfs, countersFile, shared, unsupported string
-	dcgmNames                                 string
+	dcgmNames, nvlinkDetail                   string
 	stdout, cleanOnExit, disableDefaults      bool
 	priceKWh                                  string
 	pricesGPUHour                             []string
@@ -86,6 +86,8 @@ func (o *options) define(app *kingpin.Application, backends []string) {
 	app.Flag("collector.process.retention", "How long the series of an ended process or workload are kept.").Default("5m").DurationVar(&o.Fold.Ledger.Retention)
 	choice(&o.shared, "collector.energy.shared",
 		"apportion divides a shared GPU's energy by utilization; exclude credits only intervals that a process had to itself.", "apportion", "exclude")
+	choice(&o.nvlinkDetail, "collector.nvlink.detail",
+		"link publishes series for each NVLink; gpu publishes only sums for each GPU, which halves the series of an 8-GPU H100 host.", "link", "gpu")
 	text(&o.Kubelet.Resource, "collector.metagpu.resource", "NAME", "The Kubernetes resource whose devices are the shares. Without it, any resource that splits a GPU.")
 	app.Flag("collector.metagpu.shares", "Shares per GPU where kubelet does not say.").PlaceHolder("COUNT").IntVar(&o.Fold.Shares.Default)
 	text(&o.Kubelet.Checkpoint, "collector.metagpu.checkpoint", "FILE", "kubelet's device checkpoint, if not "+kubelet.DefaultCheckpoint+" under the root prefix.")

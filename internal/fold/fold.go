@@ -37,6 +37,7 @@ type State struct {
 
 	GPUs        []roster.GPU     `json:"gpus,omitempty"`
 	Traffic     traffic.State    `json:"traffic,omitempty"`
+	LinkSums    traffic.Sums     `json:"link_sums,omitempty"`
 	Ledger      ledger.Ledger    `json:"ledger"`
 	Shares      shares.Table     `json:"shares"`
 	Pods        pods.State       `json:"pods,omitzero"`
@@ -54,6 +55,8 @@ type Options struct {
 	Health health.Options
 	// Usage keeps usage records.
 	Usage bool
+	// LinkSums adds up the counters of each GPU's NVLinks.
+	LinkSums bool
 }
 
 // Fold returns the state after an observation, and the view of it. It changes neither the old
@@ -72,7 +75,7 @@ func Fold(old State, o *observed.Observation, opt Options) (State, *View) {
 		suspended = max(o.Suspended-old.Suspended, 0)
 	}
 
-	s.foldGPUs(v)
+	s.foldGPUs(v, opt)
 	s.foldKubelet(v, opt)
 	s.foldKernelLog(v)
 	s.foldLedger(v, opt, suspended)
@@ -83,7 +86,7 @@ func Fold(old State, o *observed.Observation, opt Options) (State, *View) {
 	return s, v
 }
 
-func (s *State) foldGPUs(v *View) {
+func (s *State) foldGPUs(v *View, opt Options) {
 	v.Snapshot.Devices = slices.Clone(v.Snapshot.Devices)
 	s.GPUs = roster.Reconcile(s.GPUs, &v.Snapshot)
 	s.GPUs = roster.AveragePower(s.GPUs, v.Snapshot.Devices)
@@ -94,4 +97,8 @@ func (s *State) foldGPUs(v *View) {
 	v.Devices = roster.Devices(v.Snapshot.Devices)
 	s.Traffic = traffic.Fold(s.Traffic, v.Snapshot.Devices)
 	v.Traffic = s.Traffic
+	if opt.LinkSums {
+		s.LinkSums = traffic.FoldSums(s.LinkSums, v.Snapshot.Devices)
+		v.LinkSums = s.LinkSums
+	}
 }

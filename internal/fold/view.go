@@ -30,6 +30,7 @@ type View struct {
 	Snapshot backend.Snapshot
 	Devices  []roster.Device
 	Traffic  traffic.State
+	LinkSums traffic.Sums
 
 	Ledger ledger.Ledger
 	Shares shares.Table

@@ -141,6 +141,7 @@ SCALAR(FanSpeed, unsigned, "fan")
 SCALAR(PowerUsage, unsigned, "power_mw")
 SCALAR(EnforcedPowerLimit, unsigned, "power_limit_mw")
 SCALAR(PowerManagementDefaultLimit, unsigned, "power_default_mw")
+SCALAR(PowerManagementLimit, unsigned, "power_requested_mw")
 SCALAR(PerformanceState, nvmlPstates_t, "pstate")
 SCALAR(PersistenceMode, nvmlEnableState_t, "persistence")
 SCALAR(ComputeMode, nvmlComputeMode_t, "compute_mode")
@@ -154,12 +155,13 @@ COUNTER(TotalEnergyConsumption, "energy_mj")
 COUNTER(CurrentClocksEventReasons, "clock_events")
 COUNTER(CurrentClocksThrottleReasons, "clock_events")
 PAIR(EccMode, nvmlEnableState_t, "ecc", "ecc_pending")
+PAIR(PowerManagementLimitConstraints, unsigned, "power_min_mw", "power_max_mw")
 PAIR(MigMode, unsigned, "mig_mode", "mig_pending")
 PAIR(EncoderUtilization, unsigned, "encoder", "codec_period_us")
 PAIR(DecoderUtilization, unsigned, "decoder", "codec_period_us")
 CHOICE(Temperature, nvmlTemperatureSensors_t, "temperature")
 CHOICE(TemperatureThreshold, nvmlTemperatureThresholds_t, "shutdown", "slowdown")
-CHOICE(ClockInfo, nvmlClockType_t, "clock_graphics", "clock_sm", "clock_memory")
+CHOICE(ClockInfo, nvmlClockType_t, "clock_graphics", "clock_sm", "clock_memory", "clock_video")
 CHOICE(MaxClockInfo, nvmlClockType_t, "clock_graphics_max", "clock_sm_max", "clock_memory_max")
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *out, unsigned size)
@@ -244,6 +246,16 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *out)
 	nvmlMemory_v2_t m = { 0 };
 	TRY(memory(device, &m));
 	*out = (nvmlMemory_t){ .total = m.total, .free = m.free, .used = m.used + m.reserved };
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *out)
+{
+	const double mib = 1 << 20;
+	ENTER(gpu_of(device));
+	TRY(put64(gpu, "bar1_total", mib, &out->bar1Total));
+	TRY(put64(gpu, "bar1_used", mib, &out->bar1Used));
+	out->bar1Free = out->bar1Total - out->bar1Used;
 	return NVML_SUCCESS;
 }
 

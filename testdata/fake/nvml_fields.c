@@ -16,6 +16,7 @@ static const struct { unsigned id; const char *key; int since; enum scope scope;
 	{ 138, "link_tx_kib", 0, LINK }, { 139, "link_rx_kib", 0, LINK },
 	{ 161, "link_replays", 520, LINK_4 }, { 162, "link_recoveries", 520, LINK_4 }, { 163, "link_crc", 520, LINK_4 },
 	{ 165, NULL, 550, LINK_STATE, .narrow = true },
+	{ 186, "power_instant_mw", 530, .narrow = true },
 	{ 208, "link_packet_errors", 570, LINK_5 }, { 215, "link_recoveries", 570, LINK_5 },
 	{ 220, "link_ber", 570, LINK_RATE },
 	{ 230, "recovery", 565, .narrow = true },

@@ -1,5 +1,5 @@
-// Package traffic turns the NVLinks' byte counters into rates. Prometheus could do that, but
-// dcgm-exporter publishes them as rates.
+// Package traffic derives figures for a whole GPU from its NVLinks' counters: the rates that
+// dcgm-exporter publishes, and sums that never fall.
 package traffic
 
 import (
