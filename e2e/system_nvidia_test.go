@@ -12,12 +12,14 @@ import (
 	"gpu-textfile-collector/e2e/rig"
 )
 
-// nvidiaLibraries returns the folder with NVIDIA's own 470 and 535.
+// nvidiaLibraries returns the directory with NVIDIA's own 470 and 535.
 var nvidiaLibraries = sync.OnceValue(func() string { return rig.Output(rig.Repo(), "scripts/nvidia-libraries.sh") })
 
 func TestSystemNVIDIALibraryInTheSandbox(t *testing.T) {
 	share := fillShare(t, "nvidia.sh")
 	rig.Output(nvidiaLibraries(), "cp", "-r", "470", "535", share)
+	rig.WriteFile(share+"/scenario", rig.RealHost{Name: "h100-x8"}.Scenario())
+	rig.WriteFile(share+"/real.smi", rig.ReadFile(rig.Repo("testdata/cards/h100-x8.smi")))
 	runVM(t, share)
 }
 
@@ -39,7 +41,8 @@ func TestSystemExportTablesOfRealDrivers(t *testing.T) {
 	for version, driver := range map[string]string{"470": "470.256.02", "535": "535.247.01"} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
-			libraries, exported := t.TempDir(), exports(nvidiaLibraries()+"/"+version+"/"+nvmlLibrary)
+			libraries := t.TempDir()
+			exported := exports(nvidiaLibraries()+"/"+version+"/"+nvmlLibrary)
 			cut := libraries + "/" + version + "/" + nvmlLibrary
 			rig.WriteFile(libraries+"/map", "{ global: "+strings.Join(exported, "; ")+"; local: *; };")
 			rig.BuildLibrary("gcc", "nvml", cut, "-Wl,--version-script="+libraries+"/map", "-Wl,--undefined-version")
@@ -53,7 +56,8 @@ func TestSystemExportTablesOfRealDrivers(t *testing.T) {
 				}
 			}
 			for _, r := range routes {
-				r.set, r.driver = version, r.driver+"\ndriver "+driver
+				r.set = version
+				r.driver += "\ndriver " + driver
 				h := r.host(t)
 				h.Libraries = libraries
 				r.publish(h, "").has(`nvidia_temperatures{minor="0"} 59`, `nvidia_compute_processes{minor="0"} 1`).

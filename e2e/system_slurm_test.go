@@ -10,6 +10,7 @@ import (
 
 func TestSystemSlurm(t *testing.T) {
 	share := fillShare(t, "slurm.sh")
+	shareManual(share)
 	var cards []string
 	for n := range 4 {
 		cards = append(cards, rig.Card("h100", n), "energy_watts 300")

@@ -41,9 +41,10 @@ func runVM(t *testing.T, share string) {
 	}
 }
 
-// fillShare returns the folder that the guest sees as /share.
+// fillShare returns the directory that the guest sees as /share.
 func fillShare(t *testing.T, script string) string {
-	share, compiler := t.TempDir(), prepared(t, "E2E_ARM64_CC")
+	share := t.TempDir()
+	compiler := prepared(t, "E2E_ARM64_CC")
 	rig.Output(rig.Repo(), "sh", "-ec", `
 		cp -r e2e/vm/*.sh build/e2e/dist build/e2e/earlier build/e2e/later "$1"/* "$2"
 		cp "e2e/vm/$3" "$2/test.sh"

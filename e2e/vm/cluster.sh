@@ -1,19 +1,19 @@
 # shellcheck shell=bash
-# In the VM: a Slurm cluster of one node, whose gres.conf is not in the order of the GPUs.
+# In the VM: a Slurm cluster with the GPU node "rig".
 
 configure_slurm() {
 	useradd -m user1
-	mkdir -p /var/spool/slurm/{controller,node}
+	mkdir -p /var/spool/slurm/{controller,rig}
 	cat >/etc/slurm/slurm.conf <<'CONF'
 ClusterName=rig
 SlurmctldHost=rig(127.0.0.1)
 SlurmUser=root
 StateSaveLocation=/var/spool/slurm/controller
-SlurmdSpoolDir=/var/spool/slurm/node
+SlurmdSpoolDir=/var/spool/slurm/%n
 SlurmctldPidFile=/run/slurmctld.pid
-SlurmdPidFile=/run/slurmd.pid
+SlurmdPidFile=/run/slurmd-%n.pid
 SlurmctldLogFile=/var/log/slurmctld.log
-SlurmdLogFile=/var/log/slurmd.log
+SlurmdLogFile=/var/log/slurmd-%n.log
 SlurmdDebug=debug
 ProctrackType=proctrack/cgroup
 TaskPlugin=task/cgroup
@@ -28,15 +28,19 @@ JobRequeue=0
 MinJobAge=3600
 MailProg=/bin/true
 GresTypes=gpu,shard
-NodeName=rig NodeAddr=127.0.0.1 CPUs=16 Gres=gpu:4
-PartitionName=all Nodes=rig Default=YES
+NodeName=rig NodeAddr=127.0.0.1 CPUs=16 Gres=gpu:2
+PartitionName=all Nodes=ALL Default=YES
 CONF
-	printf '%s\n' 'Name=gpu File=/dev/nvidia[2-3]' 'Name=gpu File=/dev/nvidia[0-1]' >/etc/slurm/gres.conf
+	echo 'NodeName=rig Name=gpu File=/dev/nvidia[0-1]' >/etc/slurm/gres.conf
 	echo ConstrainDevices=yes >/etc/slurm/cgroup.conf
 }
 
-node_is() { [ "$(sinfo -h -o %T)" = "$1" ]; }
+# node_is STATE [NODE]
+node_is() { [ "$(sinfo -h -n "${2:-rig}" -o %T)" = "$1" ]; }
 
+reason() { sinfo -h -R -n rig -o %200E | xargs; }
+
+# start_slurm [STATE] returns once the GPU node is idle, or in that state.
 start_slurm() {
 	ip address replace 127.0.0.2/8 dev lo # or Slurm resolves no address at all
 	for minor in 0 1 2 3; do
@@ -44,7 +48,7 @@ start_slurm() {
 	done
 	systemctl start munge
 	systemctl start slurmctld slurmd
-	await node_is idle
+	await node_is "${1:-idle}"
 }
 
 # submit ACCOUNT FLAG... prints the id of a job of user1.
@@ -59,5 +63,5 @@ slurm_logs() {
 	squeue
 	sinfo -R
 	grep -hE 'JobId=' /var/log/slurmctld.log | tail -30
-	grep -hiE 'error|prolog|epilog' /var/log/slurmd.log | tail -40
+	grep -hiE 'error|prolog|epilog' /var/log/slurmd-*.log | tail -40
 }

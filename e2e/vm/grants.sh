@@ -36,35 +36,35 @@ add_pod ml-team notebook 4242 "nvidia.com/gpu: 1"
 add_pod ml-team serve 4343 "nvidia.com/gpu.shared: 2" "nvidia.com/gpu.shared: 1"
 await pod_pid 4242
 await pod_pid 4343
-await hold "notebook:0:1 serve:1:0.5"
-await exceeds "$idle" 0
+cycle_until hold "notebook:0:1 serve:1:0.5"
+cycle_until exceeds "$idle" 0
 serves 'metagpu_device_shares.* 4$'
 
 step "work ends the idle time"
 scenario "[gpu 0]" "process compute $(pod_pid 4242) 2048" "sample $(pod_pid 4242) 90 10"
-await serves "$idle 0$"
+cycle_until serves "$idle 0$"
 
 step "the process has its pod's names, and its namespace the energy"
 id=$(ctr -n k8s.io containers list -q 'labels."io.kubernetes.container.name"==worker,labels."io.kubernetes.pod.name"==notebook-rig')
 labels="container=\"worker\",container_id=\"$id\",gpu=\"0\",namespace=\"ml-team\",pid=\"$(pod_pid 4242)\",pod=\"notebook-rig\",pod_uid=\"$(uid_of notebook)\",process_name=\"busybox\""
-await serves my_gpu_process_active
+cycle_until serves my_gpu_process_active
 is "$(scrape | grep ^my_gpu_process_active)" "my_gpu_process_active{$labels} 1"
-await exceeds 'nvidia_tenant_energy_joules_total\{namespace="ml-team"' 0
+cycle_until exceeds 'nvidia_tenant_energy_joules_total\{namespace="ml-team"' 0
 scenario
 
 step "from its sandbox, the timer gets kubelet's list of pods for DRA claims"
 rm /var/lib/kubelet/dra_manager_state # it says that there are none, which spares the call
-await listed 2
+cycle_until listed 2
 
 step "a deleted pod goes, though the checkpoint still has it"
 uid=$(uid_of notebook)
 delete_pod notebook
-await hold "serve:1:0.5"
+cycle_until hold "serve:1:0.5"
 grep -q "$uid" $checkpoint
 
 step "a pod keeps its GPU while kubelet is down"
 systemctl stop kubelet
-cycles 2
+run_cycle
 hold "serve:1:0.5"
 serves 'gpu_textfile_collector_success\{collector="allocation"\} 1'
 $name doctor >/tmp/doctor || cat /tmp/doctor

@@ -46,6 +46,17 @@ await() {
 	done
 }
 
+# run_cycle has the timer's service run now. A test that waited for the timer would idle for up to 10 s.
+run_cycle() { systemctl start $name.service; }
+
+cycle_and() { run_cycle && "$@"; }
+
+# cycle_until COMMAND... is await for something that a cycle of the timer's service brings about.
+cycle_until() { "$@" || await cycle_and "$@"; }
+
+# from_manual NAME runs a block of commands that the test has taken from the manual.
+from_manual() { sh -e "/share/manual/$1"; }
+
 # scenario LINE... replaces what the fake driver shows: two H100s that draw 300 W, and the lines.
 scenario() {
 	{ cat /share/scenario && printf '%s\n' "$@"; } >/etc/fake-gpu-scenario.new

@@ -23,12 +23,24 @@ install -m 644 /share/535/libnvidia-ml.so.1 /opt/driver/$lib/
 mount --bind /opt/driver /run/nvidia/driver
 refuses /run/nvidia/driver/$lib/libnvidia-ml.so.1
 
-step "the driver's folder for MIG stays readable, whatever the unit's mask"
+step "the driver's directory for MIG stays readable, whatever the unit's mask"
 install_driver
 scenario '[driver]' 'caps_folder /dev/nvidia-caps-fake'
 await test -d /dev/nvidia-caps-fake
 await serves 'nvidia_up 1'
 is "$(stat -c %a /dev/nvidia-caps-fake)" 755
+
+step "the timer publishes what nvidia-smi printed on a real host with eight H100s"
+# printed KEY FACTOR prints nvidia-smi's figures, and published METRIC node_exporter's, each in the order of the minors.
+printed() { sed -n "s/^$1=//p" /share/real.smi | tr , '\n' | awk -v factor="$2" '{ printf "%.0f\n", $1 * factor }' | xargs; }
+published() { scrape | awk -v series="$1{" 'index($0, series) == 1 { printf "%.0f\n", $NF }' | xargs; }
+is "$(value nvidia_device_count)" 8.000
+is "$(published nvidia_temperatures)" "$(printed temperature.gpu 1)"
+is "$(published nvidia_power_usage)" "$(printed power.draw 1000)"
+is "$(published nvidia_memory_total | xargs -n 1 | uniq)" "$(printed memory.total 1048576)"
+is "$(published nvidia_health_status)" "0 0 0 0 0 0 0 0"
+serves 'nvidia_driver_info.*"580.105.08"'
+serves 'node_textfile_scrape_error 0'
 
 step "470 on the loader's path, under the daemon"
 systemctl disable --now $name.timer

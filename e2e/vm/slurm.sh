@@ -46,13 +46,13 @@ bill() { $name usage --workload="$1" --by=workload --format=csv; }
 finish() {
 	job=$(submit "$@" --wrap="$tell")
 	scenario '[gpu 2]' "process compute $(pid_of "$job") 1024"
-	await exceeds "nvidia_workload_energy_joules_total.*workload=\"$job\"" 0
+	cycle_until exceeds "nvidia_workload_energy_joules_total.*workload=\"$job\"" 0
 	held=$(holdings "$job")
 	echo "job $job holds $held"
 	scenario
 	scancel "$job"
 	await node_is idle
-	cycles 2
+	run_cycle
 	is "$(billed "$job")" "$1 user1"
 	echo "$job" >"/share/$1.job"
 	bill "$job" >"/share/$1.bill"
@@ -60,6 +60,9 @@ finish() {
 kept() { is "$(bill "$(cat "/share/$1.job")")" "$(cat "/share/$1.bill")"; }
 synced_at() { jq .usage.synced_at /run/$name/state.json; }
 synced_after() { [ "$(synced_at)" != "$1" ]; }
+
+ln -s nvidia2 /dev/new0
+ln -s nvidia3 /dev/new1
 
 case $(boot_number) in
 2)
@@ -69,17 +72,17 @@ case $(boot_number) in
 	finish music --gres=shard:1
 	# The hook waits under 2 s for scontrol, which a busy emulator may miss. It must say so then.
 	[ "$held" = 2:hook:music:0.25 ] || grep 'scontrol did not answer in time' <<<"$(journal)"
-	await synced_after "$(synced_at)" # the collector's own sync, at most 40 s away
+	cycle_until synced_after "$(synced_at)" # the collector's own sync, at most 40 s away
 	power_cut
 	;;
 3)
 	step "after a power cut, both are there, also once the new boot has filed them"
 	kept history
 	kept music
-	cycles 3
+	run_cycle
 	kept history
 	kept music
-	grep -q '"account":"music"' /var/lib/$name/usage/????-??.jsonl
+	grep -q '"account":"music","cluster":"rig","partition":"all"' /var/lib/$name/usage/????-??.jsonl
 	$name usage
 	exit 0
 	;;
@@ -89,26 +92,28 @@ step "install"
 install_driver
 dpkg -i /share/dist/*_amd64.deb
 configure_slurm
+# Slurm numbers by the order of the types in slurm.conf, and follows links.
+sed -i 's/Gres=gpu:2/Gres=gpu:new:2,gpu:old:2/' /etc/slurm/slurm.conf
+printf '%s\n' 'Name=gpu Type=old File=/dev/nvidia[0-1]' 'Name=gpu Type=new File=/dev/new[0-1]' >/etc/slurm/gres.conf
 start_slurm
 
 step "without hooks, a job holds a GPU from its first process until its cgroup goes"
 job=$(submit none --gres=gpu:1 --wrap="$tell")
 scenario '[gpu 2]' "process compute $(pid_of "$job") 1024"
-await holds "$job" 2:process::1
+cycle_until holds "$job" 2:process::1
 scenario
-await exceeds "$(idle "$job" 2)" 0
+cycle_until exceeds "$(idle "$job" 2)" 0
 scancel "$job"
-await holds "$job" ""
+cycle_until holds "$job" ""
 
 step "turn the hooks on, as the guide says"
-install -D /usr/share/$name/slurm/prolog /etc/slurm/prolog.d/$name
-install -D /usr/share/$name/slurm/epilog /etc/slurm/epilog.d/$name
+from_manual scripts
 # shellcheck disable=SC2016 # the script expands it
 printf '%s\n' '#!/bin/sh' '/bin/date +%s.%N >>/tmp/$SLURM_SCRIPT_CONTEXT.$SLURM_JOB_ID' >/tmp/clock
 for script in /etc/slurm/{prolog,epilog}.d/{a,z}; do # on both sides of ours, whatever the order
 	install /tmp/clock "$script"
 done
-printf '%s\n' 'Prolog=/etc/slurm/prolog.d/*' 'Epilog=/etc/slurm/epilog.d/*' PrologFlags=Contain >>/etc/slurm/slurm.conf
+grep -v ^HealthCheck /share/manual/slurm.conf >>/etc/slurm/slurm.conf
 systemctl restart slurmctld slurmd
 await node_is idle
 
@@ -119,11 +124,11 @@ is "$(xargs <"/home/user1/gpus.$batch")" "2 3"
 scenario '[gpu 3]' "process compute $pid 1024" "sample $pid 90 30"
 runuser -u user1 -- salloc --no-shell --account=biology --gres=gpu:1
 waiting=$(squeue -h -o %i -A biology)
-await holds "$batch" "2:hook:physics:1 3:hook:physics:1"
-await holds "$waiting" 0:hook:biology:1
-await serves "$(idle "$batch" 3).* 0$"
-await exceeds "$(idle "$batch" 2)" 0
-await exceeds "$(idle "$waiting" 0)" 0
+cycle_until holds "$batch" "2:hook:physics:1 3:hook:physics:1"
+cycle_until holds "$waiting" 0:hook:biology:1
+cycle_until serves "$(idle "$batch" 3).* 0$"
+cycle_until exceeds "$(idle "$batch" 2)" 0
+cycle_until exceeds "$(idle "$waiting" 0)" 0
 
 step "a job of 6 s"
 short=$(submit chemistry --gres=gpu:1 --wrap='sleep 6')
@@ -137,7 +142,7 @@ kill "$pid"
 await over "$batch"
 scancel "$waiting"
 await node_is idle
-cycles 2
+run_cycle
 is "$(scrape | grep -c ^nvidia_allocation_ || true)" 0
 is "$(journal | grep -c 'Slurm job' || true)" 0
 timed "$batch" physics 2
@@ -145,12 +150,12 @@ timed "$waiting" biology 1
 timed "$short" chemistry 1
 
 step "the owner of a job, and nobody else, can read its summary"
-install -d -m 711 /var/spool/gpu-summaries
+from_manual summaries
 finish history --gres=gpu:1
 runuser -u user1 -- cat "/var/spool/gpu-summaries/$job.rig.txt" | tee /tmp/summary
 grep -q "^GPU usage of slurm_job $job, user user1, account history" /tmp/summary
 is "$(stat -c '%U %a' "/var/spool/gpu-summaries/$job.rig.txt")" "user1 400"
 is "$(runuser -u user1 -- $name usage 2>&1 | grep -c 'run as root' || true)" 1
 
-sed -i 's/Gres=gpu:4/&,shard:16/' /etc/slurm/slurm.conf
+sed -i 's/gpu:old:2/&,shard:16/' /etc/slurm/slurm.conf
 restart
