@@ -18,3 +18,19 @@ func TestADaemonTakesItsFilesWithItIfAsked(t *testing.T) {
 	d.stop()
 	same(t, []string{"other.prom"}, names(h.Out))
 }
+
+// At boot, clean runs before node_exporter, whose flags would name the directory.
+func TestCleanFindsTheFilesOfThePreviousBoot(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1))
+	d := h.daemon()
+	h.awaitCycles(1)
+	d.stop()
+	previous := h.Out
+	same(t, []string{"gpu_textfile.prom"}, names(previous))
+
+	h.rebootAs("second-boot")
+	h.Out = t.TempDir()
+	h.run(0, "clean")
+	same(t, 0, len(names(previous)))
+}

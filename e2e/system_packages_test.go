@@ -42,7 +42,8 @@ func succeeds(t *testing.T, name string, args ...string) string {
 // payload holds the ends of the paths that every install has.
 var payload = []string{
 	"/bin/" + product, "/etc/default/" + product, "/man8/" + product + ".8.gz", "/completions/" + product, "/_" + product,
-	"/" + product + ".service", "/" + product + ".timer", "/" + product + "-daemon.service", "/alerts.yml", "/records.yml", "/dashboard.json", "/runbook.md",
+	"/" + product + ".service", "/" + product + ".timer", "/" + product + "-daemon.service", "/" + product + "-clean.service",
+	"/alerts.yml", "/records.yml", "/dashboard.json", "/runbook.md",
 }
 
 func TestSystemPackages(t *testing.T) {

@@ -20,8 +20,10 @@ trap wait EXIT
 rm -rf build/e2e
 make -s packages DIST=build/e2e/dist
 make -s image DIST=build/e2e/image
-make -s deb DIST=build/e2e/later VERSION=999.0.0              # to upgrade to
-make -s rpm DIST=build/e2e/earlier VERSION=0.0.0+120.gb9dfac2 # to upgrade from
+make -s deb DIST=build/e2e/later VERSION=999.0.0
+# Release 0.2.0, with its own program, units and scripts, to upgrade from.
+release=$(scripts/release-binary.sh b9dfac2)
+make -s -C "${release%/build/*}" deb rpm DIST="$PWD/build/e2e/earlier" VERSION=0.0.0+120.gb9dfac2
 wait $image_build
 E2E_IMAGE=$(bash e2e/vm/image.sh)
 

@@ -39,7 +39,7 @@ is() {
 
 # await COMMAND... tries until it succeeds. The limit only bounds a test that has failed.
 await() {
-	local limit=$(($(booted) + 240))
+	local limit=$(($(booted) + 480))
 	until "$@"; do
 		[ "$(booted)" -lt $limit ] || { echo "gave up on: $*" && return 1; }
 		sleep 1

@@ -42,6 +42,9 @@ nodes_of_job() { runuser -u user1 -- srun --chdir=/ "$@" /usr/bin/printenv SLURM
 had_two_health_checks() { [ "$(grep -c 'health_check success' "/var/log/slurmd-$1.log")" -ge 2 ]; }
 
 if [ "$(boot_number)" = 2 ]; then
+	step "node_exporter did not find the file of the first boot"
+	is "$(cat /run/found-by-node-exporter)" other.prom
+
 	step "after the reboot the Xid has ended, but the card is missing, so the node is not resumed"
 	start_slurm drained
 	cycle_until serves 'nvidia_health_problem.*problem="too_few",severity="critical"'
@@ -154,4 +157,14 @@ systemctl stop slurmctld
 scenario 'absent 1'
 cycle_until serves 'nvidia_health_problem.*minor="1",.*problem="gpu_down"'
 serves 'nvidia_board_info\{minor="1",.*serial="1650000000001"'
+
+# At the next boot, node_exporter starts before the first cycle, and notes the files that it finds.
+touch /var/lib/prometheus/node-exporter/other.prom
+mkdir /etc/systemd/system/prometheus-node-exporter.service.d
+cat >/etc/systemd/system/prometheus-node-exporter.service.d/note.conf <<UNIT
+[Unit]
+Before=$name.service
+[Service]
+ExecStartPre=+sh -c 'ls /var/lib/prometheus/node-exporter >/run/found-by-node-exporter'
+UNIT
 restart

@@ -8,19 +8,22 @@ install_driver
 systemctl stop prometheus-node-exporter
 mv /var/lib/prometheus/node-exporter /var/lib/prometheus/away
 # Debian's rpm database knows neither glibc nor /bin/sh.
-rpm -i --nodeps /share/earlier/*.x86_64.rpm 2>&1 | tee /tmp/install.log
+rpm -i --nodeps /share/dist/*.x86_64.rpm 2>&1 | tee /tmp/install.log
 grep -q 'output.directory=DIR.*/etc/default/gpu-textfile-collector' /tmp/install.log
 is "$(rpm -V --nodeps $name)" ""
 mv /var/lib/prometheus/away /var/lib/prometheus/node-exporter
 systemctl start prometheus-node-exporter
 await serves 'nvidia_up 1'
 
-step "a unit works on a GPU"
+step "under release 0.2.0, a unit works on a GPU"
+rpm -e $name
+rm -rf /var/lib/$name
+rpm -i --nodeps /share/earlier/*.x86_64.rpm
 systemd-run -q --unit=trainer sleep 1d
 scenario "process compute $(systemctl show --value -p MainPID trainer) 2048"
 await exceeds nvidia_tenant_energy_joules_total 0
 
-step "an upgrade from a package without a version number keeps the timer, the flags and the counters"
+step "an upgrade from its 0.0.0+N package keeps the timer, the flags and the counters"
 before=$(value nvidia_tenant_energy_joules_total)
 flags --no-collector.nvlink
 serves 'gpu_textfile_build_info.*version="0\.0\.0\+'
@@ -32,7 +35,7 @@ is "$(scrape | grep -c ^nvidia_nvlink || true)" 0
 exceeds nvidia_tenant_energy_joules_total "$before"
 
 step "systemd accepts the units, and rates their sandbox as strict"
-is "$(systemd-analyze verify --man=no $name.service $name.timer $name-daemon.service 2>&1)" ""
+is "$(systemd-analyze verify --man=no $name.service $name.timer $name-daemon.service $name-clean.service 2>&1)" ""
 systemd-analyze security --threshold=28 $name.service | tail -1
 systemd-analyze security --threshold=31 $name-daemon.service | tail -1
 

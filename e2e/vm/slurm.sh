@@ -149,6 +149,21 @@ timed "$batch" physics 2
 timed "$waiting" biology 1
 timed "$short" chemistry 1
 
+step "a job keeps its account and its unused GPU over a downgrade to 0.2.0, and the upgrade from it"
+job=$(submit geology --gres=gpu:2 --wrap="$tell")
+scenario '[gpu 3]' "process compute $(pid_of "$job") 1024"
+cycle_until holds "$job" "2:hook:geology:1 3:hook:geology:1"
+dpkg -i /share/earlier/*_amd64.deb
+cycle_until serves 'gpu_textfile_build_info.*version="0\.0\.0\+'
+echo "under 0.2.0 it holds $(holdings "$job")"
+dpkg -i /share/dist/*_amd64.deb
+cycle_until serves 'gpu_textfile_build_info.*version="(0\.)?[1-9]'
+holds "$job" "2:hook:geology:1 3:hook:geology:1"
+is "$(units)" "active enabled inactive disabled"
+scenario
+scancel "$job"
+await node_is idle
+
 step "the owner of a job, and nobody else, can read its summary"
 from_manual summaries
 finish history --gres=gpu:1

@@ -94,12 +94,12 @@ func whereCommand() *command {
 
 func cleanCommand() *command {
 	return &command{
-		name: "clean", summary: "Remove this program's files from that directory.", examples: []string{"clean"},
-		details: "It also removes them from a directory that was used earlier in this boot. Counters and records stay.",
+		name: "clean", summary: "Remove this program's files from the textfile directory.", examples: []string{"clean"},
+		details: "It also removes them from the directory that the service last used, in any boot. Counters and records stay.",
 		general: []string{"output.directory", defaultsFlag}, ofService: true,
 		run: func(_ context.Context, o *options, _ *slog.Logger) int {
 			st := o.savedState()
-			earlier := []string{st.Folder.Path, st.Owner.Directory}
+			earlier := []string{st.Folder.Path, st.Owner.Directory, state.RecallOwner(o.DataDir).Directory}
 			current, _ := o.OutputDir(&st) // no directory, no files
 			var errs []error
 			for _, dir := range append(earlier, current) {
