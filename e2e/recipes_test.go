@@ -34,6 +34,7 @@ func TestRecipesActOnlyOnACriticalProblem(t *testing.T) {
 		"critical":          {scenario: rig.H100s(1) + "remap_failed 1", nhc: 1, detector: 1},
 		"a missing card":    {scenario: rig.H100s(1), flags: "--health.expected-gpus=2", nhc: 1, detector: 1},
 		"all cards missing": {scenario: noDriver, flags: "--health.expected-gpus=2", nhc: 1, detector: 1},
+		"no permission":     {scenario: "fault nvmlInit_v2 4", detector: 2},
 		"no GPU":            {scenario: noDriver, detector: 2},
 		"no package":        {noPackage: true, detector: 2},
 	} {

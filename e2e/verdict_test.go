@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -193,30 +192,4 @@ func TestASleepingGPUGetsNoCall(t *testing.T) {
 	h.run(0, flag).has(`nvidia_temperatures{minor="0"} 40`)
 	leftAlone()
 	h.run(2, flag, dcgm).says("needs --backend=nvml")
-}
-
-// snippet returns the block of docs/health.md that has the text.
-func snippet(text string) string {
-	blocks := matches("(?s)```\\w*\n(.*?)```", rig.ReadFile(rig.Repo("docs/health.md")))
-	return blocks[slices.IndexFunc(blocks, func(block string) bool { return strings.Contains(block, text) })]
-}
-
-func TestTheDocumentedScriptsAct(t *testing.T) {
-	t.Parallel()
-	h := newHost(t)
-	h.Binary = plain
-	for _, c := range []struct {
-		scenario         string
-		prolog, detector int
-	}{
-		{rig.H100s(1) + "remap_pending 1", 0, 0}, {rig.H100s(1) + "remap_failed 1", 1, 1}, {"fault nvmlInit_v2 4", 0, 2},
-	} {
-		h.Scenario(c.scenario)
-		for path, want := range map[string]int{"# /etc/slurm/prolog.d/": c.prolog, "# /etc/node-problem-detector/": c.detector} {
-			cmd := exec.Command("sh", "-c", strings.ReplaceAll(snippet(path), "/usr/bin/gpu-textfile-collector", strings.Join(h.Command().Args, " ")))
-			cmd.Env = h.Environ()
-			same(t, want, h.finish(cmd).code)
-		}
-	}
-	same(t, true, json.Valid([]byte(snippet(`"plugin"`))))
 }

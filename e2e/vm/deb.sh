@@ -25,7 +25,7 @@ step "served"
 is "$(units)" "active enabled inactive disabled"
 serves 'node_textfile_scrape_error 0'
 serves 'my_gpu_process_info.*user="root",workload="trainer.service",workload_kind="unit"'
-is "$(value gpu_textfile_collector_success)" 13.000
+is "$(scrape | awk '/^gpu_textfile_collector_success/ { print $NF }' | sort -u)" 1
 
 step "the unit reads the real kernel log, and only what the kernel wrote"
 echo '<3>NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.' >/dev/kmsg

@@ -1,5 +1,6 @@
 #!/bin/bash
 # In the VM: NVIDIA's own library under the packaged units' sandbox. Without a kernel driver it can only say so.
+# In between, the fake driver shows a real host's figures, beside a real RDMA port.
 # shellcheck source=e2e/vm/guest.sh
 . /share/guest.sh
 
@@ -41,6 +42,9 @@ is "$(published nvidia_memory_total | xargs -n 1 | uniq)" "$(printed memory.tota
 is "$(published nvidia_health_status)" "0 0 0 0 0 0 0 0"
 serves 'nvidia_driver_info.*"580.105.08"'
 serves 'node_textfile_scrape_error 0'
+
+# shellcheck source=e2e/vm/rdma.sh
+. /share/rdma.sh
 
 step "470 on the loader's path, under the daemon"
 systemctl disable --now $name.timer
