@@ -27,8 +27,12 @@ func counter(name, help string, labels ...string) *metric {
 // Metrics that have the same label names can share the result.
 func (m *metric) with(values ...string) labelSet {
 	set := make(labelSet, len(m.labels))
+	pairs := make([]dto.LabelPair, len(m.labels))
+	values = slices.Clone(values)
 	for i := range m.labels {
-		set[i] = &dto.LabelPair{Name: &m.labels[i], Value: new(values[i])}
+		pairs[i].Name = &m.labels[i]
+		pairs[i].Value = &values[i]
+		set[i] = &pairs[i]
 	}
 	set.sort()
 	return set

@@ -26,11 +26,28 @@ func Text(sections ...Section) []byte {
 	sortFamilies(families)
 
 	var text bytes.Buffer
+	text.Grow(estimateSize(families)) // growing step by step would touch three times the memory
 	for _, family := range families {
 		// This cannot fail: the writer is a buffer, and a sink makes no empty or mistyped family.
 		_, _ = expfmt.MetricFamilyToText(&text, family)
 	}
 	return text.Bytes()
+}
+
+// estimateSize returns a little more than the length of the families' text, unless many
+// characters need escaping.
+func estimateSize(families []*dto.MetricFamily) (size int) {
+	const headerSize, valueSize, labelSyntax = 32, 32, len(`="",`)
+	for _, family := range families {
+		size += headerSize + 2*len(family.GetName()) + len(family.GetHelp())
+		for _, series := range family.Metric {
+			size += len(family.GetName()) + valueSize
+			for _, label := range series.Label {
+				size += len(label.GetName()) + len(label.GetValue()) + labelSyntax
+			}
+		}
+	}
+	return size
 }
 
 // A Group is a Section for programs that process the metrics further. Its families are sorted by name.

@@ -37,7 +37,7 @@ var linkFields = []uint32{
 
 // linkValues reads the same fields of every link in one call, and returns them link by link.
 func (g *gpu) linkValues(ids ...uint32) [][]backend.Reading {
-	var query []nvml.FieldValue
+	query := make([]nvml.FieldValue, 0, len(g.dev.Links)*len(ids))
 	for link := range g.dev.Links {
 		for _, id := range ids {
 			query = append(query, nvml.FieldValue{FieldId: id, ScopeId: uint32(link)})

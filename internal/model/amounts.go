@@ -1,8 +1,10 @@
 package model
 
 import (
-	"encoding/json"
 	"math"
+	"strconv"
+
+	"github.com/valyala/fastjson"
 )
 
 // Amounts holds a value for each column, in the unit that its key names. A column that was never
@@ -136,25 +138,46 @@ func (a *Amounts) IdleKnown() bool {
 	return a.Get(AllocatedSeconds) > 0 && (a.Get(IdleSeconds) > 0 || !unsampled)
 }
 
-// MarshalJSON gives the known columns by their keys, unrounded, for the state.
+// MarshalJSON gives the known columns by their keys, unrounded, for the state. Neither it nor
+// UnmarshalJSON goes through a map, which took a tenth of a cycle with 1,000 pods.
 func (a Amounts) MarshalJSON() ([]byte, error) {
-	byKey := map[string]float64{}
+	const usualSize = 512
+	object := append(make([]byte, 0, usualSize), '{')
 	for c := range NumColumns {
-		if a.known[c] && (a.values[c] != 0 || !Columns[c].OmitZero) {
-			byKey[Columns[c].Key] = a.values[c]
+		omitted := a.values[c] == 0 && Columns[c].OmitZero
+		if !a.known[c] || omitted {
+			continue
 		}
+		if len(object) > 1 {
+			object = append(object, ',')
+		}
+		object = append(object, `"`+Columns[c].Key+`":`...)
+		object = strconv.AppendFloat(object, a.values[c], 'f', -1, 64)
 	}
-	return json.Marshal(byKey)
+	return append(object, '}'), nil
 }
 
 // UnmarshalJSON skips the keys of a later release.
 func (a *Amounts) UnmarshalJSON(data []byte) error {
-	var byKey map[string]float64
-	err := json.Unmarshal(data, &byKey)
-	for c := range NumColumns {
-		if value, ok := byKey[Columns[c].Key]; ok {
-			a.Set(c, value)
-		}
+	parsed, err := fastjson.ParseBytes(data)
+	if err != nil || parsed.Type() == fastjson.TypeNull {
+		return err
 	}
-	return err
+	object, err := parsed.Object()
+	if err != nil {
+		return err
+	}
+	for c := range NumColumns {
+		number := object.Get(Columns[c].Key)
+		if number == nil {
+			continue
+		}
+		// fastjson's own conversion may be off in the last bit.
+		value, err := strconv.ParseFloat(number.String(), 64)
+		if err != nil {
+			return err
+		}
+		a.Set(c, value)
+	}
+	return nil
 }

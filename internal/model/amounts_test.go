@@ -59,3 +59,19 @@ func TestEveryColumnIsDescribed(t *testing.T) {
 		keys[spec.Key] = true
 	}
 }
+
+func TestAmountsSurviveTheStateToTheLastBit(t *testing.T) {
+	for _, value := range []float64{0.1 + 0.2, 9007199254740.993, 1e-12, 1e22, 8.844244843999991} {
+		var saved, loaded Amounts
+		saved.Set(EnergyJoules, value)
+		data, err := json.Marshal(saved)
+		if err != nil || json.Unmarshal(data, &loaded) != nil || loaded != saved {
+			t.Errorf("%v: saved %s with %v, and loaded %v", value, data, err, loaded.Get(EnergyJoules))
+		}
+	}
+	for _, damaged := range []string{`[1]`, `{"energy_joules":"1"}`, `{"energy_joules":1e999}`} {
+		if json.Unmarshal([]byte(damaged), new(Amounts)) == nil {
+			t.Errorf("%s was accepted", damaged)
+		}
+	}
+}

@@ -76,7 +76,8 @@ func (b *builder) closeFinished() {
 		}
 	}
 
-	var open, dropped []Draft
+	open := b.Open[:0] // the builder has its own copy, which is filtered in place
+	var dropped []Draft
 	for i, d := range b.Open {
 		switch {
 		case !finished[i]:

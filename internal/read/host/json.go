@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,6 +34,9 @@ func DecodeJSON(data []byte, v any) error {
 // CheckItems refuses JSON whose arrays have more items in total than the limit. A size limit is not
 // enough: the three bytes "{}," can decode to a struct of a thousand bytes.
 func CheckItems(data []byte, limit int) error {
+	if bytes.Count(data, []byte(",")) < limit {
+		return nil // the usual case, which needs no scan
+	}
 	var open []byte // the brackets that are not closed yet
 	items := 0
 	inString := false

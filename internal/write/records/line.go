@@ -43,7 +43,11 @@ func AppendLine(b []byte, r *model.Record) []byte {
 	return append(b, "}\n"...)
 }
 
-func appendKey(b []byte, key string) []byte { return append(b, `,"`+key+`":`...) }
+func appendKey(b []byte, key string) []byte {
+	b = append(b, `,"`...)
+	b = append(b, key...)
+	return append(b, `":`...)
+}
 
 func truncate(name string) string { return name[:min(len(name), maxName)] }
 

@@ -89,7 +89,8 @@ func sync(dataDir string, st *usage.State) error {
 }
 
 func copies(st *usage.State, since time.Duration) []byte {
-	var lines []byte
+	const usualLineSize = 1024
+	lines := make([]byte, 0, usualLineSize*len(st.Open))
 	for r := range st.Copies(since) {
 		lines = AppendLine(lines, &r)
 	}
