@@ -51,6 +51,7 @@ func (b *bench) busyMonth() []byte {
 	}
 	length := func(random *rand.Rand) time.Duration { return month.Between(random, 6*time.Second, 8*time.Hour) }
 	run := month.NewRun(b.dir+"/month", length, lanes...)
+	run.Judged = true
 	run.RunBoot(30 * 24 * time.Hour)
 	return rig.Get(rig.NewHost(b.dir+"/exporter", b.binary, b.dir).Command("export", "--data.directory="+run.Data).Output())
 }

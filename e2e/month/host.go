@@ -46,6 +46,8 @@ type host struct {
 	// length draws how long a job runs.
 	length func(*rand.Rand) time.Duration
 	Jobs   []*Job
+	// Judged has health judged in each cycle, which takes longer. The records then have unfit time.
+	Judged bool
 
 	now, booted time.Duration
 	boots       int
@@ -156,8 +158,11 @@ func (h *host) turn(lane *Lane) {
 func (h *host) observe() *observed.Observation {
 	o := &observed.Observation{
 		Hostname: Hostname, BootID: fmt.Sprint(h.boots), Uptime: h.now - h.booted, Date: time.Date(2026, 11, 1, 0, 0, 0, 0, time.UTC).Add(h.now),
-		Consulted: observed.Sources{observed.FromDriver, observed.FromOwners, observed.FromAccounts, observed.FromJobs, observed.FromBus},
+		Consulted: observed.Sources{observed.FromDriver, observed.FromOwners, observed.FromAccounts, observed.FromJobs},
 		Snapshot:  backend.Snapshot{Devices: h.gpus}, Processes: map[int]observed.Identity{}, Slurm: observed.Slurm{Notes: h.notes},
+	}
+	if h.Judged {
+		o.Consulted = append(o.Consulted, observed.FromBus)
 	}
 	for i := range h.gpus {
 		gpu := &h.gpus[i]
