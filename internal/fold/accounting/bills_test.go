@@ -89,15 +89,46 @@ func TestAJobHasOnePayerAndAContainerMany(t *testing.T) {
 }
 
 func TestNobodyPaysForASuspend(t *testing.T) {
+	for name, wakesLate := range map[string]bool{"the GPUs answer at once": false, "they miss the first cycle": true} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t)
+			h.start(workload{kind: model.KindUser, name: "login", user: "alice", percent: 90})
+			h.start(job("7", "bob", 1))
+			h.run(time.Minute)
+			h.suspend(8 * time.Hour)
+			h.gpus[0].down = wakesLate
+			h.gpus[1].down = wakesLate
+			h.run(cycleTime)
+			h.gpus[0].down = false
+			h.gpus[1].down = false
+			h.run(50 * time.Second)
+
+			h.want(h.sumOf("login"), figures{model.BilledSeconds: 120, model.GPUSeconds: 120, model.EnergyJoules: 60 * 120, model.UnmeteredSeconds: 0})
+			h.want(h.sumOf("7"), figures{model.BilledSeconds: 120, model.AllocatedSeconds: 120, model.GPUSeconds: 120})
+			h.want(h.sumOfNobody(0), figures{model.CapacitySeconds: 120})
+			for _, r := range h.records {
+				if hour := time.UnixMilli(r.Start).Sub(bootDate) / time.Hour; hour != 0 && hour != 8 {
+					t.Fatalf("a record in an hour of the suspend: %+v", r)
+				}
+			}
+		})
+	}
+}
+
+func TestEnergyThatCannotBeDividedIsUnknown(t *testing.T) {
 	h := newHost(t)
-	h.start(workload{kind: model.KindUser, name: "login", user: "alice", percent: 90})
-	h.start(job("7", "bob", 1))
-	h.run(time.Minute)
-	h.suspend(8 * time.Hour)
-	h.run(time.Minute)
-	h.want(h.sumOf("login"), figures{model.BilledSeconds: 120, model.GPUSeconds: 120})
-	h.want(h.sumOf("7"), figures{model.BilledSeconds: 120, model.AllocatedSeconds: 120})
-	h.want(h.sumOfNobody(0), figures{model.CapacitySeconds: 120})
+	h.gpus[0].samplesFail = true
+	h.gpus[1].samplesFail = true
+	h.start(unit("ollama", 90))
+	h.start(workload{kind: model.KindPod, name: "quarter", holds: byKubelet, shares: 1})
+	h.start(job("7", "alice", 1))
+	h.start(workload{kind: model.KindSlurmJob, name: "7", user: "alice", gpu: 1})
+	h.run(100 * time.Second)
+	h.want(h.sumOf("ollama"), figures{model.EnergyJoules: unknown, model.UnmeteredSeconds: 100})
+	h.want(h.sumOf("quarter"), figures{model.EnergyJoules: unknown})
+	h.want(h.sumOfNobody(0), figures{model.EnergyJoules: 6000})
+	// A job that has the card to itself needs no division.
+	h.want(h.sumOf("7"), figures{model.HeldJoules: 6000, model.UnmeteredSeconds: 0})
 }
 
 func TestWhoGetsTheEnergyOfNoProcess(t *testing.T) {

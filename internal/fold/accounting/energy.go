@@ -19,22 +19,31 @@ func (j *join) rise(gpu string) *ledger.Rise {
 	return nil
 }
 
-// metered reports whether a workload that got no energy in this cycle is known to have used none.
-func (j *join) metered(gpu string) bool {
-	rise := j.rise(gpu)
-	return rise != nil && rise.Length() <= ledger.LongInterval
+// metered reports whether a row's energy in this cycle is known, also if it is 0.
+func (j *join) metered(row *Row) bool {
+	if row.charge != nil && row.charge.Energy > 0 {
+		return true
+	}
+	rise := j.rise(row.Device.GPU)
+	if rise == nil {
+		return false
+	}
+	getsTheRest := func(span *allocation.Span) bool { return !j.paidInterval(span, rise).Empty() }
+	if slices.ContainsFunc(row.payer.spans, getsTheRest) {
+		return true
+	}
+	undivided := row.charge != nil && row.charge.Undivided
+	return !undivided && rise.Length() <= ledger.LongInterval
 }
 
-// counterFailed reports whether a row's energy for this time will never be known. A counter that fails
-// for a cycle or two catches up. After minutes, nobody can tell who drew the energy, unless
-// one workload had the GPU throughout.
-func (j *join) counterFailed(row *Row) bool {
-	meter := j.in.Ledger.Meters[row.Device.GPU]
-	if rise := j.rise(row.Device.GPU); rise != nil {
-		heldThroughout := func(span *allocation.Span) bool { return j.heldAlone(span, rise) == rise.Interval }
-		return !slices.ContainsFunc(row.payer.spans, heldThroughout)
+// mayCatchUp reports whether a later cycle may still divide a GPU's energy of this one, as after a
+// counter that failed for a cycle or two. It is also true for a card that has never had a counter.
+func (j *join) mayCatchUp(gpu string) bool {
+	if j.rise(gpu) != nil {
+		return false
 	}
-	return meter.CounterAt > 0 && j.in.To-meter.CounterAt > ledger.LongInterval
+	readAt := j.in.Ledger.Meters[gpu].CounterAt
+	return readAt == 0 || j.in.To-readAt <= ledger.LongInterval
 }
 
 // addUnattributedEnergy divides the energy that no process was credited with. A workload that held
@@ -46,10 +55,8 @@ func (j *join) addUnattributedEnergy() {
 		timeLeft := rise.Length()
 		for _, row := range j.byGPU[rise.GPU] {
 			for _, span := range row.spans {
-				held := j.heldAlone(span, rise)
-				// Over a long interval the power may have varied, so the energy cannot be divided by time.
-				tooLong := rise.Length() > ledger.LongInterval && held != rise.Interval
-				if held.Empty() || tooLong {
+				held := j.paidInterval(span, rise)
+				if held.Empty() {
 					continue
 				}
 				share := min(uint64(float64(millijoules)*float64(held.Length())/float64(timeLeft)), millijoules)
@@ -60,6 +67,16 @@ func (j *join) addUnattributedEnergy() {
 		}
 		j.deviceRow(model.DeviceID{GPU: rise.GPU}).add(rise.Interval, model.EnergyJoules, float64(millijoules)/1000)
 	}
+}
+
+// paidInterval returns the part of a rise whose unattributed energy goes to an allocation.
+func (j *join) paidInterval(span *allocation.Span, rise *ledger.Rise) model.Interval {
+	held := j.heldAlone(span, rise)
+	// Over a long interval the power may have varied, so the energy cannot be divided by time.
+	if rise.Length() > ledger.LongInterval && held != rise.Interval {
+		return model.Interval{}
+	}
+	return held
 }
 
 // heldAlone returns the part of a rise in which an allocation had the whole GPU. It is empty if

@@ -37,7 +37,6 @@ func (j *join) addTimeEntries(row *Row) {
 	if charge.Energy > 0 {
 		entry.Set(model.EnergyJoules, float64(charge.Energy)/1000)
 		entry.Set(model.ApportionedJoules, float64(charge.Apportioned)/1000)
-		entry.Forget(model.UnmeteredSeconds)
 	}
 }
 
@@ -45,9 +44,9 @@ func (j *join) addTimeEntries(row *Row) {
 // metered, in an entry of that many GPU seconds.
 func (j *join) setConditions(row *Row, entry *Entry, seconds float64) {
 	switch {
-	case j.metered(row.Device.GPU):
+	case j.metered(row):
 		entry.Set(model.EnergyJoules, 0)
-	case j.counterFailed(row):
+	case !j.mayCatchUp(row.Device.GPU):
 		entry.Set(model.UnmeteredSeconds, seconds)
 	}
 	if row.StalledSeconds.OK() {

@@ -52,7 +52,9 @@ type host struct {
 type gpu struct {
 	watts, memoryPercent, linkBytesPerSecond float64
 	clockEvents                              float64
-	counterFails                             bool
+	counterFails, samplesFail                bool
+	// down is set while the GPU does not answer at all.
+	down bool
 
 	millijoules, linkBytes float64
 }
@@ -75,6 +77,8 @@ type workload struct {
 	// noProcess leaves the device unused. percent is the process's utilization otherwise.
 	noProcess bool
 	percent   float64
+	// unnamed is set for a pod whose name never comes, so that its first charges are late.
+	unnamed bool
 
 	pid       int
 	startedAt time.Duration
@@ -196,6 +200,16 @@ func (h *host) observe() *observed.Observation {
 			addProcess(&o.Snapshot.Devices[w.gpu], w)
 		}
 	}
+	for i, g := range h.gpus {
+		d := &o.Snapshot.Devices[i]
+		if g.samplesFail {
+			d.SampleStatus = backend.Failed
+			d.Samples = nil
+		}
+		if g.down {
+			*d = backend.Device{Identity: d.Identity, Fault: backend.Faultf(backend.Unknown, "no answer")}
+		}
+	}
 	return o
 }
 
@@ -236,6 +250,9 @@ func (w *workload) identity() observed.Identity {
 	if w.kind == model.KindPod {
 		id.Namespace = "ml"
 		id.PodUID = "uid-" + w.name
+	}
+	if w.unnamed {
+		id.Missing = observed.PartOwner
 	}
 	return id
 }

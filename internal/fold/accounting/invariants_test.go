@@ -21,6 +21,11 @@ type history struct {
 	lastRead, drawn [3]float64
 	// awake is the time for which the host has run, by the hour.
 	awake map[int64]time.Duration
+	// containers were on a GPU that answered in the last cycle, which was at lastCycle on a clock
+	// that stops in a suspend. owed is the time between such cycles, for which someone must pay.
+	containers []*workload
+	lastCycle  time.Duration
+	owed       [3]time.Duration
 }
 
 func TestEnergyAndBilledTimeAddUp(t *testing.T) {
@@ -117,6 +122,8 @@ func (h *history) startAny(t *rapid.T) {
 		{kind: model.KindPod, name: unique, holds: byKubelet, shares: sharesPerGPU},
 		{kind: model.KindPod, name: unique, holds: byKubelet, shares: 1},
 		{kind: model.KindPod, name: unique}, // as under HAMi, whose ids name no GPU
+		{kind: model.KindPod, name: unique, unnamed: true},
+		{kind: model.KindUnit, name: unique, mpsPercent: 100},
 		{kind: model.KindContainer, name: unique},
 		{kind: model.KindUser, name: "login"},
 	}).Draw(t, "workload")
@@ -139,36 +146,81 @@ func (h *history) endAny(t *rapid.T) {
 }
 
 func (h *history) mishap(t *rapid.T) {
-	switch rapid.SampledFrom([]string{"counter fails or recovers", "restart", "suspend", "lost state"}).Draw(t, "mishap") {
-	case "counter fails or recovers":
-		g := &h.gpus[rapid.IntRange(0, migGPU).Draw(t, "gpu")]
+	g := &h.gpus[rapid.IntRange(0, migGPU).Draw(t, "gpu")]
+	switch rapid.SampledFrom([]string{"counter", "samples", "GPU", "restart", "suspend", "lost state"}).Draw(t, "mishap") {
+	case "counter":
 		g.counterFails = !g.counterFails
+	case "samples":
+		g.samplesFail = !g.samplesFail
+	case "GPU":
+		g.down = !g.down
 	case "restart":
 		h.restart()
 	case "suspend":
 		h.suspend(rapid.SampledFrom([]time.Duration{30 * time.Second, 8 * time.Hour}).Draw(t, "for"))
+		if !g.down && rapid.Bool().Draw(t, "the GPU wakes late") {
+			g.down = true
+			h.nextCycle(t)
+			g.down = false
+		}
 	case "lost state":
+		for i := range h.gpus {
+			h.drawn[i] -= h.deferredMillijoules(i)
+		}
 		h.loseState()
 		h.lastRead = [3]float64{}
+		h.containers = nil
 	}
 }
 
 func (h *history) nextCycle(t *rapid.T) {
 	h.wait(rapid.SampledFrom([]time.Duration{cycleTime, cycleTime, time.Second, 40 * time.Second, 5 * time.Minute, 50 * time.Minute}).Draw(t, "pause"))
 	h.cycle(0)
+	h.noteOwedTime()
 	for i := range h.gpus {
-		if g := &h.gpus[i]; !g.counterFails {
+		if g := &h.gpus[i]; !g.counterFails && !g.down {
 			h.drawn[i] += g.millijoules - cmp.Or(h.lastRead[i], g.millijoules)
 			h.lastRead[i] = g.millijoules
 		}
 		h.checkEnergy(t, i)
 		h.checkBilledTime(t, i)
 	}
+	h.checkUsedTime(t)
+}
+
+// noteOwedTime adds the time since the last cycle for each whole GPU that a container had throughout.
+func (h *history) noteOwedTime() {
+	var containers []*workload
+	var used [3]bool
+	for _, w := range h.workloads {
+		if w.kind == model.KindContainer && w.gpu != migGPU && !h.gpus[w.gpu].down {
+			containers = append(containers, w)
+			used[w.gpu] = used[w.gpu] || slices.Contains(h.containers, w)
+		}
+	}
+	now := h.now - h.suspended
+	for i := range used {
+		if used[i] {
+			h.owed[i] += now - h.lastCycle
+		}
+	}
+	h.containers = containers
+	h.lastCycle = now
+}
+
+// deferredMillijoules is the energy of the processes that still wait for their names.
+func (h *history) deferredMillijoules(gpu int) (sum float64) {
+	for _, p := range h.state.Ledger.Processes {
+		if p.GPU == uuid(gpu) {
+			sum += float64(p.Backlog.Energy)
+		}
+	}
+	return sum
 }
 
 func (h *history) checkEnergy(t *rapid.T, gpu int) {
 	sum := h.sum(func(r *model.Record) bool { return r.Device.GPU == uuid(gpu) })
-	recorded := sum.Get(model.EnergyJoules) + sum.Get(model.HeldJoules)
+	recorded := sum.Get(model.EnergyJoules) + sum.Get(model.HeldJoules) + h.deferredMillijoules(gpu)/1000
 	if math.Abs(recorded-h.drawn[gpu]/1000) > h.rounding() {
 		t.Fatalf("the counter of GPU %d rose by %.3f J, and its records have %.3f", gpu, h.drawn[gpu]/1000, recorded)
 	}
@@ -196,6 +248,27 @@ func (h *history) checkBilledTime(t *rapid.T, gpu int) {
 	}
 	if awake := h.now - h.suspended; total > awake.Seconds()+h.rounding() {
 		t.Fatalf("GPU %d is billed for %.3f s of %v", gpu, total, awake)
+	}
+	if total < h.owed[gpu].Seconds()-h.rounding() {
+		t.Fatalf("GPU %d is billed for %.3f s, and was in use for at least %v", gpu, total, h.owed[gpu])
+	}
+}
+
+// checkUsedTime covers gpu_seconds, which sharers do not divide.
+func (h *history) checkUsedTime(t *rapid.T) {
+	type workloadOnDevice struct {
+		workload model.Workload
+		device   model.DeviceID
+	}
+	used := map[workloadOnDevice]float64{}
+	for _, r := range h.records {
+		used[workloadOnDevice{r.Workload, r.Device.DeviceID}] += r.Get(model.GPUSeconds)
+	}
+	awake := h.now - h.suspended
+	for key, seconds := range used {
+		if seconds > awake.Seconds()+h.rounding() {
+			t.Fatalf("%+v has a process for %.3f s of %v", key, seconds, awake)
+		}
 	}
 }
 

@@ -222,6 +222,7 @@ func (r *Row) addCharge(c ledger.Charge) {
 	sum.Time = max(sum.Time, c.Time)
 	sum.Energy += c.Energy
 	sum.Apportioned += c.Apportioned
+	sum.Undivided = sum.Undivided || c.Undivided
 	sum.Activity = max(sum.Activity, c.Activity)
 	sum.Utilization = plus(sum.Utilization, c.Utilization)
 	sum.Utilization.Value = min(sum.Utilization.Value, 1)

@@ -22,6 +22,8 @@ type Charge struct {
 	model.Interval
 	// Energy is in millijoules, and Apportioned is the part of it that was not measured.
 	Energy, Apportioned uint64
+	// Undivided is set if Energy lacks its share of the counter's rise, because that is unknown.
+	Undivided bool
 	// Time is how long it had a process there, times the device's fraction of the GPU.
 	Time time.Duration
 
@@ -47,6 +49,7 @@ func (charge *Charge) addGauges(c *claim) {
 	case !c.utilization.OK() || !c.listComplete():
 		charge.Activity = max(charge.Activity, model.CannotTell)
 	}
+	charge.Undivided = charge.Undivided || c.undivided
 	if c.hasShare && c.gpu.interval > 0 {
 		watts := float64(c.energy) / 1000 / c.gpu.interval.Seconds()
 		charge.Watts = backend.Value(charge.Watts.Value + watts)

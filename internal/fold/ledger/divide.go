@@ -18,6 +18,9 @@ func (g *gpu) divide(rise uint64, mayLackProcesses, excludeShared bool) (unattri
 	measured := alone && g.canMeasure(present[0])
 	if measured || !excludeShared {
 		g.assignShares(present, alone, float64(rise))
+		for _, c := range present {
+			c.undivided = !c.hasShare
+		}
 	}
 
 	unattributed = rise

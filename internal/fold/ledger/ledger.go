@@ -90,6 +90,7 @@ func Fold(old Ledger, in Input, opt Options) Ledger {
 		excludeShared: opt.ExcludeShared,
 	}
 	maps.Copy(l.Meters, old.Meters)
+	l.skipSuspendedTime(in.Suspended)
 	l.track(&in)
 	if opt.Account {
 		l.account(&in)

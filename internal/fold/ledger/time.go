@@ -13,11 +13,31 @@ import (
 // nonZero returns a time that can be stored in a field where 0 means "not set".
 func nonZero(now time.Duration) time.Duration { return max(now, 1) }
 
+// skipSuspendedTime moves the saved times forward by the length of a suspend, so that no energy
+// and no GPU time falls into it. That includes the GPUs that this cycle could not read.
+func (l *Ledger) skipSuspendedTime(suspended time.Duration) {
+	if suspended == 0 {
+		return
+	}
+	skip := func(times ...*time.Duration) {
+		for _, t := range times {
+			if *t > 0 {
+				*t += suspended
+			}
+		}
+	}
+	for uuid, m := range l.Meters {
+		skip(&m.CounterAt, &m.SuspectAt, &m.ListedAt)
+		l.Meters[uuid] = m
+	}
+	for i := range l.Processes {
+		backlog := &l.Processes[i].Backlog
+		skip(&backlog.From, &backlog.To)
+	}
+}
+
 // countTime gives each claim its time span since the last complete process list.
 func (g *gpu) countTime(m *Meter, in *Input) {
-	if m.ListedAt > 0 {
-		m.ListedAt += in.Suspended // nobody pays for that time
-	}
 	g.previouslyListedAt = m.ListedAt
 	if g.ProcessStatus != backend.OK {
 		return

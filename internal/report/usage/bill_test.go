@@ -208,9 +208,12 @@ func TestABillSaysWhatItLacks(t *testing.T) {
 		},
 		"a hole after a summary's job": {flags: Flags{Filter: workload("7")}, records: append(observed("a", 0, 5), short)},
 		"dropped":                      {records: with(model.DroppedRecords, 12), want: "host a dropped 12 of its records while it could not write them"},
+		"a cycle without samples": {
+			records: []model.Record{gpuHour(eightOClock, "a", 0, job("7", "", ""), training(figures{model.UnmeteredSeconds: 10}))},
+		},
 		"a failed counter": {
 			records: with(model.UnmeteredSeconds, 1800),
-			want:    "the energy of 0.50 GPU hours is in no workload's row, since a card's counter could not be read; --sort=unmetered_gpu_seconds shows whose it is",
+			want:    "the energy of 0.50 GPU hours is in no workload's row, since a card's counter could not be read or divided; --sort=unmetered_gpu_seconds shows whose it is",
 		},
 	} {
 		same(t, name, c.want, strings.Join(billOf(t, "UTC", c.flags, c.records...).Incomplete(), "\n"))

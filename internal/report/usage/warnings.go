@@ -16,6 +16,8 @@ const (
 	maxNamed = 10
 	// maxDeviceTypes is far more than there are.
 	maxDeviceTypes = 1000
+	// harmlessUnmeteredRatio is the part of a row's time that may lack its energy.
+	harmlessUnmeteredRatio = 0.01
 )
 
 // Incomplete says, in one message for each cause, what the bill lacks. It is empty if nothing is
@@ -108,15 +110,18 @@ func (b *Bill) droppedRecords() (messages []string) {
 	return shortened(messages, "hosts dropped records")
 }
 
+// missingEnergy passes over the few seconds that setting the date or a failed reading costs.
 func (b *Bill) missingEnergy() []string {
 	var seconds float64
+	matters := false
 	for _, row := range b.rows {
 		seconds += row.Get(model.UnmeteredSeconds)
+		matters = matters || row.ShareOf(model.UnmeteredSeconds) > harmlessUnmeteredRatio
 	}
-	if seconds == 0 {
+	if !matters {
 		return nil
 	}
-	return []string{fmt.Sprintf("the energy of %s GPU hours is in no workload's row, since a card's counter could not be read; --sort=%s shows whose it is",
+	return []string{fmt.Sprintf("the energy of %s GPU hours is in no workload's row, since a card's counter could not be read or divided; --sort=%s shows whose it is",
 		model.Decimals(seconds/3600, 2), model.Columns[model.UnmeteredSeconds].Key)}
 }
 
