@@ -54,8 +54,13 @@ func suggestRetention(typed string) string {
 	count, _ := strconv.ParseFloat(number, 64)
 	for _, unit := range calendarUnits {
 		days := count * unit.days
-		if days >= 1 && days <= maxDays && slices.Contains(unit.spellings, strings.ToLower(strings.TrimSpace(suffix))) {
-			return fmt.Sprintf("for %s %s write %.0fd", number, unit.name, math.Ceil(days))
+		isUnit := slices.Contains(unit.spellings, strings.ToLower(strings.TrimSpace(suffix)))
+		if isUnit && days >= 1 && days <= maxDays {
+			name := unit.name
+			if count == 1 {
+				name = strings.TrimSuffix(name, "s")
+			}
+			return fmt.Sprintf("for %s %s write %.0fd", number, name, math.Ceil(days))
 		}
 	}
 	return "write at least 1d, such as 400d, or 0 to keep the records for ever"

@@ -115,6 +115,17 @@ func TestNobodyPaysForASuspend(t *testing.T) {
 	}
 }
 
+func TestAJobPaysFromItsPrologAlsoBeforeTheDriverFirstAnswers(t *testing.T) {
+	h := newHost(t)
+	h.loseState()
+	h.driverDown = true
+	h.start(job("7", "alice", 0))
+	h.run(time.Minute)
+	h.driverDown = false
+	h.run(time.Minute)
+	h.want(h.sumOf("7"), figures{model.AllocatedSeconds: 120, model.BilledSeconds: 120})
+}
+
 func TestEnergyThatCannotBeDividedIsUnknown(t *testing.T) {
 	h := newHost(t)
 	h.gpus[0].samplesFail = true

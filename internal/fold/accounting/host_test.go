@@ -42,6 +42,7 @@ type host struct {
 	workloads      []*workload
 	notes          []observed.JobNote
 	started        int
+	driverDown     bool
 
 	state fold.State
 	view  *fold.View
@@ -127,6 +128,9 @@ func (h *host) runHook(w *workload, end bool) {
 	}
 }
 
+// answers reports whether a cycle can read a GPU.
+func (h *host) answers(gpu int) bool { return !h.driverDown && !h.gpus[gpu].down }
+
 // pass lets time go by without a cycle.
 func (h *host) pass(d time.Duration) {
 	h.now += d
@@ -209,6 +213,9 @@ func (h *host) observe() *observed.Observation {
 		if g.down {
 			*d = backend.Device{Identity: d.Identity, Fault: backend.Faultf(backend.Unknown, "no answer")}
 		}
+	}
+	if h.driverDown {
+		o.Snapshot = backend.Snapshot{Fault: backend.Faultf(backend.Unknown, "no answer")}
 	}
 	return o
 }

@@ -147,13 +147,17 @@ func (h *history) endAny(t *rapid.T) {
 
 func (h *history) mishap(t *rapid.T) {
 	g := &h.gpus[rapid.IntRange(0, migGPU).Draw(t, "gpu")]
-	switch rapid.SampledFrom([]string{"counter", "samples", "GPU", "restart", "suspend", "lost state"}).Draw(t, "mishap") {
+	switch rapid.SampledFrom([]string{"counter", "samples", "GPU", "driver", "restart", "suspend", "lost state"}).Draw(t, "mishap") {
 	case "counter":
 		g.counterFails = !g.counterFails
 	case "samples":
 		g.samplesFail = !g.samplesFail
 	case "GPU":
 		g.down = !g.down
+	case "driver":
+		h.driverDown = true
+		h.nextCycle(t)
+		h.driverDown = false
 	case "restart":
 		h.restart()
 	case "suspend":
@@ -178,7 +182,7 @@ func (h *history) nextCycle(t *rapid.T) {
 	h.cycle(0)
 	h.noteOwedTime()
 	for i := range h.gpus {
-		if g := &h.gpus[i]; !g.counterFails && !g.down {
+		if g := &h.gpus[i]; !g.counterFails && h.answers(i) {
 			h.drawn[i] += g.millijoules - cmp.Or(h.lastRead[i], g.millijoules)
 			h.lastRead[i] = g.millijoules
 		}
@@ -193,7 +197,7 @@ func (h *history) noteOwedTime() {
 	var containers []*workload
 	var used [3]bool
 	for _, w := range h.workloads {
-		if w.kind == model.KindContainer && w.gpu != migGPU && !h.gpus[w.gpu].down {
+		if w.kind == model.KindContainer && w.gpu != migGPU && h.answers(w.gpu) {
 			containers = append(containers, w)
 			used[w.gpu] = used[w.gpu] || slices.Contains(h.containers, w)
 		}

@@ -42,7 +42,15 @@ func endOf(r *model.Record) latestEnd {
 }
 
 // accepts reports whether a copy is the latest so far, and is not counted yet.
-func (e latestEnd) accepts(r *model.Record) bool { return endOf(r) > e&^counted || endOf(r) == e }
+func (e latestEnd) accepts(r *model.Record) bool {
+	latest := e &^ counted
+	if e.isCounted() {
+		return endOf(r) > latest
+	}
+	return endOf(r) >= latest
+}
+
+func (e latestEnd) isCounted() bool { return e&counted != 0 }
 
 func (x *endIndex) find(id records.ID) *latestEnd {
 	offset := id.Number % pageSize
@@ -98,7 +106,9 @@ func (r *Reader) addRecord(record *model.Record) error {
 }
 
 func (r *Reader) count(record *model.Record, latest *latestEnd) error {
-	r.outdated = r.outdated || *latest&counted != 0
+	if latest.isCounted() {
+		r.outdated = true
+	}
 	*latest = endOf(record) | counted
 	return r.Records.Add(record)
 }

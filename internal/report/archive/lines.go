@@ -85,7 +85,8 @@ func (r *Reader) scan(lines *bufio.Reader, name string) error {
 		default:
 			return err
 		}
-		if errors.Is(err, records.ErrDamaged) && !(isLive && atEnd) {
+		mayBeUnfinished := isLive && atEnd
+		if errors.Is(err, records.ErrDamaged) && !mayBeUnfinished {
 			r.skipped.damagedLines.add(fmt.Sprintf("line %d of %s", number, name))
 		}
 

@@ -146,11 +146,13 @@ func inZone(wallClock time.Time, zone *time.Location) (time.Time, error) {
 func Midnight(year int, month time.Month, day int, zone *time.Location) time.Time {
 	t := time.Date(year, month, day, 0, 0, 0, 0, zone)
 	zoneStart, zoneEnd := t.ZoneBounds()
-	if skipped := t.Hour() > 12 && !zoneEnd.IsZero(); skipped {
+	skipped := t.Hour() > 12 && !zoneEnd.IsZero()
+	if skipped {
 		return zoneEnd
 	}
 	before := zoneStart.Add(-time.Second)
-	if repeated := !zoneStart.IsZero() && before.Day() == t.Day() && t.Sub(zoneStart) < 24*time.Hour; repeated {
+	repeated := !zoneStart.IsZero() && before.Day() == t.Day() && t.Sub(zoneStart) < 24*time.Hour
+	if repeated {
 		return time.Date(year, month, day, 0, 0, 0, 0, time.FixedZone(before.Zone())).In(zone)
 	}
 	return t

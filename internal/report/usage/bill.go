@@ -22,8 +22,6 @@ type Bill struct {
 	*Table
 	// Events let a summary say more. They may be those of any host and time.
 	Events []history.Line
-	// XidsUnknown is set if the records were made without the kernel log.
-	XidsUnknown bool
 
 	coverage coverage
 	// devices has the types that are in the period. It is true for one with selected, billed time.

@@ -139,6 +139,19 @@ a          1.00           -      1.00   0.25    -   90%            -     0
 	}
 }
 
+func TestARowOfAGPUSaysWhereItWasLast(t *testing.T) {
+	first := observed("a", 8)[0]
+	moved := gpuHour("2026-11-01T09:00:00Z", "b", 2, nobody, figures{model.BilledSeconds: 0, model.CapacitySeconds: 3600})
+	moved.Device.GPU = first.Device.GPU
+	const want = `GPU usage from 2026-11-01 08:00:00 UTC until 2026-11-01 10:00:00 UTC
+
+GPU     HOST  INDEX  PCI BUS ID        GPU HOURS  IDLE HOURS  CAPACITY  KWH  UTIL  PEAK MEMORY  XIDS
+GPU-a7  b     2      00000000:3D:00.0       0.00           -      2.00    -     -            -     0
+`
+	same(t, "in order", want, show(t, Text, Flags{By: "gpu"}, first, moved))
+	same(t, "reversed", want, show(t, Text, Flags{By: "gpu"}, moved, first))
+}
+
 func TestPricesByModelAndProfile(t *testing.T) {
 	var all []model.Record
 	for i, device := range []deviceType{{"NVIDIA H100 80GB HBM3", ""}, {"NVIDIA H100 NVL", ""}, {"NVIDIA H100 80GB HBM3", "1g.10gb"}, {"NVIDIA L4", ""}} {

@@ -22,6 +22,12 @@ type span struct{ from, to int64 }
 
 func (s span) length() int64 { return s.to - s.from }
 
+// wholeHours widens a span to the start of its first UTC hour, and the end of its last.
+func (s span) wholeHours() span {
+	const toRoundUp = hourMillis - 1
+	return span{s.from / hourMillis * hourMillis, (s.to + toRoundUp) / hourMillis * hourMillis}
+}
+
 // A timeline lists spans in order, with more than a harmless gap between any two.
 type timeline []span
 
@@ -79,7 +85,7 @@ func (c coverage) add(r *model.Record, period selection.Period) {
 	host.extent = join(host.extent, span{from, until})
 	host.dropped += r.Get(model.DroppedRecords)
 
-	hours := span{from - from%hourMillis, until + (hourMillis-until%hourMillis)%hourMillis}
+	hours := span{from, until}.wholeHours()
 	host.recorded.add(hours)
 	if r.Known(model.CapacitySeconds) {
 		// The record does not say where in it a pause lay.

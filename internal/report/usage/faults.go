@@ -197,7 +197,8 @@ func (r *Row) isAffectedBy(e *health.Event, end time.Time) bool {
 		return false
 	}
 
-	from, until := time.UnixMilli(r.Start), time.UnixMilli(r.End)
+	from := time.UnixMilli(r.Start)
+	until := time.UnixMilli(r.End)
 	if slices.ContainsFunc(e.Users, r.isOf) { // a fault that ends a job is seen only afterwards
 		from = from.Add(-eventDelay)
 		until = until.Add(eventDelay)

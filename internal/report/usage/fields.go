@@ -27,9 +27,14 @@ func (t *Table) fields() (fields []field) {
 	}
 	addNumbers := func(from, to model.Column) {
 		for c := from; c < to; c++ {
-			if !model.Columns[c].RecordOnly {
-				fields = append(fields, field{key: model.Columns[c].Key, number: func(s *Sums) (float64, bool) { return s.Figure(c) }})
+			if model.Columns[c].RecordOnly {
+				continue
 			}
+			number := func(s *Sums) (float64, bool) {
+				value, known := s.Figure(c)
+				return value, known && t.measures(c)
+			}
+			fields = append(fields, field{key: model.Columns[c].Key, number: number})
 		}
 	}
 
@@ -42,6 +47,9 @@ func (t *Table) fields() (fields []field) {
 	addNumbers(model.Xids+1, model.NumColumns)
 	return fields
 }
+
+// measures is false for a column whose 0 in the records only means that nothing could be seen.
+func (t *Table) measures(c model.Column) bool { return c != model.Xids || !t.XidsUnknown }
 
 // SortBy orders rows by a key of the JSON form: the largest first, and the unknown last. It
 // reports whether the table has that key.

@@ -31,11 +31,14 @@ func (b *Bill) explain(s *Summary) []string {
 	faults := b.faultsOf(s)
 	findings := slices.Concat(faults.findings, s.stall(), s.throttling(faults.slowdownCauses))
 	neverThrottled := s.Total.Known(model.ThrottledSeconds) && s.Total.Get(model.ThrottledSeconds) == 0
-	switch {
-	case b.XidsUnknown:
-		findings = append(findings, "Xids are unknown, because the kernel log could not be read.")
-	case findings == nil && neverThrottled:
+	if findings == nil && neverThrottled {
 		findings = []string{"No throttling and no Xid was seen."}
+		if b.XidsUnknown {
+			findings = []string{"No throttling was seen."}
+		}
+	}
+	if b.XidsUnknown {
+		findings = append(findings, "Xids are unknown, because the kernel log could not be read.")
 	}
 	return slices.Concat(findings, s.waste(), s.energyGuess())
 }
@@ -62,7 +65,8 @@ func (s *Summary) subject(devices []*Row) string {
 		var numbers []string
 		for _, device := range devices {
 			if device.Name(Host) == host {
-				numbers = append(numbers, strings.Replace(strings.TrimPrefix(device.DeviceName(), "GPU "), " ("+device.Name(PCIBusID)+")", "", 1))
+				name := strings.TrimPrefix(device.DeviceName(), "GPU ")
+				numbers = append(numbers, strings.Replace(name, " ("+device.Name(PCIBusID)+")", "", 1))
 			}
 		}
 		noun := "GPU "

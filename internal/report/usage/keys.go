@@ -53,11 +53,22 @@ var (
 		{"hour", []Key{Hour}}, {"day", []Key{Day}}, {"month", []Key{Month}},
 	}
 
-	// summaryKeys make a row for each device of a workload. summaryDetails only describe it: older
-	// records lack them, and must not get a row of their own for that.
-	summaryKeys    = []Key{Kind, Namespace, Workload, User, Account, Host, Minor, GPU, Instance, Model}
-	summaryDetails = []Key{Partition, Index, PCIBusID, MIGProfile}
+	// summaryKeys make a row for each device of a workload.
+	summaryKeys = []Key{Kind, Namespace, Workload, User, Account, Host, Minor, GPU, Instance, Model}
 )
+
+// detailsOf returns the keys that only describe a row with these keys. Older records lack some of
+// them, and must not get a row of their own for that.
+func detailsOf(keys []Key) []Key {
+	switch {
+	case slices.Equal(keys, summaryKeys):
+		return []Key{Partition, Index, PCIBusID, MIGProfile}
+	case slices.Contains(keys, GPU):
+		return []Key{Host, Index, PCIBusID}
+	default:
+		return nil
+	}
+}
 
 // Groupings lists the values of --by.
 func Groupings() string {
@@ -85,6 +96,11 @@ func parseBy(typed string) (keys []Key, err error) {
 		return nil, errors.New("name at least one key, such as user")
 	}
 	return keys, nil
+}
+
+// title heads the key's column in a table.
+func (k Key) title() string {
+	return strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(string(k), "workload_"), "_", " "))
 }
 
 func (k Key) isTime() bool { return k == Hour || k == Day || k == Month }
@@ -123,7 +139,8 @@ func (k Key) slotAt(at time.Time) timeSlot {
 	shift := time.Duration(offset) * time.Second
 	start := at.Add(shift).Truncate(time.Hour).Add(-shift)
 	name := at.Format("2006-01-02 15:00")
-	if repeated := start.Add(-time.Hour).Hour() == at.Hour() || start.Add(time.Hour).Hour() == at.Hour(); repeated {
+	repeated := start.Add(-time.Hour).Hour() == at.Hour() || start.Add(time.Hour).Hour() == at.Hour()
+	if repeated {
 		name += at.Format("-07:00") // the end of daylight saving time
 	}
 	return timeSlot{name, start.UnixMilli(), start.Add(time.Hour).UnixMilli()}

@@ -105,7 +105,8 @@ func (p *Prices) perGPUHour(d deviceType) (float64, error) {
 		if !h.matchesProfile(d) {
 			continue
 		}
-		instanceSlices, cardSlices := backend.MIGSlices(d.profile), computeSlices(d.model)
+		instanceSlices := backend.MIGSlices(d.profile)
+		cardSlices := computeSlices(d.model)
 		if instanceSlices == 0 || cardSlices == 0 {
 			return 0, errors.New("this release does not know which part of the card that is; price the model instead of the profile")
 		}

@@ -70,8 +70,7 @@ func byDevice(rows []*Row) (devices []*Row) {
 			merged[id] = &Row{table: row.table, names: slices.Clone(row.names)}
 			devices = append(devices, merged[id])
 		}
-		merged[id].Merge(&row.Sums)
-		merged[id].learn(row.names)
+		merged[id].absorb(row)
 	}
 	slices.SortStableFunc(devices, func(a, b *Row) int {
 		by := func(key Key) int { return CompareNames(a.Name(key), b.Name(key)) }
@@ -103,7 +102,7 @@ func (b *Bill) printSummaries(w io.Writer, screen text.Screen) {
 		page.Paragraph(text.Cell{}, fmt.Sprintf("From %s until %s (%v)", b.date(s.Total.Start), b.date(s.Total.End), s.Total.Length().Round(time.Second)))
 		page.Paragraph(text.Cell{}, "On "+s.Hardware())
 		page.Blank()
-		s.addTable(page)
+		b.addSummaryTable(page, &s)
 		if len(s.Findings) > 0 || b.Priced {
 			page.Blank()
 		}
@@ -134,7 +133,7 @@ func (s *Summary) Hardware() string {
 	return enumerate(types)
 }
 
-func (s *Summary) addTable(page *text.Page) {
+func (b *Bill) addSummaryTable(page *text.Page, s *Summary) {
 	duration := func(title string, c model.Column) textColumn {
 		return textColumn{title, func(s *Sums) string { return s.duration(c) }}
 	}
@@ -145,7 +144,9 @@ func (s *Summary) addTable(page *text.Page) {
 		}
 	}
 	for _, c := range []model.Column{model.Utilization, model.MemoryPeak, model.EnergyJoules, model.Xids} {
-		figures = append(figures, textColumn{model.Columns[c].Title, func(s *Sums) string { return s.Text(c) }})
+		if b.measures(c) {
+			figures = append(figures, textColumn{model.Columns[c].Title, func(s *Sums) string { return s.Text(c) }})
+		}
 	}
 
 	// On a narrow screen, the columns that the findings repeat go first.

@@ -216,6 +216,19 @@ func TestWhyAJobWasSlow(t *testing.T) {
 	}
 }
 
+func TestWithoutTheKernelLogXidsAreUnknown(t *testing.T) {
+	bill := billOf(t, "UTC", Flags{Filter: workload("7")}, gpuHour(eightOClock, "node1", 0, job("7", "alice", ""), training(nil)))
+	bill.XidsUnknown = true
+	same(t, "the CSV", ",7", cells(t, bill, "xids", "workload"))
+	_, end, _ := strings.Cut(printed(bill, Text), "PEAK MEMORY")
+	same(t, "the text", `    KWH
+node1  0 (00000000:3B:00.0)    1h0m0s    0%   90%     60.0 GiB  0.500
+
+No throttling was seen.
+Xids are unknown, because the kernel log could not be read.
+`, end)
+}
+
 func TestAnOlderRecordDoesNotVouchForTheClocks(t *testing.T) {
 	r := site()[0]
 	r.Name = "7"

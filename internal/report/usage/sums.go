@@ -84,8 +84,9 @@ func (s *Sums) Text(c model.Column) string {
 // Cost is unknown if a device has no price, or if only energy has one and the GPUs have no counter.
 func (p *Prices) Cost(s *Sums) (cost float64, known bool) {
 	pricesTime := slices.ContainsFunc(p.perHour, func(h hourlyPrice) bool { return h.price > 0 })
+	hasPricedFigure := pricesTime || s.Known(model.EnergyJoules)
 	cost = s.KWh()*p.perKWh + s.timeCost
-	return math.Round(cost*1e6) / 1e6, p.Priced && !s.unpriced && (pricesTime || s.Known(model.EnergyJoules))
+	return math.Round(cost*1e6) / 1e6, p.Priced && hasPricedFigure && !s.unpriced
 }
 
 // CostText returns the cost as a table has it.

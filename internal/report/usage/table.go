@@ -37,6 +37,9 @@ func (r *Row) Name(key Key) string {
 // A Table adds up the records that a query selects, into one row for each combination of names.
 type Table struct {
 	*Query
+	// XidsUnknown is set if the records were made without the kernel log.
+	XidsUnknown bool
+
 	// keys has those that were asked for, then any others that tell rows apart, then the details.
 	keys               []Key
 	asked, identifying int
@@ -61,8 +64,10 @@ func NewTable(q *Query, keys ...Key) *Table {
 		t.keys = append(t.keys, Cluster)
 	}
 	t.identifying = len(t.keys)
-	if slices.Equal(keys, summaryKeys) {
-		t.keys = append(t.keys, summaryDetails...)
+	for _, detail := range detailsOf(keys) {
+		if !slices.Contains(t.keys, detail) {
+			t.keys = append(t.keys, detail)
+		}
 	}
 
 	t.labels = make([]func(*model.Record) *string, len(t.keys))
@@ -95,6 +100,7 @@ func (t *Table) Add(r *model.Record) error {
 		if err != nil {
 			return err
 		}
+		row.learn(t.names, to)
 		row.Merge(t.part(r, from, to))
 		from = to
 	}
@@ -130,7 +136,6 @@ func (t *Table) row() (*Row, error) {
 		row = &Row{table: t, names: slices.Clone(t.names)}
 		t.rows[string(t.id)] = row
 	}
-	row.learn(t.names)
 	return row, nil
 }
 
@@ -143,11 +148,21 @@ func (t *Table) idOf(names []string) []byte {
 	return t.id
 }
 
-// learn takes the details that the row lacks.
-func (r *Row) learn(names []string) {
+// learn takes the details that the row lacks, or that are later than its own: a card may have moved.
+func (r *Row) learn(names []string, end int64) {
 	for i := r.table.identifying; i < len(names); i++ {
-		r.names[i] = cmp.Or(r.names[i], names[i])
+		if end > r.End {
+			r.names[i] = cmp.Or(names[i], r.names[i])
+		} else {
+			r.names[i] = cmp.Or(r.names[i], names[i])
+		}
 	}
+}
+
+// absorb adds another row of the same table to this one.
+func (r *Row) absorb(other *Row) {
+	r.learn(other.names, other.End)
+	r.Merge(&other.Sums)
 }
 
 // part returns the sums of a record between two moments. They are valid until the next call.
@@ -249,8 +264,7 @@ func (t *Table) fillInClusters() {
 		delete(t.rows, string(t.idOf(row.names)))
 		row.names[at] = candidates[0]
 		if twin := t.rows[string(t.idOf(row.names))]; twin != nil {
-			row.Merge(&twin.Sums)
-			row.learn(twin.names)
+			row.absorb(twin)
 		}
 		t.rows[string(t.id)] = row
 	}

@@ -143,7 +143,7 @@ b,900,900,0,0,0,90000,,,0,900,,,,,,,,,,0,900
 `},
 		{JSON, Flags{By: "model,gpu", Filter: workload("shop/web")}, `
 [
-{"model":"H100","gpu":"GPU-b0","allocated_gpu_seconds":900,"idle_gpu_seconds":0,"gpu_seconds":3600,"energy_joules":720000,"apportioned_joules":0,"held_joules":0,"utilization_mean_ratio":null,"memory_peak_bytes":null,"xids":0,"billed_gpu_seconds":900,"throttled_gpu_seconds":null,"stalled_gpu_seconds":null,"temperature_peak_celsius":null,"power_peak_watts":null,"memory_total_bytes":null,"capacity_gpu_seconds":null,"unfit_gpu_seconds":null,"busy_gpu_seconds":null,"occupied_gpu_seconds":null,"unmetered_gpu_seconds":0,"oversized_gpu_seconds":null}
+{"model":"H100","gpu":"GPU-b0","allocated_gpu_seconds":900,"idle_gpu_seconds":0,"gpu_seconds":3600,"energy_joules":720000,"apportioned_joules":0,"held_joules":0,"utilization_mean_ratio":null,"memory_peak_bytes":null,"xids":0,"host":"b","index":"","pci_bus_id":"","billed_gpu_seconds":900,"throttled_gpu_seconds":null,"stalled_gpu_seconds":null,"temperature_peak_celsius":null,"power_peak_watts":null,"memory_total_bytes":null,"capacity_gpu_seconds":null,"unfit_gpu_seconds":null,"busy_gpu_seconds":null,"occupied_gpu_seconds":null,"unmetered_gpu_seconds":0,"oversized_gpu_seconds":null}
 ]
 `},
 		{JSON, Flags{Month: "2026-10"}, "\n[]\n"},

@@ -32,10 +32,11 @@ func (t *Table) printText(w io.Writer, rows, others []*Row) {
 	}
 	fmt.Fprintf(w, "GPU usage%s\n", period.Phrase())
 
-	keys, figures := t.shownKeys(rows), t.shownFigures(total)
+	keys := t.shownKeys(rows)
+	figures := t.shownFigures(total)
 	var columns []text.Column
 	for _, key := range keys {
-		columns = append(columns, text.Column{Title: strings.ToUpper(strings.TrimPrefix(string(key), "workload_"))})
+		columns = append(columns, text.Column{Title: key.title()})
 	}
 	for _, figure := range figures {
 		columns = append(columns, text.Column{Title: figure.title, AlignRight: true})
@@ -84,12 +85,16 @@ func textLine(names []string, figures []textColumn, s *Sums) (cells []text.Cell)
 // where there are several.
 func (t *Table) shownKeys(rows []*Row) []Key {
 	keys := slices.Clone(t.keys[:t.asked])
-	if !slices.Contains(keys, Workload) {
-		return keys
+	if slices.Contains(keys, Workload) {
+		keys = slices.DeleteFunc(keys, func(key Key) bool { return key == Namespace })
+		if !slices.Contains(keys, Cluster) && len(distinctNames(rows, Cluster)) > 1 {
+			keys = append(keys, Cluster)
+		}
 	}
-	keys = slices.DeleteFunc(keys, func(key Key) bool { return key == Namespace })
-	if !slices.Contains(keys, Cluster) && len(distinctNames(rows, Cluster)) > 1 {
-		keys = append(keys, Cluster)
+	for _, detail := range t.keys[t.identifying:] {
+		if distinctNames(rows, detail) != nil {
+			keys = append(keys, detail)
+		}
 	}
 	return keys
 }
