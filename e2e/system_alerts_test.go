@@ -62,7 +62,41 @@ func TestSystemEveryProblemPagesOnce(t *testing.T) {
 	testRules(t, t.TempDir(), tests)
 }
 
-// A faultCase is what happens to a host with eight GPUs, and the one page that it must cause.
+// Problems hide each other so that a fault pages once. No pair may hide the page itself.
+func TestSystemAnUnfitHostPagesWhateverElseItHas(t *testing.T) {
+	t.Parallel()
+	var tests strings.Builder
+	fmt.Fprintf(&tests, "rule_files: [%s]\ntests:\n", rig.Repo("packaging/prometheus/alerts.yml"))
+	addProblem := func(host, problem, labels string) {
+		fmt.Fprintf(&tests, "  - {series: 'nvidia_health_problem{instance=%q, problem=%q, %s}', values: '1'}\n", host, problem, labels)
+	}
+	others := map[string]string{
+		"as a warning on the same GPU": `minor="0", severity="warning", action="inspect"`,
+		"as a warning on another GPU":  `minor="1", severity="warning", action="inspect"`,
+		"as critical on another GPU":   `minor="1", severity="critical", action="reboot"`,
+	}
+	for _, critical := range health.Names() {
+		tests.WriteString("- interval: 1m\n  input_series:\n")
+		for _, other := range health.Names() {
+			if other == critical {
+				continue
+			}
+			for where, labels := range others {
+				host := fmt.Sprintf("%s, with %s %s", critical, other, where)
+				addProblem(host, critical, `minor="0", severity="critical", action="reset"`)
+				addProblem(host, other, labels)
+			}
+		}
+		tests.WriteString(`  promql_expr_test:
+  - expr: group by (instance) (nvidia_health_problem) unless on (instance) instance:gpu_problem:paging{severity="critical"}
+    eval_time: 0m
+    exp_samples: []
+`)
+	}
+	testRules(t, t.TempDir(), tests.String())
+}
+
+// A faultCase is what happens to a host with eight GPUs and an RDMA adapter, and the one page that it must cause.
 type faultCase struct {
 	// always is in the scenario from the start, and later from the second cycle on.
 	always, later string
@@ -106,6 +140,16 @@ func faultCases() map[string]faultCase {
 		},
 		"eight GPUs fail together": {later: onAll("remap_failed 1"), alert: "GPURowRemapFailed",
 			says: []string{"GPU 0 (00000000:3B:00.0): ", "\nGPU 7 (00000000:42:00.0): the same.\nNext step: drain"}},
+		"too many pages are retired":           {always: gpu(0, "retired_single_bit 60", "retired_double_bit 0"), alert: "GPUTooManyRetiredPages", says: []string{"GPU 0 ("}},
+		"memory cannot be repaired":            {always: gpu(0, "unrepairable 1"), alert: "GPUMemoryUnrepairable", says: []string{"GPU 0 (", "On it: pod ml/train."}},
+		"a bank has no spare rows":             {always: gpu(0, "spare_rows_none 1"), alert: "GPUSpareRowsExhausted"},
+		"the infoROM is corrupt":               {always: gpu(0, "inforom_valid 0"), alert: "GPUInfoROMCorrupt"},
+		"a route of the fabric is bad":         {always: gpu(0, "fabric_health 410", "fabric_summary 2"), alert: "GPUFabricDegraded"},
+		"a link has bit errors":                {always: gpu(0, "link_ber 523"), alert: "GPUNVLinkErrors"},
+		"a warning beside a link that is down": {later: gpu(0, "recovery 3", "links_down 2"), alert: "GPUNVLinkDown"},
+		"an RDMA adapter fails": {log: []string{"mlx5_core 0000:1a:00.0: poll_health:835:(pid 0): device's health compromised - reached miss count"},
+			alert: "GPURDMAAdapterFailed", says: []string{"mlx5_0"}},
+		"a link goes down, with sums per GPU": {later: gpu(0, "links_down 2"), args: []string{sumsPerGPU}, alert: "GPUNVLinkDown"},
 		"a host has no verdict": {log: []string{xid("48, x")}, args: []string{"--no-collector.health"}, alert: "GPUHardwareXid",
 			says: []string{"GPU 0 (00000000:3B:00.0): the kernel log has Xid 48.\nNext step: see the runbook."}},
 	}
@@ -117,6 +161,11 @@ func (c faultCase) serve(t *testing.T) string {
 	h := newHost(t, rig.H100s(8), running, c.always)
 	h.Binary = plain
 	h.Start(rig.Process{PID: 100, Name: "python", Cgroup: h.Add(rig.NewPod(1, "ml", "train", "main"))})
+	const adapter = "sys/class/infiniband/mlx5_0/"
+	h.Link(adapter+"device", "../../../bus/pci/devices/0000:1a:00.0")
+	h.Write(adapter+"ports/1/link_layer", "InfiniBand\n")
+	h.Write(adapter+"ports/1/rate", "400 Gb/sec (4X NDR)\n")
+	h.Write(adapter+"ports/1/state", "4: ACTIVE\n")
 	h.run(0, c.args...)
 
 	var log string
@@ -165,5 +214,22 @@ func TestSystemFaultsPageOnce(t *testing.T) {
 			contains(t, a.Annotations["runbook_url"], "runbook.md#"+a.Labels["problem"])
 		}
 		same(t, name+": "+c.alert, name+": "+strings.Join(fired, " "))
+	}
+}
+
+func TestSystemAlertmanagerRoutesAsTheManualSays(t *testing.T) {
+	config := t.TempDir() + "/alertmanager.yml"
+	receivers := "receivers: [{name: default}, {name: on-call}, {name: owners}, {name: tickets}]\n"
+	rig.WriteFile(config, codeBlock("prometheus.md", "on-call")+receivers)
+	for labels, want := range map[string]string{
+		"alertname=GPUDown severity=critical":                          "on-call",
+		"alertname=GPUCollectorDown severity=critical":                 "on-call",
+		"alertname=GPURowRemapPending severity=warning":                "tickets",
+		"alertname=GPUWorkloadStalled severity=warning workload=train": "owners",
+		"alertname=GPUIdleButHeld severity=info workload=train":        "owners",
+		"alertname=KubeNodeNotReady severity=critical":                 "default",
+	} {
+		args := append([]string{"config", "routes", "test", "--config.file=" + config}, strings.Fields(labels)...)
+		same(t, labels+": "+want, labels+": "+rig.Output(".", prepared(t, "E2E_AMTOOL"), args...))
 	}
 }

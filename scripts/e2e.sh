@@ -8,6 +8,7 @@ cd "$(dirname "$0")/.."
 
 apt_install qemu-system-x86 qemu-user lintian rpmlint rpm curl chromium fonts-dejavu-core
 E2E_PROMETHEUS=$(apt_unpack prometheus)/usr/bin
+E2E_AMTOOL=$(apt_unpack prometheus-alertmanager)/usr/bin/amtool
 E2E_ARM64_CC=$(cross_compiler arm64)
 E2E_HELM=$(conda_env helm kubernetes-helm=4.2.0)/bin/helm
 E2E_KUBERNETES=$(conda_env kubernetes kubernetes-server=1.34.3)/bin
@@ -27,5 +28,5 @@ make -s -C "${release%/build/*}" deb rpm DIST="$PWD/build/e2e/earlier" VERSION=0
 wait $image_build
 E2E_IMAGE=$(bash e2e/vm/image.sh)
 
-export E2E_HELM E2E_KUBERNETES E2E_KUBERNETES_TOOLS E2E_IMAGE E2E_PROMETHEUS E2E_ARM64_CC
+export E2E_HELM E2E_KUBERNETES E2E_KUBERNETES_TOOLS E2E_IMAGE E2E_PROMETHEUS E2E_AMTOOL E2E_ARM64_CC
 go test -tags e2e -count=1 -parallel=16 -timeout=45m -v -run System ./e2e "$@"

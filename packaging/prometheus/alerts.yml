@@ -95,45 +95,49 @@ groups:
               instance:gpu_metrics:expected unless on (job, instance) nvidia_up or nvidia_health_problem{problem="driver_down"}
             )
 
+      # Only these may hide another problem, or a warning could silence the page for an unfit host.
+      - record: instance:gpu_problem:critical
+        expr: instance:gpu_problem:present{severity="critical"}
+
       # One fault shows as several problems, and must page once. So each device keeps only the
       # first line that it has: "or on" adds nothing for a device that is already on its left.
       - record: instance:gpu_problem:worst
         expr: |
-          instance:gpu_problem:present{problem="driver_down"}
-          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present{problem="gpu_down"}
-          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present{problem="not_started"}
-          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present{problem="row_remap_failed"}
-          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present{problem="sram_threshold"}
-          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present{problem="retired_pages"}
-          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present{problem="memory_unrepairable"}
-          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present{problem="uncorrected_ecc"}
-          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present{problem="xid"}
-          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present{problem="recovery_requested"}
-          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present{problem="rdma_adapter_failed"}
-          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present{severity="critical"}
+          instance:gpu_problem:critical{problem="driver_down"}
+          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:critical{problem="gpu_down"}
+          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:critical{problem="not_started"}
+          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:critical{problem="row_remap_failed"}
+          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:critical{problem="sram_threshold"}
+          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:critical{problem="retired_pages"}
+          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:critical{problem="memory_unrepairable"}
+          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:critical{problem="uncorrected_ecc"}
+          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:critical{problem="xid"}
+          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:critical{problem="recovery_requested"}
+          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:critical{problem="rdma_adapter_failed"}
+          or on (job, instance, minor, pci_bus_id) instance:gpu_problem:critical
           or on (job, instance, minor, pci_bus_id) instance:gpu_problem:present
 
       # A fault also shows on the other GPUs of its host. Each pair is a symptom, and its causes.
       - record: instance:gpu_problem:symptom
         expr: |
           instance:gpu_problem:worst{problem!~"driver_down|rdma_.*"}
-            and on (job, instance) instance:gpu_problem:worst{problem="driver_down"}
+            and on (job, instance) instance:gpu_problem:critical{problem="driver_down"}
           or instance:gpu_problem:worst{problem="too_few"}
-            and on (job, instance) instance:gpu_problem:worst{problem=~"gpu_down|not_started"}
+            and on (job, instance) instance:gpu_problem:critical{problem=~"gpu_down|not_started"}
           or instance:gpu_problem:worst{problem="xid", action="reset"}
-            and on (job, instance) instance:gpu_problem:present{problem=~"gpu_down|xid", action="reboot"}
+            and on (job, instance) instance:gpu_problem:critical{problem=~"gpu_down|xid", action="reboot"}
           or instance:gpu_problem:worst{problem="recovery_requested"}
-            and on (job, instance) instance:gpu_problem:present{problem=~"gpu_down|xid", action="reboot"}
+            and on (job, instance) instance:gpu_problem:critical{problem=~"gpu_down|xid", action="reboot"}
           or instance:gpu_problem:worst{problem="recovery_requested", action="reboot"}
-            and on (job, instance) instance:gpu_problem:present{problem=~"gpu_down|row_remap_failed|uncorrected_ecc|xid"}
+            and on (job, instance) instance:gpu_problem:critical{problem=~"gpu_down|row_remap_failed|uncorrected_ecc|xid"}
           or instance:gpu_problem:worst{problem=~"fabric_.*|nvlink_.*"}
-            and on (job, instance) instance:gpu_problem:present{problem=~"gpu_down|not_started|xid|recovery_requested"}
+            and on (job, instance) instance:gpu_problem:critical{problem=~"gpu_down|not_started|xid|recovery_requested"}
           or instance:gpu_problem:worst{problem=~"fabric_not_ready|fabric_degraded|nvlink_.*"}
-            and on (job, instance) instance:gpu_problem:worst{problem="fabric_failed"}
+            and on (job, instance) instance:gpu_problem:critical{problem="fabric_failed"}
           or instance:gpu_problem:worst{problem=~"fabric_degraded|nvlink_.*"}
-            and on (job, instance) instance:gpu_problem:worst{problem="fabric_not_ready"}
+            and on (job, instance) instance:gpu_problem:critical{problem="fabric_not_ready"}
           or instance:gpu_problem:worst{problem=~"fabric_degraded|nvlink_errors"}
-            and on (job, instance) instance:gpu_problem:worst{problem="nvlink_down"}
+            and on (job, instance) instance:gpu_problem:critical{problem="nvlink_down"}
           or instance:gpu_problem:worst{severity="warning"}
             and on (job, instance, problem) instance:gpu_problem:worst{severity="critical"}
 

@@ -125,6 +125,18 @@ tests:
         eval_time: 40m
         exp_samples: []
 
+  - name: a healthy host reboots in 10 minutes, and node_exporter serves the old file for one scrape
+    interval: 1m
+    input_series:
+      - {series: 'nvidia_up{job="node", instance="other"}', values: 1x30}
+      - {series: 'up{job="node", instance="h"}', values: 1x9 0x9 1x10}
+      - {series: 'node_textfile_scrape_error{job="node", instance="h"}', values: 0x9 stale _x9 0x10}
+      - {series: 'nvidia_up{job="node", instance="h"}', values: 1x9 stale _x9 1x10}
+      - {series: 'gpu_textfile_last_run_timestamp_seconds{job="node", instance="h"}', values: 0+60x9 stale _x9 540 1260+60x9}
+    promql_expr_test:
+      - {expr: *fired, eval_time: 30m, exp_samples: []}
+      - {expr: 'count(ALERTS{alertname="GPUMetricsStale", alertstate="pending"})', eval_time: 20m, exp_samples: [{value: 1}]}
+
   - name: a driver that never comes after the boot
     interval: 1m
     input_series:
