@@ -58,6 +58,7 @@ func fleet() []dashboard.Panel {
 }
 
 func faults() []dashboard.Panel {
+	const toReplace = `nvidia_health_problem{HOSTS, action="replace"}`
 	return []dashboard.Panel{
 		graph("Problems over time", "How many GPUs, adapters or hosts have each.", "none",
 			query{`count by (problem) (nvidia_health_problem{HOSTS})`, "{{problem}}"}),
@@ -77,6 +78,11 @@ func faults() []dashboard.Panel {
 			query{`topk(10, max by (instance) (` + measured("nvidia_temperatures", "HOSTS") + `))`, "{{instance}}"}),
 		list("Drivers and GPUs that are down", "With the reason, also where the health collector is off.", "none",
 			`max by (instance, index, uuid, reason) (nvidia_error{HOSTS} or on (instance, uuid) 1 - nvidia_device_up{HOSTS} > 0)`),
+		findings("Cards to replace", "With the serial number that the vendor asks for, while the card gives it.",
+			`group by (instance, pci_bus_id, serial, problem) (`+
+				toReplace+` * on (job, instance, pci_bus_id) group_left (serial) topk by (job, instance, pci_bus_id) (1, nvidia_board_info{HOSTS})`+
+				` or on (job, instance, pci_bus_id) `+toReplace+`)`,
+			"instance", "pci_bus_id", "serial", "problem"),
 	}
 }
 

@@ -96,6 +96,12 @@ func sortedBy(column string, descending bool) []cog.Builder[common.TableSortByFi
 
 func wide(panel dashboard.Panel) dashboard.Panel { return span(12, panel) }
 
+// belowZero lets a graph's axis show negative values.
+func belowZero(panel dashboard.Panel) dashboard.Panel {
+	panel.FieldConfig.Defaults.Min = nil
+	return panel
+}
+
 // span sets a panel's width, out of 24.
 func span(width uint32, panel dashboard.Panel) dashboard.Panel {
 	panel.GridPos.W = width

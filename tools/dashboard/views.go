@@ -28,9 +28,13 @@ func host() []dashboard.Panel {
 			traffic("nvidia_nvlink_receive_bytes_total", " in"), traffic("nvidia_nvlink_transmit_bytes_total", " out")),
 		graph("ECC errors", "In the card's lifetime. Corrected ones do no harm.", "none",
 			gauge("nvidia_ecc_errors_corrected_total", " corrected"), gauge("nvidia_ecc_errors_uncorrected_total", " uncorrected")),
-		wide(list("Who is on each GPU", "With the memory that they hold.", "bytes",
-			withIndex(`max by (instance, minor, workload_kind, workload, namespace, user) (`+withOwner(`nvidia_workload_memory_used_bytes{HOST}`)+`)`, "HOST"))),
-		wide(graph("Memory of MIG instances", "Empty on a host without MIG.", "bytes",
+		graph("NVLinks up", "A GPU below its peers has lost links.", "none",
+			query{withIndex(`(sum by (instance, minor) (nvidia_nvlink_up{HOST} or nvidia_nvlink_links_up{HOST}))`, "HOST"), gpu}),
+		belowZero(graph("Thermal margin", "How far each GPU is from slowing down. Older cards report none.", "celsius",
+			gauge("nvidia_thermal_margin_celsius", ""))),
+		list("Who is on each GPU", "With the memory that they hold.", "bytes",
+			withIndex(`max by (instance, minor, workload_kind, workload, namespace, user) (`+withOwner(`nvidia_workload_memory_used_bytes{HOST}`)+`)`, "HOST")),
+		span(24, graph("Memory of MIG instances", "Empty on a host without MIG.", "bytes",
 			query{withIndex(`max by (instance, minor, gpu_instance) (nvidia_mig_memory_used_bytes{HOST})`, "HOST"), gpu + " instance {{gpu_instance}}"})),
 	}
 }
