@@ -85,7 +85,7 @@ func newTypicalNode(t *testing.T) *host {
 func TestSeriesPerNodeAreAsDocumented(t *testing.T) {
 	t.Parallel()
 	h := newTypicalNode(t)
-	page := rig.ReadFile(rig.Repo("docs/series.md"))
+	page := rig.ReadFile(rig.Repo("docs/prometheus.md"))
 	h.run(0)
 	contains(t, page, fmt.Sprintf("| **The default collectors** | **%d** |", len(h.run(0).Metrics)))
 	withSums := len(h.run(0, sumsPerGPU).has(`nvidia_fabric_health_summary{minor="7"} 1`).Metrics)
@@ -94,12 +94,15 @@ func TestSeriesPerNodeAreAsDocumented(t *testing.T) {
 		t.Errorf("%d series with %s, want at most 900", withSums, sumsPerGPU)
 	}
 
-	h.run(0, "--output.split", "--collector.profiling", standIn)
+	eventually(t, "NVLink's bandwidth, which takes two cycles a second apart", func() bool {
+		h.run(0, "--output.split", "--collector.profiling", standIn)
+		return strings.Contains(rig.ReadFile(h.Out+"/gpu_textfile_dcgm-exporter.prom"), "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL{")
+	})
 	for _, c := range collector.All() {
 		text := rig.ReadFile(h.Out + "/gpu_textfile_" + c.Name + ".prom")
 		row := fmt.Sprintf("| `%s` | %d |", c.Name, len(rig.Get(rig.Parse(text))))
 		if !strings.Contains(page, row) {
-			t.Errorf("docs/series.md lacks the row %s", row)
+			t.Errorf("docs/prometheus.md lacks the row %s", row)
 		}
 	}
 }

@@ -12,16 +12,7 @@ import (
 	"gpu-textfile-collector/e2e/rig"
 )
 
-func kubernetesRecipe(text string) string { return docBlock("kubernetes.md", text) }
-
-func docBlock(page, text string) string {
-	for _, block := range matches("(?s)```\\w*\n(.*?)```", rig.ReadFile(rig.Repo("docs", page))) {
-		if strings.Contains(block, text) {
-			return block
-		}
-	}
-	panic(text)
-}
+func kubernetesRecipe(text string) string { return codeBlock("kubernetes.md", text) }
 
 func TestSystemKubernetesGuide(t *testing.T) {
 	t.Parallel()
