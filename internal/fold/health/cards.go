@@ -98,12 +98,19 @@ func (j *judge) updatedCard(g *gpu) Card {
 		card.NVLinks = 0
 		card.NVLinksAccepted = false
 	}
+	if j.allCardsAreNew() { // a cloud has moved the VM, which may now have another part of a mesh
+		card.NVLinks = 0
+	}
 	j.record(g.Subject, Event{
 		ID: fmt.Sprintf("%s/%d/swap/%s", j.BootID, j.Uptime, g.UUID), Kind: Swapped,
 		Model: card.Model, Serial: card.Serial, OldUUID: previous.UUID, OldSerial: previous.Serial,
 		Detail: "it took the place of " + previous.describe(),
 	})
 	return card
+}
+
+func (j *judge) allCardsAreNew() bool {
+	return !slices.ContainsFunc(j.Memory.Cards, func(c Card) bool { return !j.isGone(c) })
 }
 
 // countedGPUs is the number of GPUs that the driver counts.
