@@ -163,6 +163,8 @@ var faults = map[string]struct {
 	"slower replacement": {
 		does((*host).reboot, func(h *host) { h.gpu().UUID = "GPU-new" }, sets(backend.PCIeGeneration, 3), waits(2)), "GPU new pcie_degraded warning inspect",
 	},
+	"narrower than its peers on a switched board": {does(isNew, sets(backend.PCIeWidth, 4), waits(3)), "GPU 1 pcie_degraded warning inspect"},
+	"slower than its peers on a switched board":   {does(isNew, sets(backend.PCIeGeneration, 3), waits(3)), "GPU 1 pcie_degraded warning inspect"},
 	"AER on a bridge": {func(h *host) { h.Bus.GPUs[1].BridgeErrors = 1 }, "GPU 1 pcie_errors warning inspect"},
 	"many replays":    {counts(2, replays(9)), "GPU 1 pcie_errors warning inspect"},
 
@@ -276,7 +278,7 @@ func TestHealthyHostsRaiseNothing(t *testing.T) {
 		"started at the second attempt":  func(h *host) { h.KernelLog.FailedStarts = []observed.DeviceLine{{Address: address(1)}} },
 		"as many as expected":            func(h *host) { h.options.ExpectedGPUs = 2 },
 		"replaced by a lesser model":     does((*host).reboot, func(h *host) { h.gpu().UUID = "GPU-new"; h.gpu().Name = "Tesla T4" }, sets(backend.PCIeGeneration, 3), dropsLink),
-		"moved to a lesser slot":         does((*host).reboot, func(h *host) { h.gpu().PCIBusID, h.Bus.GPUs[1].Address = address(7), address(7) }, sets(backend.PCIeWidth, 4)),
+		"moved to a lesser slot":         does(isModel("NVIDIA H100 PCIe"), waits(1), (*host).reboot, func(h *host) { h.gpu().PCIBusID, h.Bus.GPUs[1].Address = address(7), address(7) }, sets(backend.PCIeWidth, 4)),
 		"fabric starting":                does(sets(backend.FabricState, 2), dropsLink),
 		"MIG takes the links":            does(sets(backend.MIGMode, 1), dropsLink),
 		"link lowered at idle":           does(sets(backend.GPUUtilization, 3), sets(backend.PCIeGeneration, 1)),
@@ -318,9 +320,19 @@ func TestHealthyHostsRaiseNothing(t *testing.T) {
 		"port flaps as the host boots":       does(hasPort, (*host).reboot, counts(2, portCounts("link_downed", 9)), waitsMinutes(9)),
 		"few errors, and a reset counter":    does(hasPort, portCounts("symbol_error", 120), waits(1), func(h *host) { h.port().Counters["link_downed"] = 0 }),
 		"unreadable port":                    does(hasPort, portIs(""), func(h *host) { h.options.ExpectedRDMAPorts = 1 }, waitsMinutes(9)),
-		"adapter passed to a VM":             does(hasPort, func(h *host) { h.RDMA[0].Ports = nil; h.RDMA[0].GivenAway = true }, waitsMinutes(9)),
-		"adapter with a new name":            does(hasPort, (*host).reboot, func(h *host) { h.RDMA[0].Name = "ibp75s0" }, waitsMinutes(9)),
-		"adapter with a new address":         does(hasPort, (*host).reboot, func(h *host) { h.RDMA[0].Address = address(0x20) }, waitsMinutes(9)),
+		"sysfs is not mounted": does(hasPort, func(h *host) {
+			h.RDMA = nil
+			h.Bus = observed.Bus{}
+		}, waitsMinutes(9)),
+		"adapters that cannot be listed": does(hasPort, func(h *host) {
+			h.RDMA = nil
+			h.Failures = observed.Failures{{Source: observed.FromRDMA}}
+			h.options.ExpectedRDMAPorts = 8
+		}, waitsMinutes(9)),
+		"PCIe cards in unlike slots": does(isModel("NVIDIA H100 PCIe"), sets(backend.PCIeWidth, 4), waitsMinutes(9)),
+		"adapter passed to a VM":     does(hasPort, func(h *host) { h.RDMA[0].Ports = nil; h.RDMA[0].GivenAway = true }, waitsMinutes(9)),
+		"adapter with a new name":    does(hasPort, (*host).reboot, func(h *host) { h.RDMA[0].Name = "ibp75s0" }, waitsMinutes(9)),
+		"adapter with a new address": does(hasPort, (*host).reboot, func(h *host) { h.RDMA[0].Address = address(0x20) }, waitsMinutes(9)),
 		"asleep": func(h *host) {
 			*h.gpu() = backend.Device{Identity: backend.Identity{Index: 1, PCIBusID: address(1)}, Asleep: true}
 		},
@@ -349,6 +361,7 @@ func TestAcknowledgeEndsOnlyWhatRestsOnHistory(t *testing.T) {
 		"Xid beside an ignored one", "SXid", "switch shuts down",
 		"link down", "link down, without a state", "fewer links than peers", "bridge dead since the reboot", "replacement without its bridge", "link errors keep rising",
 		"AER", "AER on a bridge", "many replays", "narrower, then idle", "slower since the reboot", "slower, with power alone", "slower replacement",
+		"narrower than its peers on a switched board", "slower than its peers on a switched board",
 		"port down", "port waits for the subnet manager", "adapter gone", "port down, then unread", "Ethernet port down", "port at half its rate",
 		"port flaps by its counter", "port flaps in sight", "symbol errors", "adapter's firmware",
 	}
