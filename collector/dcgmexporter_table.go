@@ -165,7 +165,7 @@ func dcgmTable() []dcgmRow {
 		dcgmCounter("DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL", backend.LinkRecoveries, noUnit, "Recoveries on all NVLinks").
 			renamed("DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_TOTAL"),
 		dcgmGauge("DCGM_FI_DEV_FABRIC_HEALTH_MASK", scopeRepeated, backend.FabricHealth, noUnit, "As nvidia_fabric_health_mask"),
-		dcgmGauge("DCGM_FI_DEV_FABRIC_HEALTH_SUMMARY", scopeRepeated, backend.FabricSummary, noUnit, "As nvidia_fabric_health_summary"),
+		dcgmGauge("DCGM_FI_DEV_FABRIC_HEALTH_SUMMARY", scopeRepeated, backend.FabricSummary, noUnit, "As nvidia_fabric_health_status"),
 
 		// Settings
 		dcgmGauge("DCGM_FI_DEV_PERSISTENCE_MODE", scopeRepeated, backend.PersistenceMode, noUnit, "Whether persistence mode is on").

@@ -28,7 +28,7 @@ func nvlinkCollector() Collector {
 		rows: []row{
 			gaugeRow(backend.FabricState, "nvidia_fabric_state", "Registration with the NVLink fabric: 1 not started, 2 in progress, 3 completed, 4 failed."),
 			gaugeRow(backend.FabricHealth, "nvidia_fabric_health_mask", "The driver's bit mask of the fabric's health, as in nvml.h. The problem fabric_degraded decodes it."),
-			gaugeRow(backend.FabricSummary, "nvidia_fabric_health_summary", "The fabric's health: 1 healthy, 2 unhealthy, 3 limited capacity."),
+			gaugeRow(backend.FabricSummary, "nvidia_fabric_health_status", "The fabric's health: 1 healthy, 2 unhealthy, 3 limited capacity."),
 		},
 		collect: func(v *fold.View, s *sink) {
 			for dev := range v.Up {

@@ -88,15 +88,15 @@ func TestSeriesPerNodeAreAsDocumented(t *testing.T) {
 	page := rig.ReadFile(rig.Repo("docs/prometheus.md"))
 	h.run(0)
 	contains(t, page, fmt.Sprintf("| **The default collectors** | **%d** |", len(h.run(0).Metrics)))
-	withSums := len(h.run(0, sumsPerGPU).has(`nvidia_fabric_health_summary{minor="7"} 1`).Metrics)
+	withSums := len(h.run(0, sumsPerGPU).has(`nvidia_fabric_health_status{minor="7"} 1`).Metrics)
 	contains(t, page, fmt.Sprintf("| **The same with `%s`** | **%d** |", sumsPerGPU, withSums))
 	if withSums > 900 {
 		t.Errorf("%d series with %s, want at most 900", withSums, sumsPerGPU)
 	}
 
-	eventually(t, "NVLink's bandwidth, which takes two cycles a second apart", func() bool {
+	eventually(t, "each GPU's NVLink bandwidth, which takes two cycles a second apart", func() bool {
 		h.run(0, "--output.split", "--collector.profiling", standIn)
-		return strings.Contains(rig.ReadFile(h.Out+"/gpu_textfile_dcgm-exporter.prom"), "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL{")
+		return strings.Count(rig.ReadFile(h.Out+"/gpu_textfile_dcgm-exporter.prom"), "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL{") == 8
 	})
 	for _, c := range collector.All() {
 		text := rig.ReadFile(h.Out + "/gpu_textfile_" + c.Name + ".prom")

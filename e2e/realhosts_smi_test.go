@@ -143,7 +143,7 @@ func smiFields() []smiField {
 		{"ecc.channel_repair_pending", "nvidia_repair_pending", `part="channel"`, 1},
 		{"ecc.tpc_repair_pending", "nvidia_repair_pending", `part="tpc"`, 1},
 		{"temperature.gpu.tlimit", "nvidia_thermal_margin_celsius", "", 1},
-		{"fabric.health.summary", "nvidia_fabric_health_summary", "", 1},
+		{"fabric.health.summary", "nvidia_fabric_health_status", "", 1},
 		{"fabric.state", "nvidia_fabric_state", "", 1},
 		{"mig.mode.current", "nvidia_mig_mode_enabled", "", 1},
 		{"mig.mode.pending", "nvidia_mig_mode_pending_enabled", "", 1},

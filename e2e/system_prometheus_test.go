@@ -60,7 +60,8 @@ func documentedQueries() (queries []string) {
 }
 
 func TestSystemMetricsPassPromtool(t *testing.T) {
-	h := newHost(t, allCards(), gpu(0, "slowdown 92", "retired_single_bit 1", "retired_pending 0"), rig.Card("h100", 4), "fault * 15")
+	h := newHost(t, allCards(), gpu(0, "slowdown 92", "retired_single_bit 1", "retired_pending 0"), rig.Card("h100", 4), "fault * 15",
+		rig.Card("h100", 5), "fabric_health 170", "fabric_summary 1", "link_ber 4095")
 	h.run(3)
 	sleeper := newHost(t, rig.H100s(1))
 	const slot = "sys/bus/pci/devices/0000:3b:00.0/"

@@ -72,10 +72,9 @@ func (b *Backend) advance() error {
 	return errors.Join(errs...)
 }
 
-// keep creates or removes a directory, as wanted.
+// keep has a folder be there, or not.
 func (b *Backend) keep(dir string, wanted bool, create func() error) error {
-	_, err := os.Stat(b.root.Path(dir))
-	switch {
+	switch _, err := os.Stat(b.root.Path(dir)); {
 	case wanted && err != nil:
 		return create()
 	case !wanted && err == nil:
@@ -108,13 +107,10 @@ func checkpoint() any {
 	var entries []any
 	free := registered[sharesResource]
 	for _, p := range pods() {
-		resource := sharesResource
-		ids := free[:p.shares]
-		free = free[p.shares:]
-		if p.instance != 0 {
+		resource, ids := sharesResource, free[:p.shares]
+		if free = free[p.shares:]; p.instance != 0 {
 			instance := cards()[migGPU].instances[p.instance-1]
-			resource = "nvidia.com/mig-" + instance.Profile
-			ids = instance.UUIDs.List()
+			resource, ids = "nvidia.com/mig-"+instance.Profile, instance.UUIDs.List()
 			registered[resource] = append(registered[resource], ids...)
 		}
 		entries = append(entries, map[string]any{

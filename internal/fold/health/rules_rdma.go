@@ -33,12 +33,9 @@ func rdmaRules() []rule {
 		},
 		{
 			name: rdmaPortDown, severity: Critical, sources: sysfs, host: findTooFewPorts, adapter: findPortDown, accept: acceptPortsDown,
-			endsOnRepair: true, symptom: true, causedBy: []string{rdmaAdapterFailed, rdmaPortDown},
+			symptom: true, causedBy: []string{rdmaAdapterFailed, rdmaPortDown},
 		},
-		{
-			name: "rdma_port_degraded", severity: Warning, sources: sysfs,
-			adapter: findPortDegraded, accept: acceptPortsDegraded, endsOnRepair: true, symptom: true,
-		},
+		{name: "rdma_port_degraded", severity: Warning, sources: sysfs, adapter: findPortDegraded, accept: acceptPortsDegraded, symptom: true},
 	}
 }
 
@@ -104,8 +101,7 @@ func findTooFewPorts(j *judge) finding {
 	}
 	expected := expectation{flag: float64(j.ExpectedRDMAPorts)}
 	s, short := expected.compare(float64(active), "active RDMA ports")
-	mayBeEnough := j.cannotListAdapters() || active+unreadable >= j.ExpectedRDMAPorts
-	if short && mayBeEnough {
+	if short && active+unreadable >= j.ExpectedRDMAPorts {
 		j.noteUndecided("the state of some RDMA ports cannot be read")
 		return finding{unknown: true}
 	}
