@@ -84,6 +84,10 @@ func TestCheckWithoutRights(t *testing.T) {
 	rig.Must(os.Chmod(h.Root+"/dev/kmsg", 0))
 	rig.Must(os.Chmod(h.State+"/state.json", 0))
 	check(2, "CRITICAL: GPU 0 (00000000:3B:00.0) xid (reset). Not seen: ", "Xid 48")
+
+	// It also counts where the log can be read, and the line has left its ring.
+	h.Write("dev/kmsg", "")
+	check(2, "CRITICAL: GPU 0 (00000000:3B:00.0) xid (reset)")
 }
 
 func TestCheckDrainsNoNodeWhoseDriverIsOnlySlow(t *testing.T) {

@@ -80,6 +80,10 @@ func TestEightGPUsWithOneFaultFitTheScreen(t *testing.T) {
 	watch := h.onScreen("status", "--watch")
 	contains(t, watch, "critical GPUs 0-7, xid: the kernel log has Xid 48")
 	same(t, 8, len(matches(`(?m)^\d +(job 471\d) `, watch)))
+
+	same(t, 1, len(matches(`(?m)^(\d{4})-`, h.onScreen("events"))))
+	same(t, 1, strings.Count(h.run(1, "doctor").stdout, "--gpu-reset"))
+	same(t, []string{"Acknowledged xid", "Still there: uncorrected_ecc"}, matches(`(?m)^(.+) on GPU`, h.run(0, "acknowledge").stdout))
 }
 
 func TestOneMemoryFaultLeavesRoomForTheWorkloads(t *testing.T) {

@@ -97,6 +97,47 @@ func TestReplacementCriteriaAndFabricHealth(t *testing.T) {
 	}
 }
 
+// Each fault follows a healthy minute, lasts for six, and is gone after the repair and a quiet hour.
+func TestFaultsOverTimeStartAndEnd(t *testing.T) {
+	always := func(lines ...string) func(int) []string {
+		return func(int) []string { return lines }
+	}
+	rising := func(key string, perMinute int) func(int) []string {
+		return func(minute int) []string { return []string{fmt.Sprint(key, " ", 1000+minute*perMinute)} }
+	}
+	for name, c := range map[string]struct {
+		linesAt func(minute int) []string
+		want    string
+	}{
+		"slow link":   {always("pcie_gen 4", "pcie_width 8"), "1 pcie_degraded warning"},
+		"replays":     {rising("pcie_replays", 40), "1 pcie_errors warning"},
+		"link errors": {rising("link_replays", 1), "1 nvlink_errors warning"},
+		"dead link":   {always("links_down 4"), "1 nvlink_down critical"},
+		"ECC off":     {always("ecc 0"), "1 settings_differ warning"},
+		"power limit": {always("power_limit_mw 500000"), "1 settings_differ warning"},
+		"severe heat": {always("clock_events 64", "clock_sm 345"), "1 thermal_slowdown critical"},
+		"drain P2P":   {always("recovery 3"), "1 recovery_requested warning"},
+	} {
+		for _, backend := range backends {
+			t.Run(name+"/"+backend, func(t *testing.T) {
+				t.Parallel()
+				h := newHost(t, "pcie_call_ms 0", rig.H100s(2))
+				h.Binary = plain
+				healthy := h.observe(backend)
+				var tl timeline
+				same(t, nil, tl.after(time.Minute, healthy))
+				var problems []string
+				for step := range 3 {
+					h.Scenario("pcie_call_ms 0", rig.H100s(2), gpu(1, c.linesAt(2*step)...))
+					problems = tl.after(2*time.Minute, h.observe(backend))
+				}
+				same(t, []string{c.want}, problems)
+				same(t, nil, tl.after(61*time.Minute, healthy))
+			})
+		}
+	}
+}
+
 func TestSwitchesNeedAFabricManager(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(1))
@@ -115,6 +156,10 @@ func TestSwitchesNeedAFabricManager(t *testing.T) {
 	same(t, nil, h.problemsAfter(time.Hour))
 	h.agreeOn(0, 0)
 	contains(t, h.finish(h.Command("doctor")).stdout, "the fabric manager runs (PID 900)")
+
+	h.Write("proc/900/stat", "garbled\n")
+	same(t, nil, h.problemsAfter(time.Hour))
+	contains(t, h.run(0, "check").stdout, "whether the fabric manager runs")
 }
 
 func TestRDMAPorts(t *testing.T) {
@@ -145,8 +190,18 @@ func TestRDMAPorts(t *testing.T) {
 	h.agreeOn(0, 2, "rdma_adapter_failed reboot", "rdma_port_degraded inspect").
 		has("nvidia_rdma_port_expected 1", `nvidia_health_status{minor="0"} 0`, `nvidia_health_status{pci_bus_id=""} 2`).
 		count(`nvidia_health_problem{minor="",uuid="",pci_bus_id="00000000:1A:00.0"}`, 2)
+	contains(t, h.run(0, "acknowledge", "mlx5_0").stdout, "Acknowledged rdma_adapter_failed on adapter mlx5_0", "Still there: rdma_port_degraded")
 	contains(t, h.run(0, "acknowledge", "mlx5_0").stdout, "Acknowledged rdma_port_degraded on adapter mlx5_0", "200 of the 400 Gb/s")
 	h.agreeOn(0, 0)
+}
+
+func TestAdaptersThatCannotBeListedAreUnknown(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, rig.H100s(1))
+	h.Binary = plain
+	h.plugGPU(0, "nvidia")
+	h.Link("sys/class/infiniband", "infiniband") // a loop
+	contains(t, h.run(3, "check", "--health.expected-rdma-ports=8").stdout, "UNKNOWN: the state of some RDMA ports cannot be read")
 }
 
 func TestGPUsThatAreKeptFromUsAreNoProblem(t *testing.T) {

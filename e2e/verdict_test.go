@@ -80,7 +80,7 @@ func TestEveryOutputNamesAMemoryFault(t *testing.T) {
 	(&kernelLog{h: h}).add(4, xidLine(48), xidLine(64), xidLine(95))
 	h.agreeOn(0, 2, "xid reset", "row_remap_failed replace", "uncorrected_ecc reset").
 		has(`nvidia_health_status{minor="0",pci_bus_id="00000000:3B:00.0",uuid="`+rig.UUID(0)+`"} 2`, `nvidia_health_status{minor="1"} 0`).count("nvidia_health_status", 2)
-	contains(t, h.run(1, "doctor").stdout, "PROBLEM  GPU 0 (00000000:3B:00.0), critical row_remap_failed", "fix: replace", "Xid 95", "nvidia-smi --gpu-reset -i 00000000:3B:00.0", "Problems: 3")
+	contains(t, h.run(1, "doctor").stdout, "PROBLEM  GPU 0 (00000000:3B:00.0), critical row_remap_failed", "fix: replace", "with xid 48 64 95, uncorrected_ecc", "Problems: 1")
 	contains(t, h.run(0, "events").stdout, "Xid 64 (hardware): bad memory could not be retired", "serial 1650000000001", "pod ml/train-0", xidLine(48))
 
 	contains(t, h.run(1, "acknowledge", "7").stderr, `no GPU has the index, UUID or PCI address "7"`)

@@ -42,7 +42,8 @@ type values map[backend.Field]float64
 // values returns what the card reads at t seconds, under a load, after that much work.
 func (c *card) values(t, load, work float64) values {
 	span := c.maxWatts - c.idleWatts
-	power, clock := 1000*(c.idleWatts+span*load), c.mhz*(0.8+0.2*load)
+	power := 1000 * (c.idleWatts + span*load)
+	clock := c.mhz * (0.8 + 0.2*load)
 	v := values{
 		backend.Temperature: 35 + 40*load, backend.SlowdownTemperature: 92, backend.ShutdownTemperature: 95,
 		backend.MemoryTotal: c.mebibytes * mebibyte, backend.MemoryReserved: 480 * mebibyte,

@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -40,18 +39,24 @@ func (b *Backend) Lived() (offset time.Duration, lived bool) {
 }
 
 // Live takes a new host through the hours since its boot. At each moment of them it sets the
-// clock back by some time, leaves the notes of Slurm's hooks in the state folder, and calls cycle
+// clock back by some time, leaves the notes of Slurm's hooks in the state directory, and calls cycle
 // with the clock's offset and that time.
 func (b *Backend) Live(stateDir string, cycle func(offset, ago time.Duration) error) error {
 	if err := b.Open(); err != nil {
 		return err
 	}
 	present, _ := b.readClock()
-	for last, t := time.Duration(0), time.Second; last < age-pastInterval/10; last, t = t, min(t+pastInterval, age-pastInterval/10) {
+	const end = age - pastInterval/10
+	var last time.Duration
+	for t := time.Second; last < end; t = min(t+pastInterval, end) {
 		past := clock{BootID: present.BootID, Offset: t - host.Uptime()}
-		if err := errors.Join(b.writeJSON(clockFile, past), runHooks(stateDir, present.BootID, stay{last, t})); err != nil {
+		if err := b.writeJSON(clockFile, past); err != nil {
 			return err
 		}
+		if err := runHooks(stateDir, present.BootID, period{last, t}); err != nil {
+			return err
+		}
+		last = t
 		if err := cycle(past.Offset, present.Offset-past.Offset); err != nil {
 			return fmt.Errorf("at %v after its boot: %w", t, err)
 		}
@@ -61,11 +66,12 @@ func (b *Backend) Live(stateDir string, cycle func(offset, ago time.Duration) er
 }
 
 // runHooks does what the prolog and the epilog would have done in a span of time.
-func runHooks(stateDir, bootID string, span stay) error {
+func runHooks(stateDir, bootID string, span period) error {
 	for _, j := range jobs() {
 		note := observed.JobNote{At: j.from, Job: j.id, User: j.user, Account: j.account, Indexes: []int{j.gpu}}
 		if j.to != 0 && span.has(j.to) {
-			note.At, note.End = j.to, true
+			note.At = j.to
+			note.End = true
 		}
 		if span.has(note.At) {
 			if _, err := jobnotes.Leave(stateDir, bootID, note); err != nil {

@@ -32,14 +32,14 @@ type Backend struct {
 // New returns a back end that keeps the simulated host's files under root.
 func New(root string) *Backend { return &Backend{root: host.Root(root)} }
 
-// Close does nothing: the files stay for the next cycle.
+// Close does nothing: the files period for the next cycle.
 func (b *Backend) Close() {}
 
 // Survey starts and ends the simulated processes.
 func (b *Backend) Survey(*backend.Request) (backend.Driver, error) {
 	c, ok := b.readClock()
 	if !ok {
-		return backend.Driver{}, errors.New("the demo host's folder has been removed")
+		return backend.Driver{}, errors.New("the demo host's directory has been removed")
 	}
 	b.now = host.Uptime() + c.Offset
 	b.processes = processes(b.now)
@@ -63,12 +63,15 @@ func (b *Backend) Read(slot int, req *backend.Request, dev *backend.Device) erro
 	values := c.values(b.now.Seconds(), load, work)
 	values[backend.MemoryUsed] = held
 	values[backend.MemoryFree] = values[backend.MemoryTotal] - values[backend.MemoryReserved] - held
-	values[backend.ComputeProcesses], values[backend.GraphicsProcesses] = float64(len(dev.Processes)), 0
+	values[backend.ComputeProcesses] = float64(len(dev.Processes))
+	values[backend.GraphicsProcesses] = 0
 	if slot == remapGPU && b.now >= remapAt {
-		values[backend.RemappedCorrectable], values[backend.RemapPending] = 2, 1
+		values[backend.RemappedCorrectable] = 2
+		values[backend.RemapPending] = 1
 	}
 	if slot == hotGPU && hotSpell().has(b.now) {
-		values[backend.Temperature], values[backend.ClockEvents] = 92, softwareThermal
+		values[backend.Temperature] = 92
+		values[backend.ClockEvents] = softwareThermal
 	}
 	for f := range backend.NumFields {
 		if value, ok := values[f]; ok && req.Wants(f) {
@@ -79,12 +82,15 @@ func (b *Backend) Read(slot int, req *backend.Request, dev *backend.Device) erro
 	}
 
 	dev.LinkStatus = backend.OK
-	none, traffic := backend.Value(0), backend.Value(math.Round(work*2e9))
+	none := backend.Value(0)
+	traffic := backend.Value(math.Round(work * 2e9))
 	dev.Links = slices.Repeat([]backend.Link{{
 		Up: backend.Value(1), Transmitted: traffic, Received: traffic, Replays: none, Recoveries: none, CRCErrors: none,
 	}}, c.links)
 	for _, instance := range c.instances {
-		dev.Slices, dev.SampleStatus, dev.Samples = 7, backend.Unsupported, nil
+		dev.Slices = 7
+		dev.SampleStatus = backend.Unsupported
+		dev.Samples = nil
 		dev.Instances = append(dev.Instances, b.readInstance(instance, req))
 	}
 	return nil
@@ -99,7 +105,9 @@ func swing(t time.Duration, slot int) (load, work float64) {
 // list adds the GPU's processes and their samples. It returns their load, all the work that
 // the GPU has done since boot, and the memory that they hold.
 func (b *Backend) list(slot int, dev *backend.Device) (load, work, held float64) {
-	dev.ProcessStatus, dev.SampleStatus, dev.InstanceStatus = backend.OK, backend.OK, backend.OK
+	dev.ProcessStatus = backend.OK
+	dev.SampleStatus = backend.OK
+	dev.InstanceStatus = backend.OK
 	for _, p := range b.processes {
 		if p.gpu != slot {
 			continue
@@ -111,7 +119,9 @@ func (b *Backend) list(slot int, dev *backend.Device) (load, work, held float64)
 			continue
 		}
 		now, after := swing(b.now, slot)
-		load, work, held = load+p.share*now, work+p.share*(after-before), held+p.mebibytes*mebibyte
+		load += p.share * now
+		work += p.share * (after - before)
+		held += p.mebibytes * mebibyte
 
 		listed := backend.Process{PID: p.pid, Compute: true, Memory: backend.Value(p.mebibytes * mebibyte)}
 		if p.instance != 0 {

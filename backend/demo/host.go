@@ -72,9 +72,10 @@ func (b *Backend) advance() error {
 	return errors.Join(errs...)
 }
 
-// keep has a folder be there, or not.
+// keep creates or removes a directory, as wanted.
 func (b *Backend) keep(dir string, wanted bool, create func() error) error {
-	switch _, err := os.Stat(b.root.Path(dir)); {
+	_, err := os.Stat(b.root.Path(dir))
+	switch {
 	case wanted && err != nil:
 		return create()
 	case !wanted && err == nil:
@@ -107,10 +108,13 @@ func checkpoint() any {
 	var entries []any
 	free := registered[sharesResource]
 	for _, p := range pods() {
-		resource, ids := sharesResource, free[:p.shares]
-		if free = free[p.shares:]; p.instance != 0 {
+		resource := sharesResource
+		ids := free[:p.shares]
+		free = free[p.shares:]
+		if p.instance != 0 {
 			instance := cards()[migGPU].instances[p.instance-1]
-			resource, ids = "nvidia.com/mig-"+instance.Profile, instance.UUIDs.List()
+			resource = "nvidia.com/mig-" + instance.Profile
+			ids = instance.UUIDs.List()
 			registered[resource] = append(registered[resource], ids...)
 		}
 		entries = append(entries, map[string]any{

@@ -16,18 +16,18 @@ const age = 3 * time.Hour
 // CommandPID is the simulated process that stands for the command of run. It shares its GPU.
 const CommandPID = 4202
 
-// A stay is a span of time. One without an end lasts.
-type stay struct{ from, to time.Duration }
+// A period is a span of time. One without an end lasts.
+type period struct{ from, to time.Duration }
 
-func minutes(from, to int) stay {
-	return stay{time.Duration(from) * time.Minute, time.Duration(to) * time.Minute}
+func minutes(from, to int) period {
+	return period{time.Duration(from) * time.Minute, time.Duration(to) * time.Minute}
 }
 
-func (s stay) has(t time.Duration) bool { return t >= s.from && (s.to == 0 || t < s.to) }
+func (p period) has(t time.Duration) bool { return t >= p.from && (p.to == 0 || t < p.to) }
 
 // A process is one simulated user of a GPU.
 type process struct {
-	stay
+	period
 	pid, uid, gpu, instance int
 	name, cgroup            string
 	// share is its part of the GPU's load.
@@ -36,7 +36,7 @@ type process struct {
 
 // A job is one of Slurm's, which holds a whole GPU.
 type job struct {
-	stay
+	period
 	id, user, account string
 	gpu               int
 }
@@ -70,13 +70,13 @@ const (
 	hotGPU            = 2
 )
 
-func hotSpell() stay { return minutes(96, 114) }
+func hotSpell() period { return minutes(96, 114) }
 
 func jobs() []job {
 	return []job{
-		{stay: minutes(3, 51), id: "48190", user: "hpc-user", account: "physics"},
-		{stay: minutes(54, 84), id: "48201", user: "bio-user", account: "genomics"}, // it never uses its GPU
-		{stay: minutes(87, 0), id: "48213", user: "hpc-user", account: "physics"},
+		{period: minutes(3, 51), id: "48190", user: "hpc-user", account: "physics"},
+		{period: minutes(54, 84), id: "48201", user: "bio-user", account: "genomics"}, // it never uses its GPU
+		{period: minutes(87, 0), id: "48213", user: "hpc-user", account: "physics"},
 	}
 }
 
@@ -92,20 +92,22 @@ func pods() []pod {
 // processes returns those that have started by a time, ended or not.
 func processes(by time.Duration) []process {
 	const task = "/step_0/user/task_0"
-	j, p, always := jobs(), pods(), stay{from: time.Second}
+	j := jobs()
+	p := pods()
+	always := period{from: time.Second}
 	all := []process{
-		{stay: j[0].stay, pid: 3901, uid: 1001, name: "gmx", share: 0.9, mebibytes: 30720, cgroup: j[0].cgroup() + task},
-		{stay: j[2].stay, pid: 4101, uid: 1001, name: "gmx", share: 1, mebibytes: 61440, cgroup: j[2].cgroup() + task},
-		{stay: always, pid: CommandPID, gpu: sharedGPU, name: "python3", share: 0.7, mebibytes: 24576, cgroup: p[0].cgroup()},
-		{stay: always, pid: 4203, gpu: sharedGPU, name: "triton", share: 0.3, mebibytes: 8192, cgroup: p[1].cgroup()},
-		{stay: always, pid: 4304, gpu: 2, name: "ffmpeg", share: 0.5, mebibytes: 600, cgroup: "/system.slice/docker-" + dockerID + ".scope"},
-		{stay: always, pid: 4405, gpu: migGPU, instance: 1, name: "python3", share: 0.43, mebibytes: 40960, cgroup: p[2].cgroup()},
-		{stay: always, pid: 4406, gpu: migGPU, instance: 2, name: "ollama", share: 0.28, mebibytes: 20480, cgroup: "/system.slice/ollama.service"},
-		{stay: minutes(6, 45), pid: 4407, gpu: migGPU, instance: 3, name: "python3", share: 0.28, mebibytes: 9216, cgroup: p[3].cgroup()},
+		{period: j[0].period, pid: 3901, uid: 1001, name: "gmx", share: 0.9, mebibytes: 30720, cgroup: j[0].cgroup() + task},
+		{period: j[2].period, pid: 4101, uid: 1001, name: "gmx", share: 1, mebibytes: 61440, cgroup: j[2].cgroup() + task},
+		{period: always, pid: CommandPID, gpu: sharedGPU, name: "python3", share: 0.7, mebibytes: 24576, cgroup: p[0].cgroup()},
+		{period: always, pid: 4203, gpu: sharedGPU, name: "triton", share: 0.3, mebibytes: 8192, cgroup: p[1].cgroup()},
+		{period: always, pid: 4304, gpu: 2, name: "ffmpeg", share: 0.5, mebibytes: 600, cgroup: "/system.slice/docker-" + dockerID + ".scope"},
+		{period: always, pid: 4405, gpu: migGPU, instance: 1, name: "python3", share: 0.43, mebibytes: 40960, cgroup: p[2].cgroup()},
+		{period: always, pid: 4406, gpu: migGPU, instance: 2, name: "ollama", share: 0.28, mebibytes: 20480, cgroup: "/system.slice/ollama.service"},
+		{period: minutes(6, 45), pid: 4407, gpu: migGPU, instance: 3, name: "python3", share: 0.28, mebibytes: 9216, cgroup: p[3].cgroup()},
 	}
 	// A visitor comes every 9 minutes and stays for 6, so there is always a process that has just ended.
 	for n := 0; minutes(9*n+2, 0).has(by); n++ {
-		all = append(all, process{stay: minutes(9*n+2, 9*n+8), pid: 5000 + n, uid: 1002, gpu: 2, name: "blender", share: 0.5, mebibytes: 2048,
+		all = append(all, process{period: minutes(9*n+2, 9*n+8), pid: 5000 + n, uid: 1002, gpu: 2, name: "blender", share: 0.5, mebibytes: 2048,
 			cgroup: "/user.slice/user-1002.slice/session-7.scope"})
 	}
 	return slices.DeleteFunc(all, func(p process) bool { return p.from > by })

@@ -37,7 +37,7 @@ func TestLinksAreFollowedInsideTheRoot(t *testing.T) {
 		t.Errorf("a loop: got %v", err)
 	}
 	if _, err := resolve(root, "usr/lib64/lib.1", false); !absent(err) {
-		t.Errorf("no such folder: got %v", err)
+		t.Errorf("no such dir: got %v", err)
 	}
 }
 
@@ -75,13 +75,13 @@ func TestRootTrustsOnlyWhatNoOneElseCanChange(t *testing.T) {
 }
 
 func TestNamedFolderKnowsItsRoot(t *testing.T) {
-	for folder, want := range map[string]place{
+	for dir, want := range map[string]place{
 		"/host/usr/lib":                   {"/host", "usr/lib"},
 		"/host/run/nvidia/driver/usr/lib": {"/host/run/nvidia/driver", "usr/lib"},
 		"/hostile/lib":                    {"/", "/hostile/lib"},
 	} {
-		if got := named(folder, "/host"); got != want {
-			t.Errorf("%s: got %v", folder, got)
+		if got := named(dir, "/host"); got != want {
+			t.Errorf("%s: got %v", dir, got)
 		}
 	}
 }

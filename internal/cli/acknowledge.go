@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/alecthomas/kingpin/v2"
 
 	"gpu-textfile-collector/internal/cycle"
+	"gpu-textfile-collector/internal/fold/health"
 	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/report/check"
 	"gpu-textfile-collector/internal/report/text"
 )
 
@@ -53,13 +56,14 @@ func (o *options) acknowledge(ctx context.Context, log *slog.Logger, name string
 	if len(verdict.Acknowledged) == 0 {
 		fmt.Println("Nothing to acknowledge.")
 	}
-	for _, p := range verdict.Acknowledged {
-		fmt.Println(text.Safe(fmt.Sprintf("Acknowledged %s on %s: %s", p.Name, p.Subject.Name(), p.Detail)))
-	}
-	for _, p := range verdict.Problems {
-		if name == "" || p.HasID(name) {
-			fmt.Println(text.Safe(fmt.Sprintf("Still there: %s on %s: %s", p.Name, p.Subject.Name(), p.Detail)))
-		}
-	}
+	printFaults("Acknowledged", verdict.Acknowledged)
+	isOfAnother := func(p health.Problem) bool { return name != "" && !p.HasID(name) }
+	printFaults("Still there:", slices.DeleteFunc(slices.Clone(verdict.Problems), isOfAnother))
 	return nil
+}
+
+func printFaults(prefix string, problems []health.Problem) {
+	for _, f := range check.GroupFaults(problems) {
+		fmt.Println(text.Safe(fmt.Sprintf("%s %s on %s: %s", prefix, f.Name, f.Subject(), f.Description())))
+	}
 }

@@ -17,7 +17,7 @@ const (
 // FabricManager says whether nv-fabricmanager runs. It is empty on a host without NVSwitches.
 type FabricManager struct {
 	PID int `json:"pid,omitzero"`
-	// Absent is set if it is certain that none runs, and Hidden if /proc does not show all of the host's processes.
+	// Absent is set if it is certain that none runs, and Hidden if not all of the host's processes can be read in /proc.
 	Absent bool `json:"absent,omitzero"`
 	Hidden bool `json:"hidden,omitzero"`
 }

@@ -70,21 +70,26 @@ func (r *Reader) readNode(o *observed.Observation, st *fold.State, memory *NodeM
 // findFabricManager goes through all processes only if the last one that it found has ended.
 func findFabricManager(root host.Root, lastPID int) observed.FabricManager {
 	const name = "nv-fabricmanage" // the kernel keeps 15 bytes
+	someUnreadable := false
 	isManager := func(pid int) bool {
 		stat, err := root.Stat(pid)
-		return err == nil && stat.Comm == name && !stat.Exited()
+		if err != nil && !host.Absent(err) {
+			someUnreadable = true
+		}
+		return stat.Comm == name && !stat.Exited()
 	}
 	if isManager(lastPID) {
 		return observed.FabricManager{PID: lastPID}
 	}
-	pids := root.PIDs()
-	if i := slices.IndexFunc(pids, isManager); i >= 0 {
-		return observed.FabricManager{PID: pids[i]}
+	for _, pid := range root.PIDs() {
+		if isManager(pid) {
+			return observed.FabricManager{PID: pid}
+		}
 	}
 	// A PID namespace and the mount option hidepid both hide the kernel's threads.
 	stat, _ := root.Stat(2)
-	showsAll := stat.Comm == "kthreadd"
-	return observed.FabricManager{Absent: showsAll, Hidden: !showsAll}
+	sawAll := stat.Comm == "kthreadd" && !someUnreadable
+	return observed.FabricManager{Absent: sawAll, Hidden: !sawAll}
 }
 
 func (r *Reader) readRDMA(o *observed.Observation, ports []health.Port, memory *NodeMemory, now time.Duration) {

@@ -2,8 +2,13 @@ package health
 
 import "slices"
 
-func acknowledgeAdvice(s Subject) string {
-	return "; once that is done, run `gpu-textfile-collector acknowledge " + s.ID() + "`"
+// acknowledgeAdvice says when to acknowledge a problem of the rule that rests on history.
+func (r rule) acknowledgeAdvice(s Subject) string {
+	command := "`gpu-textfile-collector acknowledge " + s.ID() + "`"
+	if r.endsOnRepair {
+		return "; only if it is meant to stay so, run " + command
+	}
+	return "; once that is done, run " + command
 }
 
 // acknowledge runs before the rules, so that it ends only what an earlier cycle has reported.
@@ -17,17 +22,33 @@ func (j *judge) acknowledge() {
 			acceptKernelLog(j, g.Subject) // also for the Xids that are no problem
 		}
 	}
+	latched := j.latchedSubjects()
 	j.Memory.Open = slices.DeleteFunc(j.Memory.Open, func(open Open) bool {
 		open.Subject = j.currentSubject(open.Subject)
-		accept := ruleNamed(j.rules, open.Name).accept
-		if !open.FromHistory || accept == nil || !chosen(open.Subject) {
+		r := ruleNamed(j.rules, open.Name)
+		if !open.FromHistory || r.accept == nil || !chosen(open.Subject) {
 			return false
 		}
-		accept(j, open.Subject)
+		// Whoever acknowledges an Xid after a reset must learn that the links are still down.
+		if r.endsOnRepair && latched[open.Subject.key()] {
+			return false
+		}
+		r.accept(j, open.Subject)
 		j.recordEnd(open, "acknowledged")
 		j.Acknowledged = append(j.Acknowledged, open.Problem)
 		return true
 	})
+}
+
+// latchedSubjects returns the keys of those with a problem that no repair ends.
+func (j *judge) latchedSubjects() map[string]bool {
+	keys := map[string]bool{}
+	for _, open := range j.Memory.Open {
+		if open.FromHistory && ruleNamed(j.rules, open.Name).latches {
+			keys[open.Subject.key()] = true
+		}
+	}
+	return keys
 }
 
 // currentSubject returns a stored subject with the numbers that it has now.

@@ -16,7 +16,9 @@ type Card struct {
 	Model   string `json:"model,omitzero"`
 	Serial  string `json:"serial,omitzero"`
 
-	Best Link `json:"best_link,omitzero"`
+	// Best is the fastest PCIe link. BestAccepted is set if one that slow was acknowledged.
+	Best         Link `json:"best_link,omitzero"`
+	BestAccepted bool `json:"best_link_accepted,omitzero"`
 	// NVLinks is the most that were up. NVLinksAccepted is set if that few were acknowledged.
 	NVLinks         int  `json:"nvlinks,omitzero"`
 	NVLinksAccepted bool `json:"nvlinks_accepted,omitzero"`
@@ -92,11 +94,16 @@ func (j *judge) updatedCard(g *gpu) Card {
 		return card
 	}
 
+	// What was accepted of the old card is not accepted of the new one.
 	card.AcceptedSettings = ""
+	card.BestAccepted = false
+	card.NVLinksAccepted = false
 	if card.Model != "" && card.Model != previous.Model { // it may be slower by design, and have fewer links
 		card.Best = Link{}
 		card.NVLinks = 0
-		card.NVLinksAccepted = false
+	}
+	if j.allCardsAreNew() { // a cloud has moved the VM, which may now have another part of a mesh
+		card.NVLinks = 0
 	}
 	j.record(g.Subject, Event{
 		ID: fmt.Sprintf("%s/%d/swap/%s", j.BootID, j.Uptime, g.UUID), Kind: Swapped,
@@ -104,6 +111,10 @@ func (j *judge) updatedCard(g *gpu) Card {
 		Detail: "it took the place of " + previous.describe(),
 	})
 	return card
+}
+
+func (j *judge) allCardsAreNew() bool {
+	return !slices.ContainsFunc(j.Memory.Cards, func(c Card) bool { return !j.isGone(c) })
 }
 
 // countedGPUs is the number of GPUs that the driver counts.

@@ -2,8 +2,8 @@ package health
 
 import "fmt"
 
-// An expectation says how much of something there should be: GPUs, PCIe lanes, NVLinks, RDMA ports,
-// or a port's rate. No fixed limit would fit all hosts, so it has three sources, of which any may be 0.
+// An expectation says how much of something there should be: GPUs, NVLinks, RDMA ports, PCIe lanes,
+// or a link's speed. No fixed limit would fit all hosts, so it has three sources, of which any may be 0.
 type expectation struct {
 	// flag is from a --health.expected-* flag.
 	flag float64
@@ -30,7 +30,7 @@ func (e expectation) compare(amount float64, noun string) (s shortfall, short bo
 	case amount < e.flag:
 		return shortfall{words: words(e.flag, "that are expected"), ofFlag: true}, true
 	case amount < e.best:
-		return shortfall{words: words(e.best, "that it has had")}, true
+		return shortfall{words: words(e.best, "seen here before")}, true
 	case amount < e.peers:
 		return shortfall{words: words(e.peers, "that its peers have")}, true
 	default:

@@ -63,9 +63,16 @@ func (f Fault) AlsoNames() (names []string) {
 
 // NextStep is the advice that ends all of the fault's problems.
 func (f Fault) NextStep() string {
-	needsAcknowledging := slices.ContainsFunc(f.Also, func(p Problem) bool { return p.FromHistory && p.Subject == f.Subject })
-	if f.Action == Reset && !f.FromHistory && needsAcknowledging {
-		return f.Advice + acknowledgeAdvice(f.Subject)
+	if f.Action != Reset || f.FromHistory {
+		return f.Advice
+	}
+	rules := allRules()
+	for _, p := range f.Also {
+		r := ruleNamed(rules, p.Name)
+		outlastsReset := p.FromHistory && !r.endsOnRepair
+		if outlastsReset && p.Subject == f.Subject {
+			return f.Advice + r.acknowledgeAdvice(f.Subject)
+		}
 	}
 	return f.Advice
 }

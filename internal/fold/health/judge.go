@@ -115,7 +115,7 @@ func (j *judge) add(r rule, subject Subject, f finding, readFailed bool) {
 		p.Severity = cmp.Or(p.Severity, r.severity)
 	}
 	if p.FromHistory {
-		p.Advice += acknowledgeAdvice(subject)
+		p.Advice += r.acknowledgeAdvice(subject)
 	}
 
 	if open := j.Memory.open(p.key()); open != nil && !j.Ignore.covers(open.Problem) {

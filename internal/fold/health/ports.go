@@ -105,6 +105,12 @@ func (j *judge) countOutage(port Port, seen observed.RDMAPort) {
 	j.follow(key, count)
 }
 
+// cannotListAdapters tells a host whose sysfs is unreadable, or not mounted, from one that has no adapter.
+func (j *judge) cannotListAdapters() bool {
+	hasSysfs := j.Bus.Stamp != ""
+	return len(j.RDMA) == 0 && (j.Failures.Of(observed.FromRDMA) || !hasSysfs)
+}
+
 // listAdapters takes those in sysfs, and then those that only the memory or the kernel log knows.
 func (j *judge) listAdapters() {
 	if !j.Consulted.Has(observed.FromRDMA) {
@@ -119,7 +125,7 @@ func (j *judge) listAdapters() {
 		add(adapter{Subject: subjectOfAdapter(seen), seen: seen})
 	}
 	for _, port := range j.Memory.Ports {
-		add(adapter{Subject: port.subject()})
+		add(adapter{Subject: port.subject(), seen: observed.RDMAAdapter{Unreadable: j.cannotListAdapters()}})
 	}
 	for _, open := range j.Memory.Open {
 		if open.Adapter != "" {

@@ -27,7 +27,10 @@ type rule struct {
 
 	// accept makes the present state the normal one, when a problem from history is acknowledged.
 	accept func(*judge, Subject)
-	// latches is set if only that or a reboot ends such a problem, since its evidence can get lost.
+	// endsOnRepair is set if such a problem ends by itself once the hardware is back. Acknowledging it
+	// is then no part of the repair: it would hide a repair that has failed.
+	endsOnRepair bool
+	// latches is set if only acknowledging or a reboot ends such a problem, since its evidence can get lost.
 	latches bool
 
 	// symptom is set if the problem does not say what is broken, so that any other on its subject may explain it.

@@ -30,7 +30,7 @@ func nvlinkRules() []rule {
 	return []rule{
 		{
 			name: "nvlink_down", severity: Critical, topics: backend.NeedNVLink,
-			gpu: findNVLinkDown, accept: acceptNVLinks, causedBy: []string{GPUDown, Xid},
+			gpu: findNVLinkDown, accept: acceptNVLinks, endsOnRepair: true, causedBy: []string{GPUDown, Xid},
 		},
 		{name: "nvlink_errors", severity: Warning, topics: backend.NeedNVLink, gpu: findNVLinkErrors, accept: acceptNVLinkErrors},
 	}

@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/observed"
@@ -29,7 +30,7 @@ func pcieRules() []rule {
 		{
 			name: "pcie_degraded", severity: Warning, fields: []backend.Field{backend.PCIeGeneration, backend.PCIeWidth},
 			alsoReads: []backend.Field{backend.PerformanceState, backend.GPUUtilization, backend.Power, backend.PowerLimit},
-			gpu:       findPCIeDegraded, accept: acceptSlowLink,
+			gpu:       findPCIeDegraded, accept: acceptSlowLink, endsOnRepair: true,
 		},
 	}
 }
@@ -65,11 +66,15 @@ func findPCIeErrors(j *judge, g *gpu) finding {
 // replayLimit returns DCGM's limit for a minute: the bits that a link may get wrong at the
 // specification's error rate of 1e-12.
 func replayLimit(link Link) float64 {
-	gigatransfers := math.Exp2(float64(link.Generation)) // 8 GT/s in generation 3
-	if link.Generation < 3 {
-		gigatransfers = 2.5 * float64(link.Generation)
+	return math.Ceil(0.06 * link.gigatransfers() * float64(link.Width))
+}
+
+// gigatransfers returns the speed of one lane, in GT/s.
+func (l Link) gigatransfers() float64 {
+	if l.Generation < 3 {
+		return 2.5 * float64(l.Generation)
 	}
-	return math.Ceil(0.06 * gigatransfers * float64(link.Width))
+	return math.Exp2(float64(l.Generation))
 }
 
 func acceptPCIeErrors(j *judge, s Subject) {
@@ -78,18 +83,15 @@ func acceptPCIeErrors(j *judge, s Subject) {
 	delete(j.Counters, pcieErrorsKey(s))
 }
 
-// findPCIeDegraded compares with the slot's best, not with the card's maximum: many healthy cards
-// sit in a slot, or behind a hypervisor, that gives them less.
 func findPCIeDegraded(j *judge, g *gpu) finding {
-	card := j.cardOf(g.Subject)
 	generation := g.reading(backend.PCIeGeneration)
 	width := g.reading(backend.PCIeWidth)
 	if !generation.OK() || !width.OK() {
 		return finding{}
 	}
 	now := Link{Generation: int(generation.Value), Width: int(width.Value)}
-	card.Best = Link{Generation: max(card.Best.Generation, now.Generation), Width: max(card.Best.Width, now.Width)}
-	if now == card.Best {
+	j.cardOf(g.Subject).rememberLink(now)
+	if len(j.linkShortfalls(g, now)) == 0 {
 		g.trend.Slow = 0
 		g.trend.SlowLink = Link{}
 		return finding{}
@@ -102,8 +104,43 @@ func findPCIeDegraded(j *judge, g *gpu) finding {
 		return finding{unknown: true}
 	}
 	slow := g.trend.SlowLink
-	detail := fmt.Sprintf("under load its PCIe link is gen %d x%d, and this slot has run gen %d x%d", slow.Generation, slow.Width, card.Best.Generation, card.Best.Width)
-	return found(Inspect, "its PCIe link is slower than its slot has been", adviseSlot).withDetail(detail).fromHistory()
+	shortfalls := j.linkShortfalls(g, slow)
+	if len(shortfalls) == 0 {
+		return finding{}
+	}
+	detail := fmt.Sprintf("under load its PCIe link is gen %d x%d, with %s", slow.Generation, slow.Width, strings.Join(shortfalls, " and "))
+	return found(Inspect, "its PCIe link is slower than it should be", adviseSlot).withDetail(detail).fromHistory()
+}
+
+func (c *Card) rememberLink(link Link) {
+	best := Link{Generation: max(c.Best.Generation, link.Generation), Width: max(c.Best.Width, link.Width)}
+	if best != c.Best {
+		c.Best = best
+		c.BestAccepted = false
+	}
+}
+
+// linkShortfalls says what a GPU's PCIe link lacks. The card's maximum is no measure of that: many
+// healthy cards sit in a slot, or behind a hypervisor, that gives them less.
+func (j *judge) linkShortfalls(g *gpu, link Link) (words []string) {
+	card := j.cardOf(g.Subject)
+	lanes := expectation{best: float64(card.Best.Width)}
+	speed := expectation{best: card.Best.gigatransfers()}
+	// Only on a switched board are all slots alike.
+	if j.isSwitched(g) && len(g.dev.Links) > 0 && !card.BestAccepted {
+		for _, peer := range j.peersOf(g) {
+			best := j.cardOf(peer.Subject).Best
+			lanes.peers = max(lanes.peers, float64(best.Width))
+			speed.peers = max(speed.peers, best.gigatransfers())
+		}
+	}
+	if s, short := lanes.compare(float64(link.Width), "lanes"); short {
+		words = append(words, s.words)
+	}
+	if s, short := speed.compare(link.gigatransfers(), "GT/s"); short {
+		words = append(words, s.words)
+	}
+	return words
 }
 
 // isLoaded reports whether the GPU works too hard to slow its link down on purpose.
@@ -121,7 +158,9 @@ func (g *gpu) isLoaded() bool {
 
 func acceptSlowLink(j *judge, s Subject) {
 	g := j.gpuOf(s)
-	j.cardOf(s).Best = g.trend.SlowLink
+	card := j.cardOf(s)
+	card.Best = g.trend.SlowLink
+	card.BestAccepted = true
 	g.trend.Slow = 0
 	g.trend.SlowLink = Link{}
 }

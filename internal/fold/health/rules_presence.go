@@ -19,10 +19,13 @@ const (
 func presenceRules() []rule {
 	bus := observed.Sources{observed.FromBus}
 	return []rule{
-		{name: DriverDown, severity: Critical, host: findDriverDown, accept: acceptNoGPUs},
+		{name: DriverDown, severity: Critical, host: findDriverDown, accept: acceptNoGPUs, endsOnRepair: true},
 		{name: GPUDown, severity: Critical, gpu: findGPUDown, symptom: true},
 		{name: notStarted, severity: Critical, sources: bus, topics: backend.NeedExcluded, gpu: findNotStarted, accept: acceptKernelLog, latches: true},
-		{name: "too_few", severity: Critical, sources: bus, host: findTooFew, accept: acceptGPUCount, causedBy: []string{GPUDown, notStarted}},
+		{
+			name: "too_few", severity: Critical, sources: bus,
+			host: findTooFew, accept: acceptGPUCount, endsOnRepair: true, causedBy: []string{GPUDown, notStarted},
+		},
 	}
 }
 

@@ -33,9 +33,12 @@ func rdmaRules() []rule {
 		},
 		{
 			name: rdmaPortDown, severity: Critical, sources: sysfs, host: findTooFewPorts, adapter: findPortDown, accept: acceptPortsDown,
-			symptom: true, causedBy: []string{rdmaAdapterFailed, rdmaPortDown},
+			endsOnRepair: true, symptom: true, causedBy: []string{rdmaAdapterFailed, rdmaPortDown},
 		},
-		{name: "rdma_port_degraded", severity: Warning, sources: sysfs, adapter: findPortDegraded, accept: acceptPortsDegraded, symptom: true},
+		{
+			name: "rdma_port_degraded", severity: Warning, sources: sysfs,
+			adapter: findPortDegraded, accept: acceptPortsDegraded, endsOnRepair: true, symptom: true,
+		},
 	}
 }
 
@@ -101,7 +104,8 @@ func findTooFewPorts(j *judge) finding {
 	}
 	expected := expectation{flag: float64(j.ExpectedRDMAPorts)}
 	s, short := expected.compare(float64(active), "active RDMA ports")
-	if short && active+unreadable >= j.ExpectedRDMAPorts {
+	mayBeEnough := j.cannotListAdapters() || active+unreadable >= j.ExpectedRDMAPorts
+	if short && mayBeEnough {
 		j.noteUndecided("the state of some RDMA ports cannot be read")
 		return finding{unknown: true}
 	}

@@ -13,7 +13,7 @@ const lowPowerRatio = 0.9
 func settingsRules() []rule {
 	return []rule{{
 		name: "settings_differ", severity: Warning, fields: []backend.Field{backend.ECCMode, backend.PowerLimit},
-		gpu: findSettingsDiffer, accept: acceptSettings,
+		gpu: findSettingsDiffer, accept: acceptSettings, endsOnRepair: true,
 	}}
 }
 
@@ -46,7 +46,7 @@ func findSettingsDiffer(j *judge, g *gpu) finding {
 		return finding{}
 	}
 	return found(Inspect, settings+", unlike most GPUs of its model here",
-		"compare the GPUs in `nvidia-smi -q -d ECC,POWER`, and correct the setting unless it is intended").fromHistory()
+		"compare the GPUs in `nvidia-smi -q -d ECC,POWER`, and correct the setting").fromHistory()
 }
 
 func acceptSettings(j *judge, s Subject) {

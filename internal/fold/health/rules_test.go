@@ -53,6 +53,8 @@ func isModel(name string) func(*host) {
 	}
 }
 
+func replaces(gpu int) func(*host) { return func(h *host) { h.Snapshot.Devices[gpu].UUID += "-new" } }
+
 func isNew(h *host) { h.state = fold.State{} }
 
 // counts adds to an error count in each of some minutes.
@@ -161,6 +163,8 @@ var faults = map[string]struct {
 	"slower replacement": {
 		does((*host).reboot, func(h *host) { h.gpu().UUID = "GPU-new" }, sets(backend.PCIeGeneration, 3), waits(2)), "GPU new pcie_degraded warning inspect",
 	},
+	"narrower than its peers on a switched board": {does(isNew, sets(backend.PCIeWidth, 4), waits(3)), "GPU 1 pcie_degraded warning inspect"},
+	"slower than its peers on a switched board":   {does(isNew, sets(backend.PCIeGeneration, 3), waits(3)), "GPU 1 pcie_degraded warning inspect"},
 	"AER on a bridge": {func(h *host) { h.Bus.GPUs[1].BridgeErrors = 1 }, "GPU 1 pcie_errors warning inspect"},
 	"many replays":    {counts(2, replays(9)), "GPU 1 pcie_errors warning inspect"},
 
@@ -196,6 +200,9 @@ var faults = map[string]struct {
 	"fewer links than peers": {does(isNew, dropsLink), "GPU 1 nvlink_down critical reset"},
 	"bridge dead since the reboot": {
 		does(isModel("NVIDIA A100-PCIE-40GB"), waits(1), (*host).reboot, dropsLink, waitsMinutes(6)), "GPU 1 nvlink_down critical reset",
+	},
+	"replacement without its bridge": {
+		does(isModel("NVIDIA A100-PCIE-40GB"), waits(1), (*host).reboot, replaces(1), dropsLink, waitsMinutes(6)), "GPU 1-new nvlink_down critical reset",
 	},
 	"fewer links than expected": {
 		does(isModel("NVIDIA A100-PCIE-40GB"), dropsLink, func(h *host) { h.options.ExpectedNVLinks = 2 }, waitsMinutes(6)), "GPU 1 nvlink_down critical reset",
@@ -271,7 +278,7 @@ func TestHealthyHostsRaiseNothing(t *testing.T) {
 		"started at the second attempt":  func(h *host) { h.KernelLog.FailedStarts = []observed.DeviceLine{{Address: address(1)}} },
 		"as many as expected":            func(h *host) { h.options.ExpectedGPUs = 2 },
 		"replaced by a lesser model":     does((*host).reboot, func(h *host) { h.gpu().UUID = "GPU-new"; h.gpu().Name = "Tesla T4" }, sets(backend.PCIeGeneration, 3), dropsLink),
-		"moved to a lesser slot":         does((*host).reboot, func(h *host) { h.gpu().PCIBusID, h.Bus.GPUs[1].Address = address(7), address(7) }, sets(backend.PCIeWidth, 4)),
+		"moved to a lesser slot":         does(isModel("NVIDIA H100 PCIe"), waits(1), (*host).reboot, func(h *host) { h.gpu().PCIBusID, h.Bus.GPUs[1].Address = address(7), address(7) }, sets(backend.PCIeWidth, 4)),
 		"fabric starting":                does(sets(backend.FabricState, 2), dropsLink),
 		"MIG takes the links":            does(sets(backend.MIGMode, 1), dropsLink),
 		"link lowered at idle":           does(sets(backend.GPUUtilization, 3), sets(backend.PCIeGeneration, 1)),
@@ -280,41 +287,52 @@ func TestHealthyHostsRaiseNothing(t *testing.T) {
 		"old errors without persistence": does((*host).reboot, sets(backend.PersistenceMode, 0)),
 		"reset since the errors":         sets(backend.ECCUncorrected, 5),
 
-		"a switch has cooled down":         func(h *host) { h.log(observed.XidKind{Code: 28002, Switch: true, Address: address(9)}) },
-		"a switch is warm":                 func(h *host) { h.log(observed.XidKind{Code: 10004, Switch: true, Address: address(9)}) },
-		"hot twice, two hours apart":       does(sets(backend.ClockEvents, 0x20), waits(1), func(h *host) { h.Uptime += 2 * time.Hour }, waits(1), sets(backend.ClockEvents, 0)),
-		"a short hardware slowdown":        does(sets(backend.ClockEvents, 0x08), waits(5), sets(backend.ClockEvents, 0)),
-		"59 retired pages":                 sets(backend.RetiredSingleBit, 59),
-		"route recovery":                   sets(backend.FabricHealth, 0x1a6),
-		"fabric ready after 4 minutes":     does(sets(backend.FabricState, 2), waitsMinutes(4), sets(backend.FabricState, 3)),
-		"fabric starting, with no history": does(waitsMinutes(8), isNew, sets(backend.FabricState, 2)),
-		"PCIe cards never join a fabric":   does(isModel("NVIDIA H100 PCIe"), setsOnAll(backend.FabricState, 1), waitsMinutes(60)),
-		"the fabric manager restarts":      does(hasSwitches, stopsManager, waitsMinutes(4), func(h *host) { h.FabricManager.Absent = false }, waitsMinutes(60)),
-		"the fabric manager is hidden":     does(hasSwitches, func(h *host) { h.FabricManager = observed.FabricManager{Hidden: true} }, waitsMinutes(60)),
-		"a VM has the switches":            does(hasSwitches, stopsManager, func(h *host) { h.Bus.Switches[0].Driver = "vfio-pci" }, waitsMinutes(60)),
-		"NVLink is disabled":               does(hasSwitches, stopsManager, func(h *host) { h.Snapshot.Devices[0].Links = nil; h.gpu().Links = nil }, waitsMinutes(60)),
-		"one GPU joins no fabric":          does(isNew, (*host).unplug, setsOnAll(backend.FabricState, 1), waitsMinutes(60)),
-		"one PCIe card has no bridge":      does(isModel("NVIDIA H100 PCIe"), func(h *host) { h.gpu().Links = make([]backend.Link, 3) }, waitsMinutes(60)),
-		"part of a V100 mesh":              does(isModel("Tesla V100-SXM2-16GB"), dropsLink, waitsMinutes(60)),
-		"bridge trains after a boot":       does(isModel("NVIDIA A100-PCIE-40GB"), waits(1), (*host).reboot, dropsLink),
-		"one burst of link errors":         counts(2, linkErrors),
-		"bit error rate at the limit":      func(h *host) { h.gpu().Links[1].BitErrorRate = backend.Value(1e-12) },
-		"few replays":                      counts(30, replays(8)),
-		"a power limit that all share":     setsOnAll(backend.PowerLimit, 400_000),
-		"a slightly lower power limit":     sets(backend.PowerLimit, 640_000),
-		"ECC off on all":                   setsOnAll(backend.ECCMode, 0),
-		"another model's settings":         does(func(h *host) { h.gpu().Name = "Tesla T4" }, sets(backend.ECCMode, 0), sets(backend.PowerLimit, 70_000)),
-		"ignored problems":                 does(ignores("sram_threshold,xid:109"), sets(backend.SRAMThresholdExceeded, 1), logs(109)),
-		"uncabled port":                    does(func(h *host) { h.cable(0) }, portIs("DOWN"), waitsMinutes(60)),
-		"port that was only tried":         does(func(h *host) { h.cable(0) }, waitsMinutes(4), portIs("DOWN"), waitsMinutes(60)),
-		"port down for under a minute":     does(hasPort, portIs("DOWN"), waits(6), portIs("ACTIVE")),
-		"port in its first minutes":        does(hasPort, (*host).reboot, portIs("INIT"), waitsMinutes(3), func(h *host) { h.options.ExpectedRDMAPorts = 1 }),
-		"port flaps as the host boots":     does(hasPort, (*host).reboot, counts(2, portCounts("link_downed", 9)), waitsMinutes(9)),
-		"few errors, and a reset counter":  does(hasPort, portCounts("symbol_error", 120), waits(1), func(h *host) { h.port().Counters["link_downed"] = 0 }),
-		"unreadable port":                  does(hasPort, portIs(""), func(h *host) { h.options.ExpectedRDMAPorts = 1 }, waitsMinutes(9)),
-		"adapter passed to a VM":           does(hasPort, func(h *host) { h.RDMA[0].Ports = nil; h.RDMA[0].GivenAway = true }, waitsMinutes(9)),
-		"adapter with a new name":          does(hasPort, (*host).reboot, func(h *host) { h.RDMA[0].Name = "ibp75s0" }, waitsMinutes(9)),
-		"adapter with a new address":       does(hasPort, (*host).reboot, func(h *host) { h.RDMA[0].Address = address(0x20) }, waitsMinutes(9)),
+		"a switch has cooled down":           func(h *host) { h.log(observed.XidKind{Code: 28002, Switch: true, Address: address(9)}) },
+		"a switch is warm":                   func(h *host) { h.log(observed.XidKind{Code: 10004, Switch: true, Address: address(9)}) },
+		"hot twice, two hours apart":         does(sets(backend.ClockEvents, 0x20), waits(1), func(h *host) { h.Uptime += 2 * time.Hour }, waits(1), sets(backend.ClockEvents, 0)),
+		"a short hardware slowdown":          does(sets(backend.ClockEvents, 0x08), waits(5), sets(backend.ClockEvents, 0)),
+		"59 retired pages":                   sets(backend.RetiredSingleBit, 59),
+		"route recovery":                     sets(backend.FabricHealth, 0x1a6),
+		"fabric ready after 4 minutes":       does(sets(backend.FabricState, 2), waitsMinutes(4), sets(backend.FabricState, 3)),
+		"fabric starting, with no history":   does(waitsMinutes(8), isNew, sets(backend.FabricState, 2)),
+		"PCIe cards never join a fabric":     does(isModel("NVIDIA H100 PCIe"), setsOnAll(backend.FabricState, 1), waitsMinutes(60)),
+		"the fabric manager restarts":        does(hasSwitches, stopsManager, waitsMinutes(4), func(h *host) { h.FabricManager.Absent = false }, waitsMinutes(60)),
+		"the fabric manager is hidden":       does(hasSwitches, func(h *host) { h.FabricManager = observed.FabricManager{Hidden: true} }, waitsMinutes(60)),
+		"a VM has the switches":              does(hasSwitches, stopsManager, func(h *host) { h.Bus.Switches[0].Driver = "vfio-pci" }, waitsMinutes(60)),
+		"NVLink is disabled":                 does(hasSwitches, stopsManager, func(h *host) { h.Snapshot.Devices[0].Links = nil; h.gpu().Links = nil }, waitsMinutes(60)),
+		"one GPU joins no fabric":            does(isNew, (*host).unplug, setsOnAll(backend.FabricState, 1), waitsMinutes(60)),
+		"one PCIe card has no bridge":        does(isModel("NVIDIA H100 PCIe"), func(h *host) { h.gpu().Links = make([]backend.Link, 3) }, waitsMinutes(60)),
+		"part of a V100 mesh":                does(isModel("Tesla V100-SXM2-16GB"), dropsLink, waitsMinutes(60)),
+		"a VM gets another part of the mesh": does(isModel("Tesla V100-SXM2-16GB"), waits(1), (*host).reboot, replaces(0), replaces(1), dropsLink, waitsMinutes(60)),
+		"bridge trains after a boot":         does(isModel("NVIDIA A100-PCIE-40GB"), waits(1), (*host).reboot, dropsLink),
+		"one burst of link errors":           counts(2, linkErrors),
+		"bit error rate at the limit":        func(h *host) { h.gpu().Links[1].BitErrorRate = backend.Value(1e-12) },
+		"few replays":                        counts(30, replays(8)),
+		"a power limit that all share":       setsOnAll(backend.PowerLimit, 400_000),
+		"a slightly lower power limit":       sets(backend.PowerLimit, 640_000),
+		"ECC off on all":                     setsOnAll(backend.ECCMode, 0),
+		"another model's settings":           does(func(h *host) { h.gpu().Name = "Tesla T4" }, sets(backend.ECCMode, 0), sets(backend.PowerLimit, 70_000)),
+		"ignored problems":                   does(ignores("sram_threshold,xid:109"), sets(backend.SRAMThresholdExceeded, 1), logs(109)),
+		"uncabled port":                      does(func(h *host) { h.cable(0) }, portIs("DOWN"), waitsMinutes(60)),
+		"port that was only tried":           does(func(h *host) { h.cable(0) }, waitsMinutes(4), portIs("DOWN"), waitsMinutes(60)),
+		"port down for under a minute":       does(hasPort, portIs("DOWN"), waits(6), portIs("ACTIVE")),
+		"port in its first minutes":          does(hasPort, (*host).reboot, portIs("INIT"), waitsMinutes(3), func(h *host) { h.options.ExpectedRDMAPorts = 1 }),
+		"port flaps as the host boots":       does(hasPort, (*host).reboot, counts(2, portCounts("link_downed", 9)), waitsMinutes(9)),
+		"few errors, and a reset counter":    does(hasPort, portCounts("symbol_error", 120), waits(1), func(h *host) { h.port().Counters["link_downed"] = 0 }),
+		"unreadable port":                    does(hasPort, portIs(""), func(h *host) { h.options.ExpectedRDMAPorts = 1 }, waitsMinutes(9)),
+		"sysfs is not mounted": does(hasPort, func(h *host) {
+			h.RDMA = nil
+			h.Bus = observed.Bus{}
+		}, waitsMinutes(9)),
+		"adapters that cannot be listed": does(hasPort, func(h *host) {
+			h.RDMA = nil
+			h.Failures = observed.Failures{{Source: observed.FromRDMA}}
+			h.options.ExpectedRDMAPorts = 8
+		}, waitsMinutes(9)),
+		"PCIe cards in unlike slots": does(isModel("NVIDIA H100 PCIe"), sets(backend.PCIeWidth, 4), waitsMinutes(9)),
+		"adapter passed to a VM":     does(hasPort, func(h *host) { h.RDMA[0].Ports = nil; h.RDMA[0].GivenAway = true }, waitsMinutes(9)),
+		"adapter with a new name":    does(hasPort, (*host).reboot, func(h *host) { h.RDMA[0].Name = "ibp75s0" }, waitsMinutes(9)),
+		"adapter with a new address": does(hasPort, (*host).reboot, func(h *host) { h.RDMA[0].Address = address(0x20) }, waitsMinutes(9)),
 		"asleep": func(h *host) {
 			*h.gpu() = backend.Device{Identity: backend.Identity{Index: 1, PCIBusID: address(1)}, Asleep: true}
 		},
@@ -341,8 +359,9 @@ func TestAcknowledgeEndsOnlyWhatRestsOnHistory(t *testing.T) {
 		"RmInitAdapter", "fewer, two reboots later", "ECC without persistence", "three faults", "ECC off", "low power limit",
 		"Xid 48, long ago", "Xid 48 and 79", "Xid 54", "Xid 145, fatal", "Xid 175", "Xid of an unknown GPU", "Xid that only the memory has",
 		"Xid beside an ignored one", "SXid", "switch shuts down",
-		"link down", "link down, without a state", "fewer links than peers", "bridge dead since the reboot", "link errors keep rising",
+		"link down", "link down, without a state", "fewer links than peers", "bridge dead since the reboot", "replacement without its bridge", "link errors keep rising",
 		"AER", "AER on a bridge", "many replays", "narrower, then idle", "slower since the reboot", "slower, with power alone", "slower replacement",
+		"narrower than its peers on a switched board", "slower than its peers on a switched board",
 		"port down", "port waits for the subnet manager", "adapter gone", "port down, then unread", "Ethernet port down", "port at half its rate",
 		"port flaps by its counter", "port flaps in sight", "symbol errors", "adapter's firmware",
 	}

@@ -1,6 +1,7 @@
 package pci
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -95,6 +96,16 @@ func (d *device) text(name string) string {
 	data, err := host.ReadFile(d.dir+"/"+name, fileLimit)
 	d.found(err)
 	return strings.TrimSpace(string(data))
+}
+
+// id reads a file such as "0x10de". A garbled one must not make a GPU vanish from the bus.
+func (d *device) id(name string) string {
+	text := d.text(name)
+	_, err := strconv.ParseUint(text, 0, 32)
+	if text != "" && err != nil {
+		d.err = fmt.Errorf("read %s/%s: not in the kernel's format", d.dir, name)
+	}
+	return text
 }
 
 // errorCounts reads the kernel's AER files. A device without them has no errors.

@@ -103,8 +103,8 @@ func scan(root host.Root, names []string) (gpus, switches []string, err error) {
 	for _, name := range names {
 		d := device{dir: root.Path(devicesDir, name)}
 		class := ""
-		if d.text("vendor") == nvidiaVendor {
-			class = d.text("class")
+		if d.id("vendor") == nvidiaVendor {
+			class = d.id("class")
 		}
 		address, valid := observed.PCIAddress(name)
 		switch {

@@ -152,3 +152,13 @@ func FuzzAddress(f *testing.F) {
 		}
 	})
 }
+
+func TestAGarbledIDIsAnErrorAndNoEmptyBus(t *testing.T) {
+	for _, garbled := range []string{"vendor=junk", "class=junk"} {
+		root := host.Root(t.TempDir())
+		plug(t, root, "0000:3b:00.0", nvidia, gpu, garbled)
+		if _, err := Read(root, observed.Bus{}, false); err == nil || !strings.Contains(err.Error(), "not in the kernel's format") {
+			t.Errorf("%s: %v", garbled, err)
+		}
+	}
+}

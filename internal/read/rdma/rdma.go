@@ -70,7 +70,7 @@ type job struct {
 func (r *Reader) Read(expected []Expected, old Memory, now time.Duration) ([]observed.RDMAAdapter, Memory, error) {
 	names, err := host.Names(r.Root.Path(classDir))
 	if err != nil && !host.Absent(err) {
-		return unreadable(expected), old, err
+		return nil, old, err
 	}
 	slices.Sort(names)
 	var jobs []job
@@ -147,13 +147,6 @@ func (j *job) wait(until time.Time, now time.Duration) error {
 	}
 	j.Unreadable = true
 	return fmt.Errorf("%s did not answer within %v", j.Name, deadline)
-}
-
-func unreadable(expected []Expected) (adapters []observed.RDMAAdapter) {
-	for _, e := range expected {
-		adapters = append(adapters, observed.RDMAAdapter{Name: e.Adapter, Address: e.Address, Unreadable: true})
-	}
-	return adapters
 }
 
 // addGivenAway adds the expected adapters that are not listed because a VM or a container has them.

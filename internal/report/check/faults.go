@@ -57,8 +57,8 @@ func (f Fault) subjects() (subjects []health.Subject) {
 	return subjects
 }
 
-// subject names the devices that have the fault.
-func (f Fault) subject() string { return nameAll(f.subjects()) }
+// Subject names the devices that have the fault.
+func (f Fault) Subject() string { return nameAll(f.subjects()) }
 
 // shortSubject only counts the devices, if there are many that have no index.
 func (f Fault) shortSubject() string {
@@ -66,13 +66,13 @@ func (f Fault) shortSubject() string {
 	subjects := f.subjects()
 	allNumbered := !slices.ContainsFunc(subjects, func(s health.Subject) bool { return s.Index == "" })
 	if allNumbered || len(subjects) <= mostNames {
-		return f.subject()
+		return f.Subject()
 	}
 	return fmt.Sprint(len(subjects), " ", pluralOf(subjects[0]))
 }
 
-// description says what is wrong, and which other problems are part of it.
-func (f Fault) description() string {
+// Description says what is wrong, and which other problems are part of it.
+func (f Fault) Description() string {
 	first := f.members[0]
 	description := first.Detail
 	if slices.ContainsFunc(f.members, func(other health.Fault) bool { return other.Detail != first.Detail }) {
@@ -98,7 +98,7 @@ func (f Fault) effects() (effects []string) {
 		}
 	}
 	for _, name := range names {
-		if where := nameAll(subjectsOf[name]); where != f.subject() {
+		if where := nameAll(subjectsOf[name]); where != f.Subject() {
 			name += " on " + where
 		}
 		effects = append(effects, name)
@@ -106,8 +106,8 @@ func (f Fault) effects() (effects []string) {
 	return effects
 }
 
-// advice says once what to do for all the devices.
-func (f Fault) advice() string {
+// Advice says once what to do for all the devices.
+func (f Fault) Advice() string {
 	first := f.members[0]
 	general := generalAdvice(first)
 	if len(f.members) == 1 || general == first.NextStep() {

@@ -16,7 +16,7 @@ func (r Result) WriteText(out io.Writer) error {
 		lines[0] += ". Not seen: " + strings.Join(r.Unseen, ". ")
 	}
 	for _, f := range r.Faults {
-		lines = append(lines, fmt.Sprintf("%s %s, %s: %s. Action: %s; %s", f.Severity, f.Name, f.subject(), f.description(), f.Action, f.advice()))
+		lines = append(lines, fmt.Sprintf("%s %s, %s: %s. Action: %s; %s", f.Severity, f.Name, f.Subject(), f.Description(), f.Action, f.Advice()))
 	}
 	for i, line := range lines {
 		lines[i] = strings.ReplaceAll(text.Safe(line), "|", "/") // a bar would start the performance data
@@ -42,7 +42,7 @@ func (r Result) headline() string { return strings.ToUpper(r.Status.String()) + 
 func AddFaults(page *text.Page, faults []Fault) {
 	for _, f := range faults {
 		AddDescription(page, f)
-		if advice := f.advice(); advice != "" {
+		if advice := f.Advice(); advice != "" {
 			AddAdvice(page, advice)
 		}
 	}
@@ -51,7 +51,7 @@ func AddFaults(page *text.Page, faults []Fault) {
 // AddDescription adds what is wrong.
 func AddDescription(page *text.Page, f Fault) {
 	severity := f.Severity.String()
-	page.Paragraph(text.Cell{Text: severity, Colour: ColourOf(severity)}, fmt.Sprintf("%s, %s: %s", f.subject(), f.Name, f.description()))
+	page.Paragraph(text.Cell{Text: severity, Colour: ColourOf(severity)}, fmt.Sprintf("%s, %s: %s", f.Subject(), f.Name, f.Description()))
 }
 
 // AddAdvice adds what to do.

@@ -6,6 +6,7 @@ import (
 	"gpu-textfile-collector/backend"
 	"gpu-textfile-collector/internal/fold/health"
 	"gpu-textfile-collector/internal/observed"
+	"gpu-textfile-collector/internal/report/check"
 	"gpu-textfile-collector/internal/report/text"
 	"gpu-textfile-collector/internal/write/history"
 )
@@ -17,12 +18,12 @@ func (c *checkup) checkHealth() {
 		return
 	}
 	verdict := &c.view.Health
-	for _, p := range verdict.Problems {
-		what := text.Safe(fmt.Sprintf("%s, %s %s: %s", p.Subject.Name(), p.Severity, p.Name, p.Detail))
-		if p.Reason != "" {
-			c.note("%s, %s %s (%s): see Driver above", p.Subject.Name(), p.Severity, p.Name, p.Action)
+	for _, f := range check.GroupFaults(verdict.Problems) {
+		what := text.Safe(fmt.Sprintf("%s, %s %s: %s", f.Subject(), f.Severity, f.Name, f.Description()))
+		if f.Name == health.DriverDown || f.Name == health.GPUDown {
+			c.note("%s; see Driver above", what)
 		} else {
-			c.problem(what, fmt.Sprintf("%s: %s", p.Action, text.Safe(p.Advice)))
+			c.problem(what, fmt.Sprintf("%s: %s", f.Action, text.Safe(f.Advice())))
 		}
 	}
 	fit := 0
