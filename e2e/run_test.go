@@ -301,6 +301,14 @@ func TestTheCommandRunsWhateverTheDriverDoes(t *testing.T) {
 	}
 }
 
+func TestJSONOnStandardErrorFollowsTheNotes(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.Set = rig.NoDriver
+	stderr := h.finish(h.runCommand([]string{"--format=json"}, "true")).stderr
+	same(t, 1, len(matches(`(Nothing was measured).*\n\[\]\n$`, stderr)))
+}
+
 func TestRunNeedsNoRootAndLeavesTheServiceAlone(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(1))

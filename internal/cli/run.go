@@ -190,6 +190,7 @@ func (f *runFlags) writeReport(out *os.File, r *run.Report) error {
 	var err error
 	switch {
 	case f.format == usage.JSON:
+		warn(r.Notes()...) // or a driver that is down would look like a command without GPU work
 		err = r.WriteJSON(out)
 	case out == os.Stderr:
 		screen := screenOf(unix.Stderr)
@@ -203,9 +204,6 @@ func (f *runFlags) writeReport(out *os.File, r *run.Report) error {
 	}
 	if out == os.Stderr {
 		return err
-	}
-	if f.format == usage.JSON {
-		warn(r.Notes()...)
 	}
 	return errors.Join(err, out.Close())
 }
