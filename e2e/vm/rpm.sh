@@ -20,7 +20,8 @@ rpm -e $name
 rm -rf /var/lib/$name
 rpm -i --nodeps /share/earlier/*.x86_64.rpm
 systemd-run -q --unit=trainer sleep 1d
-scenario "process compute $(systemctl show --value -p MainPID trainer) 2048"
+work="process compute $(systemctl show --value -p MainPID trainer) 2048"
+scenario "$work" '[driver]' 'allow_overlap 1' # that release overlaps its calls
 await exceeds nvidia_tenant_energy_joules_total 0
 
 step "an upgrade from its 0.0.0+N package keeps the timer, the flags and the counters"
@@ -29,6 +30,7 @@ flags --no-collector.nvlink
 serves 'gpu_textfile_build_info.*version="0\.0\.0\+'
 rpm -U --nodeps /share/dist/*.x86_64.rpm
 await serves "gpu_textfile_build_info.*version=\"$(rpm -q --queryformat '%{VERSION}' $name | sed 's/[.+]/\\&/g')\""
+scenario "$work"
 is "$(rpm -V --nodeps --noconfig $name)" ""
 is "$(units)" "active enabled inactive disabled"
 is "$(scrape | grep -c ^nvidia_nvlink || true)" 0

@@ -151,7 +151,7 @@ timed "$short" chemistry 1
 
 step "a job keeps its account and its unused GPU over a downgrade to 0.2.0, and the upgrade from it"
 job=$(submit geology --gres=gpu:2 --wrap="$tell")
-scenario '[gpu 3]' "process compute $(pid_of "$job") 1024"
+scenario '[gpu 3]' "process compute $(pid_of "$job") 1024" '[driver]' 'allow_overlap 1' # 0.2.0 overlaps its calls
 cycle_until holds "$job" "2:hook:geology:1 3:hook:geology:1"
 dpkg -i /share/earlier/*_amd64.deb
 cycle_until serves 'gpu_textfile_build_info.*version="0\.0\.0\+'
