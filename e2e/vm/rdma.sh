@@ -5,7 +5,7 @@
 # ahead MINUTES ARG... runs the program with its clocks ahead, which spares the test the minutes
 # that the rules wait. It has its own state, so the timer is not affected.
 ahead() {
-	unshare --time --boottime=$(($1 * 60)) --monotonic=$(($1 * 60)) \
+	unshare --fork --time --boottime=$(($1 * 60)) --monotonic=$(($1 * 60)) \
 		$name "${@:2}" --state.directory=/tmp/rdma --backend.timeout=60s
 }
 
