@@ -34,6 +34,7 @@ linters:
             - github.com/prometheus/client_model/go
             - github.com/prometheus/common/expfmt
             - github.com/prometheus/common/version
+            - github.com/valyala/fastjson
             - google.golang.org/protobuf/proto
             - bytes
             - cmp
