@@ -115,7 +115,7 @@ func (f *footprint) add(h *host, pids []int, goroutines int) {
 		pages += resident
 		descriptors += len(rig.Get(os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))))
 	}
-	// Finished usage records gather for half a minute, and then leave together.
+	// Finished usage records stay in the state for up to half a minute, so they are not counted.
 	state := len(regexp.MustCompile(`"closed":\[[^]]*]`).ReplaceAllString(rig.ReadFile(h.State+"/state.json"), ""))
 	for i, value := range []float64{float64(pages*os.Getpagesize()) / (1 << 20), float64(descriptors), float64(goroutines), float64(state) / 1024} {
 		f[i] = append(f[i], value)
@@ -126,8 +126,8 @@ func (f *footprint) String() string {
 	return fmt.Sprintf("%.1f MiB, %.0f descriptors, %.0f goroutines, %.0f KiB of state", median(f[0]), median(f[1]), median(f[2]), median(f[3]))
 }
 
-// endurance compares the last thousand of 10,000 cycles with the fifth, by when the 20 s of saved
-// energy readings have filled up. A pod is replaced every ten cycles.
+// endurance compares the last thousand of 10,000 cycles with the fifth thousand. By then the
+// state holds its full 20 s of energy readings. A pod is replaced every ten cycles.
 func (b *bench) endurance() {
 	for _, mode := range []string{"--no-backend.keep-open", "--backend.keep-open"} {
 		h := b.newHost(b.binary, 16)

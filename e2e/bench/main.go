@@ -38,16 +38,32 @@ func main() {
 	rig.BuildLibraries(b.dir)
 	rig.Output(rig.Repo("e2e/bench/testdata"), "gcc", "-O2", "-Wall", "-Werror", "-o", b.dir+"/measure", "measure.c")
 
-	cpu := append(regexp.MustCompile(`model name\s*: (.*)`).FindStringSubmatch(rig.ReadFile("/proc/cpuinfo")), "", runtime.GOARCH)[1]
-	fmt.Printf("%d cores of %s, %s, simulated driver\n\n| Case | Result | Baseline | Ratio | Goal |\n|---|---|---|---|---|\n", runtime.NumCPU(), cpu, runtime.Version())
+	fmt.Printf("%d cores of %s, %s, simulated driver\n\n| Case | Result | Baseline | Ratio | Goal |\n|---|---|---|---|---|\n", runtime.NumCPU(), processorName(), runtime.Version())
 	for _, c := range []struct {
 		name string
 		run  func()
-	}{{"run", b.oneRun}, {"daemon", b.daemonCycle}, {"scale", b.scale}, {"parts", b.parts}, {"endurance", b.endurance}, {"driver", b.driverLoad}, {"usage", b.usageRecords}, {"report", b.report}} {
+	}{
+		{"run", b.oneRun},
+		{"daemon", b.daemonCycle},
+		{"scale", b.scale},
+		{"parts", b.parts},
+		{"endurance", b.endurance},
+		{"driver", b.driverLoad},
+		{"usage", b.usageRecords},
+		{"report", b.report},
+	} {
 		if regexp.MustCompile(*only).MatchString(c.name) {
 			c.run()
 		}
 	}
+}
+
+func processorName() string {
+	match := regexp.MustCompile(`model name\s*: (.*)`).FindStringSubmatch(rig.ReadFile("/proc/cpuinfo"))
+	if match == nil {
+		return runtime.GOARCH
+	}
+	return match[1]
 }
 
 func (b *bench) install(binary, name string) string {

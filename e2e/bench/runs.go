@@ -9,14 +9,18 @@ import (
 	"gpu-textfile-collector/e2e/rig"
 )
 
-// costs gathers runs: their wall and CPU time in ms, and the peak of either process in MiB.
+// costs holds for each run its wall and CPU time in ms, and the peak of either process in MiB.
 type costs struct{ wall, cpu, memory []float64 }
 
 func (b *bench) measure(into *costs, cmd *exec.Cmd) {
-	cmd.Path, cmd.Args, cmd.Stderr = b.dir+"/measure", append([]string{"measure"}, cmd.Args...), os.Stderr
+	cmd.Path = b.dir + "/measure"
+	cmd.Args = append([]string{"measure"}, cmd.Args...)
+	cmd.Stderr = os.Stderr
 	var wall, cpu, kibibytes float64
 	rig.Get(fmt.Sscan(string(rig.Get(cmd.Output())), &wall, &cpu, &kibibytes))
-	into.wall, into.cpu, into.memory = append(into.wall, wall), append(into.cpu, cpu), append(into.memory, kibibytes/1024)
+	into.wall = append(into.wall, wall)
+	into.cpu = append(into.cpu, cpu)
+	into.memory = append(into.memory, kibibytes/1024)
 }
 
 // interleave runs a cycle on each host in turn, as the timer does.
@@ -32,7 +36,8 @@ func (b *bench) interleave(rounds int, x, y *host) (ofX, ofY costs) {
 
 // againstBaseline compares the two binaries on hosts that are alike.
 func (b *bench) againstBaseline(rounds, processes int, prepare func(*host)) (now, before costs) {
-	x, y := b.newHost(b.binary, processes), b.newHost(b.baseline, processes)
+	x := b.newHost(b.binary, processes)
+	y := b.newHost(b.baseline, processes)
 	if prepare != nil {
 		prepare(x)
 		prepare(y)
@@ -78,7 +83,8 @@ func (b *bench) parts() {
 		{"`allocation` on and off, 1,000 pods with a share each: CPU", "--collector.allocation", "--no-collector.allocation", 1000},
 		{"`dcgm-exporter` on and off: CPU", "--collector.dcgm-exporter --no-collector.profiling", "--no-collector.dcgm-exporter", 0},
 	} {
-		x, y := b.newHost(b.binary, max(part.pods, 16), strings.Fields(part.on)...), b.newHost(b.binary, max(part.pods, 16), part.off)
+		x := b.newHost(b.binary, max(part.pods, 16), strings.Fields(part.on)...)
+		y := b.newHost(b.binary, max(part.pods, 16), part.off)
 		rounds := b.rounds
 		if part.pods > 0 {
 			x.grantShares()

@@ -60,10 +60,12 @@ static void find_path(const struct seccomp_notif *call, int has_path, char *path
 	path[length < 0 ? 0 : length] = 0;
 }
 
-/* The filter binds only the thread that installs it, so this one is free. */
+/* The filter applies only to the thread that installs it, so the calls of this one are not held. */
 static void *supervise(void *unused)
 {
-	int listener, left = atoi(arguments[2]), failure = atoi(arguments[3]);
+	int left = atoi(arguments[2]);
+	const int failure = atoi(arguments[3]);
+	int listener;
 	if (read(ready[0], &listener, sizeof listener) != sizeof listener)
 		exit(125);
 	for (;;) {
@@ -81,11 +83,12 @@ static void *supervise(void *unused)
 			FILE *report = fopen(arguments[4], "w");
 			fprintf(report, "%s %s", calls[kind].name, path);
 			fclose(report);
-			answer.flags = 0, answer.error = -(failure ? failure : EINTR);
+			answer.flags = 0;
+			answer.error = -(failure ? failure : EINTR);
 			if (!failure)
 				kill(call.pid, SIGKILL);
 		}
-		/* A signal withdraws a call, which then comes again. */
+		/* The answer fails if a signal has interrupted the call. It then comes again, and counts only once. */
 		if (ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer) == 0 || !failure)
 			left -= counts;
 	}

@@ -42,7 +42,10 @@ static dcgmReturn_t connect_to(const char *address)
 dcgmReturn_t dcgmConnect_v2(const char *address, dcgmConnectV2Params_t *params, dcgmHandle_t *handle)
 {
 	ENTER(DRIVER);
-	return params->addressIsUnixSocket == (*address == '/') ? connect_to(address) : DCGM_ST_CONNECTION_NOT_VALID;
+	const bool is_path = *address == '/';
+	if (params->addressIsUnixSocket != is_path)
+		return DCGM_ST_CONNECTION_NOT_VALID;
+	return connect_to(address);
 }
 
 dcgmReturn_t dcgmConnect_v3(const char *address, dcgmConnectV3Params_t *params, dcgmHandle_t *handle)
@@ -57,7 +60,8 @@ dcgmReturn_t dcgmGetEntityGroupEntities(dcgmHandle_t handle, dcgm_field_entity_g
 	ENTER(DRIVER);
 	int gpus[MAX_GPUS];
 	/* Without a driver, the engine runs and has no GPUs. */
-	*count = atoi(fault(DRIVER, "nvmlInit_v2")) == 9 ? 0 : present_gpus(gpus);
+	const bool no_driver = atoi(fault(DRIVER, "nvmlInit_v2")) == CODE_DRIVER_NOT_LOADED;
+	*count = no_driver ? 0 : present_gpus(gpus);
 	for (int i = 0; i < *count; i++)
 		ids[i] = id_of(gpus[i]);
 	if (garbage)
@@ -69,7 +73,9 @@ dcgmReturn_t dcgmGetGpuStatus(dcgmHandle_t handle, unsigned id, DcgmEntityStatus
 {
 	const int gpu = gpu_of((dcgmGroupEntityPair_t){ DCGM_FE_GPU, id });
 	ENTER(gpu);
-	*status = garbage ? -1 : lost(gpu) ? DcgmEntityStatusLost : DcgmEntityStatusOk;
+	*status = lost(gpu) ? DcgmEntityStatusLost : DcgmEntityStatusOk;
+	if (garbage)
+		*status = -1;
 	return DCGM_ST_OK;
 }
 
@@ -80,7 +86,7 @@ dcgmReturn_t dcgmGetGpuInstanceHierarchy(dcgmHandle_t handle, dcgmMigHierarchy_v
 		return DCGM_ST_VER_MISMATCH;
 	int gpus[MAX_GPUS];
 	out->count = 0;
-	for (int n = present_gpus(gpus); n--;) {
+	for (int n = present_gpus(gpus) - 1; n >= 0; n--) {
 		const struct section *s = section(gpus[n]);
 		for (const struct mig *m = s->migs.items; m < s->migs.items + s->migs.count; m++) {
 			dcgmGroupEntityPair_t instance = { DCGM_FE_GPU_I, instance_id_of(gpus[n], m->gpu_instance) };
@@ -96,7 +102,12 @@ dcgmReturn_t dcgmGetGpuInstanceHierarchy(dcgmHandle_t handle, dcgmMigHierarchy_v
 	return DCGM_ST_OK;
 }
 
-static struct group { dcgmGroupEntityPair_t entities[16]; _Atomic int count; _Atomic long long since, period; } groups[DCGM_MAX_NUM_GROUPS];
+static struct group {
+	dcgmGroupEntityPair_t entities[16];
+	_Atomic int count;
+	/* The start and period of its watch, in microseconds. The period is 0 without a watch. */
+	_Atomic long long since, period;
+} groups[DCGM_MAX_NUM_GROUPS];
 static _Atomic unsigned group_count;
 
 dcgmReturn_t dcgmGroupCreate(dcgmHandle_t handle, dcgmGroupType_t type, const char *name, dcgmGpuGrp_t *group)
@@ -119,8 +130,9 @@ dcgmReturn_t dcgmGroupAddEntity(dcgmHandle_t handle, dcgmGpuGrp_t group, dcgm_fi
 dcgmReturn_t dcgmFieldGroupCreate(dcgmHandle_t handle, int count, const unsigned short *ids, const char *name, dcgmFieldGrp_t *fields)
 {
 	ENTER(DRIVER);
-	for (*fields = 0; count--;)
-		*fields |= 1 << (ids[count] - 1000);
+	*fields = 0;
+	for (int i = 0; i < count; i++)
+		*fields |= 1 << (ids[i] - 1000);
 	return DCGM_ST_OK;
 }
 
@@ -130,7 +142,7 @@ dcgmReturn_t dcgmWatchFields(dcgmHandle_t handle, dcgmGpuGrp_t group, dcgmFieldG
 	ENTER(gpu_of(g->entities[0]));
 	for (int i = 0; i < g->count; i++)
 		for (int bit = 0; bit < 31; bit++)
-			if (fields >> bit & 1 && !card_has(gpu_of(g->entities[i]), 1000 + bit))
+			if ((fields & (1 << bit)) && !card_has(gpu_of(g->entities[i]), 1000 + bit))
 				return DCGM_ST_PROFILING_NOT_SUPPORTED;
 	g->since = now_us();
 	g->period = period_us;

@@ -9,15 +9,22 @@
 
 #pragma GCC visibility push(hidden)
 
+/* The NVML codes that a scenario may give. */
+enum { CODE_NO_PERMISSION = 4, CODE_DRIVER_NOT_LOADED = 9, CODE_LOST = 15, CODE_UNKNOWN = 999 };
+
 /* DCGM's ids are neither NVML's indexes nor minor numbers. */
 static inline unsigned id_of(int gpu) { return gpu + 7; }
 static inline unsigned instance_id_of(int gpu, unsigned gpu_instance) { return 100 * (gpu + 1) + gpu_instance; }
 static inline int gpu_of(dcgmGroupEntityPair_t e)
 {
-	return e.entityGroupId == DCGM_FE_GPU ? (int)e.entityId - 7 : e.entityGroupId == DCGM_FE_GPU_I ? (int)e.entityId / 100 - 1 : DRIVER;
+	switch (e.entityGroupId) {
+	case DCGM_FE_GPU: return (int)e.entityId - 7;
+	case DCGM_FE_GPU_I: return (int)e.entityId / 100 - 1;
+	default: return DRIVER;
+	}
 }
 
-static inline bool lost(int gpu) { return gpu != DRIVER && !strcmp(fault(gpu, "*"), "15"); }
+static inline bool lost(int gpu) { return gpu != DRIVER && atoi(fault(gpu, "*")) == CODE_LOST; }
 
 /* Positive codes are NVML's. */
 #define ENTER(gpu) ENTER_AS(gpu, 0)

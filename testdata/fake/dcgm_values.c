@@ -39,9 +39,13 @@ bool card_has(int gpu, unsigned short id)
 /* A blank keeps the status OK. Small fields get the 32-bit form, as in the real engine. */
 static void put_blank(dcgmFieldValue_v2 *v, int nvml_code)
 {
-	int offset = nvml_code == 3 ? 2 : nvml_code == 4 ? 3 : 0;
+	int offset = 0; /* from the plain blank to the one that says why */
+	if (nvml_code == MISSING)
+		offset = 2;
+	else if (nvml_code == CODE_NO_PERMISSION)
+		offset = 3;
 	if (v->fieldType == 's')
-		strcpy(v->value.str, offset == 2 ? DCGM_STR_NOT_SUPPORTED : DCGM_STR_BLANK);
+		strcpy(v->value.str, nvml_code == MISSING ? DCGM_STR_NOT_SUPPORTED : DCGM_STR_BLANK);
 	else if (v->fieldType == 'd')
 		v->value.dbl = DCGM_FP64_BLANK + offset;
 	else
@@ -56,10 +60,34 @@ static int instance_value(int gpu, unsigned id, dcgmFieldValue_v2 *v, double *va
 			continue;
 		const char *compute = strstr(m->profile, "c.");
 		strcpy(v->value.str, compute ? compute + 2 : m->profile);
-		*value = v->fieldId == 250 ? m->total_mib : v->fieldId == 251 ? m->total_mib - m->used_mib : v->fieldId == 252 ? m->used_mib : 0;
+		switch (v->fieldId) {
+		case 250: *value = m->total_mib; break;
+		case 251: *value = m->total_mib - m->used_mib; break;
+		case 252: *value = m->used_mib; break;
+		default: *value = 0;
+		}
 		return 0;
 	}
 	return MISSING;
+}
+
+static int index_of(int gpu)
+{
+	int gpus[MAX_GPUS];
+	int index = present_gpus(gpus) - 1;
+	while (index > 0 && gpus[index] != gpu)
+		index--;
+	return index;
+}
+
+/* Converts to DCGM's unit. It divides by 1000 rather than multiply by 0.001, which would not be exact. */
+static double scaled(const struct field *f, double value)
+{
+	if (f->scale == 0)
+		return value;
+	if (f->scale < 1)
+		return value / (long)(1 / f->scale + 0.5);
+	return value * f->scale;
 }
 
 /* Returns 0 with a number in *value or a string in v, or the NVML code that makes it a blank. */
@@ -68,12 +96,12 @@ static int look_up(dcgmGroupEntityPair_t entity, const struct field *f, dcgmFiel
 	const int gpu = gpu_of(entity);
 	const unsigned instance = entity.entityGroupId == DCGM_FE_GPU_I ? entity.entityId % 100 : 0;
 	if (lost(gpu))
-		return 15;
+		return CODE_LOST;
 	if (text(DRIVER, "engine_blank"))
-		return 999;
+		return CODE_UNKNOWN;
 	if (is_profiling(f->id)) {
 		if (periods_watched(entity) < 2)
-			return 999;
+			return CODE_UNKNOWN;
 		v->ts -= 1000 * number_or(gpu, "activity_age_ms", 0);
 		int code = number(gpu, f->key, value);
 		*value /= instance ?: 1;
@@ -81,10 +109,8 @@ static int look_up(dcgmGroupEntityPair_t entity, const struct field *f, dcgmFiel
 	}
 	if (instance)
 		return instance_value(gpu, instance, v, value);
-	if (f->id == 52) {
-		int gpus[MAX_GPUS];
-		for (*value = present_gpus(gpus) - 1; gpus[(int)*value] != gpu;)
-			--*value;
+	if (!strcmp(f->key, "index")) {
+		*value = index_of(gpu);
 		return 0;
 	}
 	int code = number(gpu, f->key, value);
@@ -103,7 +129,7 @@ static void fill(dcgmGroupEntityPair_t entity, unsigned short id, dcgmFieldValue
 		v->status = is_profiling(id) && periods_watched(entity) < 0 ? DCGM_ST_NOT_WATCHED : DCGM_ST_OK;
 		double value = 0;
 		int code = look_up(entity, f, v, &value);
-		value = garbage ? -12345678 : f->scale && f->scale < 1 ? value / (long)(1 / f->scale + 0.5) : value * (f->scale ?: 1);
+		value = garbage ? -12345678 : scaled(f, value);
 		if (code)
 			put_blank(v, code);
 		else if (f->type == 'd')
@@ -124,12 +150,13 @@ dcgmReturn_t dcgmEntitiesGetLatestValues(dcgmHandle_t handle, dcgmGroupEntityPai
 	ENTER_AS(gpu_of(entities[0]), field_values ? FIELD_VALUES : 0);
 	if (id_count > 128)
 		return DCGM_ST_BADPARAM;
-	const unsigned count = entity_count * id_count, turn = now_us() % count;
+	const unsigned count = entity_count * id_count;
+	const unsigned rotation = now_us() % count; /* the values come in no fixed order */
 	for (unsigned i = 0; i < count; i++) {
 		unsigned short id = ids[i % id_count];
 		if (is_profiling(id) && (flags & DCGM_FV_FLAG_LIVE_DATA))
 			abort(); /* the real engine follows a null pointer */
-		dcgmFieldValue_v2 *v = &out[(count - 1 - i + turn) % count];
+		dcgmFieldValue_v2 *v = &out[(count - 1 - i + rotation) % count];
 		fill(entities[i / id_count], id, v);
 		if (!is_profiling(id) && !(flags & DCGM_FV_FLAG_LIVE_DATA))
 			v->status = DCGM_ST_NOT_WATCHED;

@@ -32,7 +32,7 @@ static _Noreturn void hang(void)
 }
 
 /*
- * Stands in for a thread that is stuck in the kernel. A traced thread cannot be reaped until
+ * Simulates a thread that is stuck in the kernel. A traced thread cannot be reaped until
  * its tracer lets go, so after SIGKILL the process stays in /proc as a zombie with a thread
  * left, just as it does with one in state D. Killing the logged tracer releases it.
  */
@@ -57,16 +57,23 @@ static void *become_unkillable(void *unused)
 	hang();
 }
 
+/* The last line that matches wins. */
+static const char *fault_in(const struct section *s, const char *function)
+{
+	for (size_t i = s->faults.count; i > 0; i--) {
+		const struct entry *entry = &s->faults.items[i - 1];
+		if (!strcmp(entry->key, function) || !strcmp(entry->key, "*"))
+			return entry->value;
+	}
+	return NULL;
+}
+
 const char *fault(int gpu, const char *function)
 {
-	for (;; gpu = DRIVER) {
-		const struct section *s = section(gpu);
-		for (size_t i = s->faults.count; i--;)
-			if (!strcmp(s->faults.items[i].key, function) || !strcmp(s->faults.items[i].key, "*"))
-				return s->faults.items[i].value;
-		if (gpu == DRIVER)
-			return "";
-	}
+	const char *action = fault_in(section(gpu), function);
+	if (!action)
+		action = fault_in(section(DRIVER), function);
+	return action ? action : "";
 }
 
 int enter(int gpu, const char *function)

@@ -40,8 +40,10 @@ const char *nvmlErrorString(nvmlReturn_t code)
 static nvmlReturn_t put_text(int gpu, const char *key, char *out, unsigned size)
 {
 	const char *value = text(gpu, key);
-	if (!value || *value == '!')
-		return value ? atoi(value + 1) : MISSING;
+	if (!value)
+		return MISSING;
+	if (*value == '!')
+		return atoi(value + 1);
 	if (strlen(value) >= size)
 		return NVML_ERROR_INSUFFICIENT_SIZE;
 	strcpy(out, value);

@@ -39,7 +39,12 @@ static nvmlReturn_t link_state(int gpu, unsigned link, unsigned *state)
 	if (link >= number_or(gpu, "links", 0))
 		return NVML_ERROR_INVALID_ARGUMENT;
 	const bool down = (unsigned long long)number_or(gpu, "links_down", 0) >> link & 1;
-	*state = garbage ? -1U : down ? 0 : 1 + (text(gpu, "links_asleep") != NULL);
+	if (garbage)
+		*state = -1U;
+	else if (down)
+		*state = 0;
+	else
+		*state = text(gpu, "links_asleep") ? 2 : 1;
 	return NVML_SUCCESS;
 }
 
@@ -49,7 +54,7 @@ static nvmlReturn_t field_value(int gpu, int major, bool nvlink5, nvmlFieldValue
 		if (fields[i].id != v->fieldId || major < fields[i].since)
 			continue;
 		v->valueType = fields[i].narrow ? NVML_VALUE_TYPE_UNSIGNED_INT : NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
-		v->value.ullVal = 0xdeadbeefdeadbeef; /* whoever ignores the type reads this */
+		v->value.ullVal = 0xdeadbeefdeadbeef; /* a caller that ignores the type reads this */
 		if (v->fieldId >= 269 && before(580, 82)) {
 			v->value.ullVal = 424242; /* a power-smoothing setting */
 			return NVML_SUCCESS;
@@ -168,7 +173,8 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *query)
 	if (query->version != 1 || query->sample2.handle->at - query->sample1.handle->at <= 100000)
 		return NVML_ERROR_INVALID_ARGUMENT;
 	for (nvmlGpmMetric_t *m = query->metrics; m < query->metrics + query->numMetrics; m++) {
-		m->nvmlReturn = m->metricId < sizeof keys / sizeof *keys && keys[m->metricId] ? number(gpu, keys[m->metricId], &m->value) : MISSING;
+		const bool known = m->metricId < sizeof keys / sizeof *keys && keys[m->metricId];
+		m->nvmlReturn = known ? number(gpu, keys[m->metricId], &m->value) : MISSING;
 		m->value = garbage ? -1e300 : m->value / query->sample1.handle->divisor;
 	}
 	return NVML_SUCCESS;

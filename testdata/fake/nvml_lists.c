@@ -21,7 +21,11 @@ static nvmlReturn_t list(int gpu, char kind, size_t stride, unsigned *count, voi
 }
 
 /* Early 535 drivers write larger entries than the header says. */
-static size_t stride_v3(void) { return !before(535, 0) && before(535, 98) ? 32 : sizeof(nvmlProcessInfo_t); }
+static size_t stride_v3(void)
+{
+	const bool early_535 = !before(535, 0) && before(535, 98);
+	return early_535 ? 32 : sizeof(nvmlProcessInfo_t);
+}
 
 #define LIST_CALLS(name, kind) \
 	nvmlReturn_t nvmlDeviceGet##name##RunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *out) \
@@ -33,8 +37,12 @@ LIST_CALLS(Compute, 'c')
 LIST_CALLS(Graphics, 'g')
 LIST_CALLS(MPSCompute, 'm')
 
-/* Whether this fetch is one of those that the scenario has outgrow their buffer. */
-static bool grows(int gpu, const char *key, _Atomic int *so_far) { return so_far[gpu]++ < number_or(gpu, key, 0); }
+/* Counts a fetch. The key says for how many of the first fetches the list has outgrown the caller's buffer. */
+static bool grows(int gpu, const char *key, _Atomic int *fetches)
+{
+	const int earlier = fetches[gpu]++;
+	return earlier < number_or(gpu, key, 0);
+}
 
 nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t *out, unsigned *count, unsigned long long since)
 {
@@ -68,19 +76,29 @@ nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t kind, 
 	static _Atomic int fetches[MAX_GPUS];
 	ENTER(gpu_of(device));
 	const char *values = text(gpu, kind == NVML_TOTAL_POWER_SAMPLES ? "power_samples" : "utilization_samples");
-	if (!values || *values == '!')
-		return values ? atoi(values + 1) : MISSING;
+	if (!values)
+		return MISSING;
+	if (*values == '!')
+		return atoi(values + 1);
 	*type = NVML_VALUE_TYPE_UNSIGNED_INT;
-	if (!out || grows(gpu, "samples_grow", fetches)) {
-		*count = out ? *count + 1 : 120;
+	if (!out) {
+		*count = 120;
+		return NVML_SUCCESS;
+	}
+	if (grows(gpu, "samples_grow", fetches)) {
+		*count += 1;
 		return NVML_SUCCESS;
 	}
 	unsigned room = *count;
 	unsigned long long at = now_us();
-	char *end;
-	for (*count = 0; *count < room && *values && at > since; at -= 4000000, values = end) {
+	*count = 0;
+	while (*count < room && *values && at > since) {
+		char *end;
 		unsigned value = strtoul(values, &end, 10);
-		out[(*count)++] = (nvmlSample_t){ at, { .uiVal = garbage ? -1U : value } };
+		out[*count] = (nvmlSample_t){ at, { .uiVal = garbage ? -1U : value } };
+		*count += 1;
+		at -= 4000000;
+		values = end;
 	}
 	return *count ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;
 }

@@ -38,6 +38,11 @@ nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t instance, nvmlGpuInstanceI
 	const nvmlDevice_t device = { (void *)instance.handle };
 	ENTER(gpu_of(device));
 	const struct mig *m = mig_of(device);
-	*out = (nvmlGpuInstanceInfo_t){ handle_of(gpu, -1), m->gpu_instance, garbage ? -1U : m->profile_id, { garbage ? -1U : m->start } };
+	*out = (nvmlGpuInstanceInfo_t){
+		.device = handle_of(gpu, -1),
+		.id = m->gpu_instance,
+		.profileId = garbage ? -1U : m->profile_id,
+		.placement.start = garbage ? -1U : m->start,
+	};
 	return NVML_SUCCESS;
 }

@@ -60,6 +60,17 @@ static void parse_line(struct section *s, char *key)
 	}
 }
 
+/* Returns the GPU whose section starts at the line, or DRIVER. */
+static int parse_header(const char *line)
+{
+	if (!strcmp(line, "[driver]"))
+		return DRIVER;
+	int gpu;
+	if (sscanf(line, "[gpu %d]", &gpu) != 1 || gpu < 0 || gpu >= MAX_GPUS)
+		refuse("bad section", line);
+	return gpu;
+}
+
 const char *scenario_path(void) { return getenv("FAKE_GPU_SCENARIO") ?: "/etc/fake-gpu-scenario"; }
 
 void scenario_load(void)
@@ -69,26 +80,32 @@ void scenario_load(void)
 	FILE *file = fopen(path, "re");
 	if (!file || fstat(fileno(file), &st))
 		refuse("cannot read the scenario", path);
-	if (contents && st.st_ino == loaded.st_ino && st.st_size == loaded.st_size && !memcmp(&st.st_ctim, &loaded.st_ctim, sizeof st.st_ctim)) {
+	const bool unchanged = st.st_ino == loaded.st_ino && st.st_size == loaded.st_size &&
+			       !memcmp(&st.st_ctim, &loaded.st_ctim, sizeof st.st_ctim);
+	if (contents && unchanged) {
 		fclose(file);
 		return;
 	}
 	loaded = st;
-	for (struct section *s = sections; s <= sections + MAX_GPUS; s++)
-		s->values.count = s->faults.count = s->processes.count = s->samples.count = s->migs.count = 0;
+	for (struct section *s = sections; s <= sections + MAX_GPUS; s++) {
+		s->values.count = 0;
+		s->faults.count = 0;
+		s->processes.count = 0;
+		s->samples.count = 0;
+		s->migs.count = 0;
+	}
 	contents = realloc(contents, st.st_size + 1);
-	contents[fread(contents, 1, st.st_size, file)] = 0;
+	size_t length = fread(contents, 1, st.st_size, file);
+	contents[length] = 0;
 	fclose(file);
 
 	int gpu = DRIVER;
 	char *next = NULL;
 	for (char *line = strtok_r(contents, "\n", &next); line; line = strtok_r(NULL, "\n", &next)) {
 		line += strspn(line, " \t");
-		if (!strcmp(line, "[driver]"))
-			gpu = DRIVER;
-		else if (*line == '[' && (sscanf(line, "[gpu %d]", &gpu) != 1 || gpu < 0 || gpu >= MAX_GPUS))
-			refuse("bad section", line);
-		else if (*line && *line != '#' && *line != '[')
+		if (*line == '[')
+			gpu = parse_header(line);
+		else if (*line && *line != '#')
 			parse_line(&sections[gpu + 1], line);
 	}
 }
@@ -124,7 +141,8 @@ int number(int gpu, const char *key, double *value)
 	if (!strcmp(key, "energy_mj")) {
 		struct timespec up;
 		clock_gettime(CLOCK_BOOTTIME, &up);
-		long long now = up.tv_sec * 1000LL + up.tv_nsec / 1000000, step = number_or(gpu, "energy_step_ms", 1);
+		long long now = up.tv_sec * 1000LL + up.tv_nsec / 1000000;
+		long long step = number_or(gpu, "energy_step_ms", 1);
 		*value += (long long)(number_or(gpu, "energy_watts", 0) * (now - now % step));
 	}
 	return 0;
