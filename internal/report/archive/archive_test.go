@@ -15,35 +15,10 @@ import (
 	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/report/selection"
 	"gpu-textfile-collector/internal/write/records"
+	"gpu-textfile-collector/internal/write/records/recordstest"
 
 	"golang.org/x/sys/unix"
 )
-
-type figures = map[model.Column]float64
-
-func amounts(figures figures) (a model.Amounts) {
-	for column, value := range figures {
-		a.Set(column, value)
-	}
-	return a
-}
-
-func record(number uint64, start string, joules uint64) model.Record {
-	return model.Record{
-		Stream: "s", Number: number, Start: ms(start), End: ms(start) + 60_000,
-		Device:   model.Device{Host: "a", DeviceID: model.DeviceID{GPU: "GPU-1"}},
-		Workload: model.Workload{Kind: "user", Name: "alice"},
-		Amounts:  amounts(figures{model.EnergyJoules: float64(joules)}),
-	}
-}
-
-func lines(all ...model.Record) string {
-	var b []byte
-	for i := range all {
-		b = records.AppendLine(b, &all[i])
-	}
-	return string(b)
-}
 
 func put(t *testing.T, dir, name, contents string) string {
 	t.Helper()
@@ -66,14 +41,6 @@ func zipped(text string) string {
 	_, _ = w.Write([]byte(text))
 	w.Close()
 	return b.String()
-}
-
-func ms(date string) int64 {
-	t, err := time.Parse(time.RFC3339, date)
-	if err != nil {
-		panic(err)
-	}
-	return t.UnixMilli()
 }
 
 // meter is a Sink that adds up joules.
@@ -100,7 +67,7 @@ func readPath(t *testing.T, path string) (joules int, skipped string) {
 const nov = "2026-11-01T08:00:00Z"
 
 func TestADamagedLineCostsOnlyItself(t *testing.T) {
-	good := lines(record(2, nov, 20))
+	good := recordstest.Lines(recordstest.Record(2, nov, 20))
 	with := func(old, changed string) string { return strings.Replace(good, old, changed, 1) }
 	for name, line := range map[string]string{
 		"torn":            good[:70] + "\n",
@@ -118,7 +85,7 @@ func TestADamagedLineCostsOnlyItself(t *testing.T) {
 		"ends too early":  with("08:01", "07:01"),
 		"lasts for years": with("2026-11-01T08:01", "2926-11-01T08:01"),
 	} {
-		got, skipped := readPath(t, put(t, t.TempDir(), "x", lines(record(1, nov, 1))+line+lines(record(3, nov, 300))))
+		got, skipped := readPath(t, put(t, t.TempDir(), "x", recordstest.Lines(recordstest.Record(1, nov, 1))+line+recordstest.Lines(recordstest.Record(3, nov, 300))))
 		if got != 301 || !strings.HasPrefix(skipped, "skipped 1 damaged line: line 2 of ") {
 			t.Errorf("%s: %d J, and %s", name, got, skipped)
 		}
@@ -142,23 +109,23 @@ func TestADamagedLineCostsOnlyItself(t *testing.T) {
 
 func TestEachRecordCountsOnce(t *testing.T) {
 	interim := func(number, joules uint64) model.Record {
-		r := record(number, nov, joules)
+		r := recordstest.Record(number, nov, joules)
 		r.Open = true
 		return r
 	}
-	otherHost, otherBoot := record(1, nov, 1000), record(1, nov, 10_000)
+	otherHost, otherBoot := recordstest.Record(1, nov, 1000), recordstest.Record(1, nov, 10_000)
 	otherHost.Device.Host = "b"
 	otherBoot.Stream = "t"
 	all := []model.Record{
-		record(1, nov, 1), record(1, nov, 1),
-		interim(2, 10), record(2, nov, 20),
+		recordstest.Record(1, nov, 1), recordstest.Record(1, nov, 1),
+		interim(2, 10), recordstest.Record(2, nov, 20),
 		interim(3, 100), interim(3, 300), interim(3, 200),
 		otherHost, otherBoot,
 	}
 	for range 20 {
 		rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-		if got, _ := readPath(t, put(t, t.TempDir(), "x", lines(all...))); got != 11_321 {
-			t.Fatalf("%d J from\n%s", got, lines(all...))
+		if got, _ := readPath(t, put(t, t.TempDir(), "x", recordstest.Lines(all...))); got != 11_321 {
+			t.Fatalf("%d J from\n%s", got, recordstest.Lines(all...))
 		}
 	}
 }
@@ -166,7 +133,7 @@ func TestEachRecordCountsOnce(t *testing.T) {
 // A clone of a running host finishes the records that were open, while the original adds to them.
 func TestTheLatestEndWinsInAnyOrder(t *testing.T) {
 	copyOf := func(number, joules uint64, minutes int64, open bool) model.Record {
-		r := record(number, nov, joules)
+		r := recordstest.Record(number, nov, joules)
 		r.End = r.Start + 60_000*minutes
 		r.Open = open
 		return r
@@ -179,20 +146,20 @@ func TestTheLatestEndWinsInAnyOrder(t *testing.T) {
 	for range 50 {
 		rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 		var m meter
-		source := Source{Paths: []string{put(t, t.TempDir(), "x", lines(all[:2]...)), StdinPath}, Stdin: strings.NewReader(zipped(lines(all[2:]...)))}
+		source := Source{Paths: []string{put(t, t.TempDir(), "x", recordstest.Lines(all[:2]...)), StdinPath}, Stdin: strings.NewReader(zipped(recordstest.Lines(all[2:]...)))}
 		_, err := (&Reader{Records: &m}).Read(source)
 		if err != nil || m.joules != 6420 || m.resets > 1 {
-			t.Fatalf("%+v, %v from\n%s", m, err, lines(all...))
+			t.Fatalf("%+v, %v from\n%s", m, err, recordstest.Lines(all...))
 		}
 	}
 }
 
 func TestOnlyCopiesThatDifferNeedASecondPass(t *testing.T) {
 	t.Setenv("TMPDIR", "/nowhere")
-	first, later := record(1, nov, 1), record(1, nov, 2)
+	first, later := recordstest.Record(1, nov, 1), recordstest.Record(1, nov, 2)
 	later.End += 125
 	read := func(all ...model.Record) error {
-		_, err := (&Reader{Records: new(meter)}).Read(Source{Paths: []string{StdinPath}, Stdin: strings.NewReader(lines(all...))})
+		_, err := (&Reader{Records: new(meter)}).Read(Source{Paths: []string{StdinPath}, Stdin: strings.NewReader(recordstest.Lines(all...))})
 		return err
 	}
 	must(t, read(first, first))
@@ -204,14 +171,14 @@ func TestOnlyCopiesThatDifferNeedASecondPass(t *testing.T) {
 
 func TestDirectories(t *testing.T) {
 	dir := t.TempDir()
-	put(t, dir, "a/usage/2026-11.jsonl", lines(record(1, nov, 1)))
-	put(t, dir, "a/usage/2026-10.jsonl.gz", zipped(lines(record(2, "2026-10-31T23:00:00Z", 20))))
-	put(t, dir, "a/usage/open.jsonl", lines(record(3, nov, 300))+`{"version":1,"id`)
+	put(t, dir, "a/usage/2026-11.jsonl", recordstest.Lines(recordstest.Record(1, nov, 1)))
+	put(t, dir, "a/usage/2026-10.jsonl.gz", zipped(recordstest.Lines(recordstest.Record(2, "2026-10-31T23:00:00Z", 20))))
+	put(t, dir, "a/usage/open.jsonl", recordstest.Lines(recordstest.Record(3, nov, 300))+`{"version":1,"id`)
 	put(t, dir, "a/events.jsonl", "{}\n")
 	put(t, dir, "a/health.json", `{"version":1,"boot_id":"b"}`)
 	put(t, dir, "notes.txt", "hello\n")
 	// An export may have any name.
-	must(t, os.Symlink(filepath.Dir(put(t, t.TempDir(), "2020-01.jsonl", lines(record(4, nov, 4000)))), filepath.Join(dir, "b")))
+	must(t, os.Symlink(filepath.Dir(put(t, t.TempDir(), "2020-01.jsonl", recordstest.Lines(recordstest.Record(4, nov, 4000)))), filepath.Join(dir, "b")))
 	if got, skipped := readPath(t, dir); got != 4321 || skipped != "" {
 		t.Errorf("%d J, and %s", got, skipped)
 	}
@@ -219,7 +186,7 @@ func TestDirectories(t *testing.T) {
 	// Local November begins in UTC's October, east of Greenwich.
 	for since, want := range map[string]int{"2026-11-01T00:00:00Z": 4301, "2026-11-01T00:00:00+01:00": 4321} {
 		var m meter
-		reader := Reader{Records: &m, Period: selection.Period{Since: time.UnixMilli(ms(since))}}
+		reader := Reader{Records: &m, Period: selection.Period{Since: time.UnixMilli(recordstest.Millis(since))}}
 		if _, err := reader.Read(Source{Paths: []string{dir}}); m.joules != want || err != nil {
 			t.Errorf("since %s: %d J, %v", since, m.joules, err)
 		}
@@ -230,12 +197,12 @@ func TestWhatIsNotReadIsNamed(t *testing.T) {
 	for name, c := range map[string]struct{ contents, want string }{
 		"2026-11.jsonl.xz": {"\xfd7zXZ\x00", "did not read DIR/2026-11.jsonl.xz"},
 		"node2.tar":        {"usage/\x00\x00", "did not read DIR/node2.tar"},
-		"node2.txt":        {lines(record(2, nov, 2)), "did not read DIR/node2.txt"},
+		"node2.txt":        {recordstest.Lines(recordstest.Record(2, nov, 2)), "did not read DIR/node2.txt"},
 		"node2.jsonl":      {"", "DIR/node2.jsonl has no records"},
 		"node2/.retention": {"", "DIR/node2 has no records"},
 	} {
 		dir := t.TempDir()
-		put(t, dir, "node1.jsonl", lines(record(1, nov, 1)))
+		put(t, dir, "node1.jsonl", recordstest.Lines(recordstest.Record(1, nov, 1)))
 		put(t, dir, name, c.contents)
 		if got, skipped := readPath(t, dir); got != 1 || !strings.HasPrefix(strings.ReplaceAll(skipped, dir, "DIR"), c.want) {
 			t.Errorf("%s: %d J, and %q", name, got, skipped)
@@ -248,9 +215,9 @@ func event(host, id, date string) string {
 }
 
 func TestEachKindOfLineIsSkippedByTheOther(t *testing.T) {
-	tricky := record(1, nov, 1)
+	tricky := recordstest.Record(1, nov, 1)
 	tricky.Name = `"event":`
-	export := lines(tricky) + event("a", "2", "2026-11-02T00:00:00Z") + event("b", "2", nov) + event("a", "3", "2026-11-03T00:00:00Z")
+	export := recordstest.Lines(tricky) + event("a", "2", "2026-11-02T00:00:00Z") + event("b", "2", nov) + event("a", "3", "2026-11-03T00:00:00Z")
 	path := put(t, t.TempDir(), "x", export+export)
 	if got, skipped := readPath(t, path); got != 1 || skipped != "" {
 		t.Errorf("%d J, and %s", got, skipped)
@@ -269,7 +236,7 @@ func TestEachKindOfLineIsSkippedByTheOther(t *testing.T) {
 
 func TestEventsThatCannotBeReadDoNotStopTheRecords(t *testing.T) {
 	dir := t.TempDir()
-	put(t, dir, "usage/2026-11.jsonl", lines(record(1, nov, 1)))
+	put(t, dir, "usage/2026-11.jsonl", recordstest.Lines(recordstest.Record(1, nov, 1)))
 	must(t, os.Mkdir(dir+"/events.jsonl", 0o700))
 	for _, source := range []Source{{DataDir: dir}, {Paths: []string{dir}}} {
 		var m meter
@@ -284,7 +251,7 @@ func TestEventsThatCannotBeReadDoNotStopTheRecords(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	whole := zipped(lines(record(1, nov, 1), record(2, nov, 2)))
+	whole := zipped(recordstest.Lines(recordstest.Record(1, nov, 1), recordstest.Record(2, nov, 2)))
 	for want, prepare := range map[string]func(dir string){
 		"cut short or damaged":           func(dir string) { put(t, dir, "x.jsonl.gz", whole[:len(whole)-20]) },
 		"not a regular file":             func(dir string) { must(t, unix.Mkfifo(filepath.Join(dir, "x.jsonl"), 0o600)) },
@@ -319,7 +286,9 @@ func (e *endless) Read(into []byte) (int, error) {
 func TestEndlessInputMeetsALimit(t *testing.T) {
 	t.Setenv("TMPDIR", "/nowhere") // no copy of the pipe
 	long := strings.Repeat("x", 100_000)
-	withID := func(id string) string { return strings.Replace(lines(record(1, nov, 1)), `"s-1"`, id, 1) }
+	withID := func(id string) string {
+		return strings.Replace(recordstest.Lines(recordstest.Record(1, nov, 1)), `"s-1"`, id, 1)
+	}
 	for name, c := range map[string]struct {
 		next func(n int) string
 		want string

@@ -8,36 +8,9 @@ import (
 
 	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/report/archive"
-	"gpu-textfile-collector/internal/write/records"
 )
 
 const nov = "2026-11-01T08:00:00Z"
-
-type figures = map[model.Column]float64
-
-func amounts(figures figures) (a model.Amounts) {
-	for column, value := range figures {
-		a.Set(column, value)
-	}
-	return a
-}
-
-func record(number uint64, start string, joules uint64) model.Record {
-	return model.Record{
-		Stream: "s", Number: number, Start: ms(start), End: ms(start) + 60_000,
-		Device:   model.Device{Host: "a", DeviceID: model.DeviceID{GPU: "GPU-1"}},
-		Workload: model.Workload{Kind: "user", Name: "alice"},
-		Amounts:  amounts(figures{model.EnergyJoules: float64(joules)}),
-	}
-}
-
-func lines(all ...model.Record) string {
-	var b []byte
-	for i := range all {
-		b = records.AppendLine(b, &all[i])
-	}
-	return string(b)
-}
 
 func put(t *testing.T, dir, name, contents string) string {
 	t.Helper()

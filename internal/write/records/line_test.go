@@ -6,21 +6,13 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/write/records"
+	"gpu-textfile-collector/internal/write/records/recordstest"
 
 	"github.com/google/go-cmp/cmp"
 )
-
-func ms(date string) int64 {
-	t, err := time.Parse(time.RFC3339, date)
-	if err != nil {
-		panic(err)
-	}
-	return t.UnixMilli()
-}
 
 // The fixture is never regenerated: sites keep such files for years.
 func TestVersion1(t *testing.T) {
@@ -33,36 +25,36 @@ func TestVersion1(t *testing.T) {
 	instance := model.Device{Host: "node1", DeviceID: model.DeviceID{GPU: "GPU-66666666-7777-8888-9999-000000000000", Instance: "7"}, Minor: "3", Model: h100}
 	want := []model.Record{
 		{
-			Stream: stream, Number: 1, Device: card, Start: ms("2026-11-01T08:12:30.25Z"), End: ms("2026-11-01T09:00:00Z"),
+			Stream: stream, Number: 1, Device: card, Start: recordstest.Millis("2026-11-01T08:12:30.25Z"), End: recordstest.Millis("2026-11-01T09:00:00Z"),
 			Workload: model.Workload{Kind: "slurm_job", Name: "4711", Tenant: model.Tenant{User: "alice", Account: "physics"}},
-			Amounts: amounts(figures{
+			Amounts: recordstest.Amounts(recordstest.Figures{
 				model.AllocatedSeconds: 2849.75, model.IdleSeconds: 40, model.GPUSeconds: 2820.5,
 				model.EnergyJoules: 1692300.125, model.ApportionedJoules: 3100, model.HeldJoules: 2047.5,
 				model.SampledSeconds: 2800, model.Utilization: 2450, model.MemoryPeak: 60 << 30, model.Xids: 1,
 			}),
 		},
 		{
-			Stream: stream, Number: 2, Device: card, Start: ms("2026-11-01T08:00:00Z"), End: ms("2026-11-01T08:12:30.25Z"),
-			Workload: model.Workload{Kind: "none"}, Amounts: amounts(figures{model.EnergyJoules: 52517.5}),
+			Stream: stream, Number: 2, Device: card, Start: recordstest.Millis("2026-11-01T08:00:00Z"), End: recordstest.Millis("2026-11-01T08:12:30.25Z"),
+			Workload: model.Workload{Kind: "none"}, Amounts: recordstest.Amounts(recordstest.Figures{model.EnergyJoules: 52517.5}),
 		},
 		{
-			Stream: stream, Number: 3, Open: true, Device: instance, Start: ms("2026-11-01T09:00:00Z"), End: ms("2026-11-01T09:07:00Z"),
+			Stream: stream, Number: 3, Open: true, Device: instance, Start: recordstest.Millis("2026-11-01T09:00:00Z"), End: recordstest.Millis("2026-11-01T09:07:00Z"),
 			Workload: model.Workload{Kind: "pod", Name: "notebook-0", Tenant: model.Tenant{Namespace: "research"}},
-			Amounts:  amounts(figures{model.AllocatedSeconds: 60}),
+			Amounts:  recordstest.Amounts(recordstest.Figures{model.AllocatedSeconds: 60}),
 		},
 	}
 	got, _ := readPath(t, "testdata/version1.jsonl")
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(model.Amounts{})); diff != "" {
 		t.Errorf("read (-want +got):\n%s", diff)
 	}
-	if diff := cmp.Diff(string(fixture), lines(want...)); diff != "" {
+	if diff := cmp.Diff(string(fixture), recordstest.Lines(want...)); diff != "" {
 		t.Errorf("written (-want +got):\n%s", diff)
 	}
 }
 
 func TestLongestNamesFitALine(t *testing.T) {
 	name := strings.Repeat("\x01", 1<<20)
-	r := record(1, "2026-11-01T08:00:00Z", 5)
+	r := recordstest.Record(1, "2026-11-01T08:00:00Z", 5)
 	r.Stream = name
 	for _, label := range model.Labels {
 		*label.In(&r) = name

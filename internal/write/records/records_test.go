@@ -13,19 +13,20 @@ import (
 	"gpu-textfile-collector/internal/fold/usage"
 	"gpu-textfile-collector/internal/model"
 	"gpu-textfile-collector/internal/write/records"
+	"gpu-textfile-collector/internal/write/records/recordstest"
 )
 
 // running returns a state with an open record of some joules, and a closed one of 1,000.
 func running(stream string, joules uint64) usage.State {
 	draft := func(number, joules uint64) []usage.Draft {
-		r := record(number, nov, joules)
+		r := recordstest.Record(number, nov, joules)
 		return []usage.Draft{{Number: number, Workload: r.Workload, Start: r.Start, End: r.End, Amounts: r.Amounts}}
 	}
-	return usage.State{Stream: stream, Opened: 2, Devices: []model.Device{record(1, nov, 0).Device}, Closed: draft(1, 1000), Open: draft(2, joules)}
+	return usage.State{Stream: stream, Opened: 2, Devices: []model.Device{recordstest.Record(1, nov, 0).Device}, Closed: draft(1, 1000), Open: draft(2, joules)}
 }
 
 func grow(st *usage.State, uptime time.Duration) {
-	st.Open[0].Amounts.Add(new(amounts(figures{model.EnergyJoules: 1})))
+	st.Open[0].Amounts.Add(new(recordstest.Amounts(recordstest.Figures{model.EnergyJoules: 1})))
 	st.Open[0].ChangedAt = uptime
 }
 
@@ -37,7 +38,8 @@ func wantJoules(t *testing.T, path string, want uint64) {
 }
 
 func TestEveryCycleIsWrittenAndFewAreSynced(t *testing.T) {
-	data, st := t.TempDir(), running("s", 0)
+	data := t.TempDir()
+	st := running("s", 0)
 	var synced []int
 	for cycle := 1; cycle <= 8; cycle++ {
 		uptime := time.Duration(cycle) * 10 * time.Second
@@ -72,7 +74,8 @@ func TestAKillBeforeTheSecondSaveDoublesNothing(t *testing.T) {
 }
 
 func TestATornLineDoesNotTakeTheNext(t *testing.T) {
-	data, st := t.TempDir(), running("s", 5)
+	data := t.TempDir()
+	st := running("s", 5)
 	put(t, records.Dir(data), "2026-11.jsonl", `{"version":1,"id":"s-1","st`)
 	_, err := records.Write(data, &st, time.Second)
 	must(t, err)
@@ -82,12 +85,14 @@ func TestATornLineDoesNotTakeTheNext(t *testing.T) {
 }
 
 func TestAMonthThatCannotBeWrittenIsCaughtUpOn(t *testing.T) {
-	data, earlier := t.TempDir(), running("s", 5)
+	data := t.TempDir()
+	earlier := running("s", 5)
 	earlier.Closed = nil
 	_, err := records.Write(data, &earlier, time.Second)
 	must(t, err)
 
-	obstacle, st := put(t, records.Dir(data), "2026-11.jsonl/x", ""), running("t", 20)
+	obstacle := put(t, records.Dir(data), "2026-11.jsonl/x", "")
+	st := running("t", 20)
 	for range 2 {
 		if _, err := records.Write(data, &st, time.Second); err == nil || !strings.Contains(err.Error(), records.Dir(data)+": is a directory") {
 			t.Error(err)
@@ -101,7 +106,8 @@ func TestAMonthThatCannotBeWrittenIsCaughtUpOn(t *testing.T) {
 }
 
 func TestADowngradeKeepsTheLaterRecords(t *testing.T) {
-	data, st := t.TempDir(), running("s", 5)
+	data := t.TempDir()
+	st := running("s", 5)
 	put(t, records.Dir(data), records.OpenName, `{"version":2}`+"\n")
 	_, err := records.Write(data, &st, time.Second)
 	must(t, err)
@@ -112,7 +118,8 @@ func TestADowngradeKeepsTheLaterRecords(t *testing.T) {
 
 func TestModes(t *testing.T) {
 	defer unix.Umask(unix.Umask(0o077))
-	data, st := t.TempDir(), running("s", 5)
+	data := t.TempDir()
+	st := running("s", 5)
 	_, err := records.Write(data, &st, time.Second)
 	must(t, err)
 	for name, want := range map[string]os.FileMode{".": 0o700, records.OpenName: 0o640, "2026-11.jsonl": 0o640} {
@@ -125,13 +132,14 @@ func TestModes(t *testing.T) {
 }
 
 func TestRetention(t *testing.T) {
-	data, today := t.TempDir(), time.UnixMilli(ms("2026-11-15T00:00:00Z"))
+	data := t.TempDir()
+	today := time.UnixMilli(recordstest.Millis("2026-11-15T00:00:00Z"))
 	for name, written := range map[string]string{
 		"2025-08.jsonl.gz": "2025-09-01", "2025-09.jsonl": "2025-10-01", "2025-10.jsonl": "2025-10-02", "2026-11.jsonl": "2026-11-15",
 		"1970-01.jsonl": "2026-11-14", // from a boot without a clock
 		"mine.jsonl":    "2020-01-01",
 	} {
-		date := time.UnixMilli(ms(written + "T00:00:00Z"))
+		date := time.UnixMilli(recordstest.Millis(written + "T00:00:00Z"))
 		must(t, os.Chtimes(put(t, records.Dir(data), name, ""), date, date))
 	}
 	prune := func(date time.Time, want string) {
