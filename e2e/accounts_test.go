@@ -30,7 +30,8 @@ func (h *host) printed(args ...string) *output {
 
 func TestAnErrorInReadingTheStateCostsOnlyThatCycle(t *testing.T) {
 	t.Parallel()
-	h, total := meteredHost(t), 0
+	h := meteredHost(t)
+	total := 0
 	h.underSystemd()
 	for _, file := range []string{`/state\.json$`, `/boot_id$`} {
 		costly := 0
@@ -41,7 +42,8 @@ func TestAnErrorInReadingTheStateCostsOnlyThatCycle(t *testing.T) {
 			if failed == "" {
 				break
 			}
-			if o.has("nvidia_up 1"); o.code == 3 {
+			o.has("nvidia_up 1")
+			if o.code == 3 {
 				o.says("too many open files").lacks("nvidia_tenant_")
 				costly++
 			}
@@ -69,7 +71,7 @@ func TestALookByHandLeavesTheServicesAccountsAlone(t *testing.T) {
 	same(t, before, rig.ReadFile(h.State+"/state.json"))
 	same(t, []string{"gpu_textfile.prom"}, names(h.Out))
 
-	// Into the service's own folder, it keeps the service's accounts by the service's rules.
+	// Into the service's own directory, it keeps the service's accounts by the service's rules.
 	h.byHand().run(0).has("nvidia_tenant_energy_joules_total 40", `nvidia_energy_unattributed_joules_total{minor="1"} 40`)
 	h.meter(48)
 	h.run(0, excludeShared).has("nvidia_tenant_energy_joules_total 48")
@@ -91,7 +93,8 @@ func TestPrintingAloneKeepsTheHostsAccounts(t *testing.T) {
 
 func TestDaemonGoesOnFromMemoryWhileItCannotSave(t *testing.T) {
 	t.Parallel()
-	h, d := meteredHost(t), newDisk(t)
+	h := meteredHost(t)
+	d := newDisk(t)
 	h.State = d.path
 	rig.Must(os.Remove(h.Out + "/gpu_textfile.prom"))
 	h.daemon()
@@ -137,7 +140,9 @@ func TestAServiceRemovesTheFileThatItWroteBefore(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(1))
 	h.underSystemd()
-	first, second, address := h.Out, t.TempDir(), freeAddress()
+	first := h.Out
+	second := t.TempDir()
+	address := freeAddress()
 	h.run(0, "--output.split")
 	h.Out = second
 	h.run(0).has("nvidia_up 1")

@@ -24,7 +24,8 @@ type output struct {
 
 func (o *output) mismatch(line string) string {
 	at := strings.LastIndexByte(line, ' ')
-	want, got := rig.Get(strconv.ParseFloat(line[at+1:], 64)), o.Select(line[:at])
+	want := rig.Get(strconv.ParseFloat(line[at+1:], 64))
+	got := o.Select(line[:at])
 	if len(got) == 1 && math.Abs(got[0].Value-want) <= 1e-12*math.Abs(want) {
 		return ""
 	}

@@ -64,7 +64,8 @@ func busyCards() string {
 
 func (r route) host(t *testing.T) *host {
 	h := newHost(t)
-	h.Binary, h.Set = plain, r.set
+	h.Binary = plain
+	h.Set = r.set
 	for pid := range 4 {
 		h.startIn(pid+1, session)
 	}
@@ -135,9 +136,13 @@ func TestCampaignEveryEntryPoint(t *testing.T) {
 
 // actions returns every fault of a function or, for a short run, garbage and a seeded few.
 func actions(t *testing.T, function string) []string {
-	sign, last, all := 1, 30, []string{"999"}
+	sign := 1
+	last := 30
+	all := []string{"999"}
 	if strings.HasPrefix(function, "dcgm") {
-		sign, last, all = -1, 67, nil
+		sign = -1
+		last = 67
+		all = nil
 	}
 	for code := range last {
 		all = append(all, fmt.Sprint(sign*(code+1)))
@@ -190,7 +195,8 @@ func untrue(healthy, faulty *output, fault string) (wrong rig.Metrics) {
 			allowed += "|" + metrics
 		}
 	}
-	exempt, want := regexp.MustCompile(allowed), healthy.ByID()
+	exempt := regexp.MustCompile(allowed)
+	want := healthy.ByID()
 	for _, s := range faulty.Metrics {
 		if value, known := want[s.ID()]; (known && value == s.Value) || exempt.MatchString(s.Name) {
 			continue

@@ -30,7 +30,8 @@ func newBilledHost(t *testing.T) *billedHost {
 
 // work draws some energy, and logs an Xid that is no problem.
 func (b *billedHost) work() {
-	b.drawn, b.xids = b.drawn+8, b.xids+1
+	b.drawn = b.drawn + 8
+	b.xids = b.xids + 1
 	b.meter(b.drawn)
 	b.log.add(4, xidLine(31))
 }
@@ -44,7 +45,9 @@ func (b *billedHost) syncIsDue() {
 func (b *billedHost) reboot() {
 	b.seconds += b.parse(b.Text()).Sum("nvidia_workload_gpu_seconds_total")
 	b.reboots++
-	b.drawn, b.earlier, b.log = 0, b.earlier+b.drawn, &kernelLog{h: b.host}
+	b.earlier += b.drawn
+	b.drawn = 0
+	b.log = &kernelLog{h: b.host}
 	b.Write("proc/sys/kernel/random/boot_id", fmt.Sprint("boot-", b.reboots))
 	b.Write("dev/kmsg", "")
 	b.meter(0)
@@ -70,7 +73,7 @@ func (b *billedHost) audit() {
 	same(b.t, b.xids, xids)
 }
 
-// Each operation on the state, the data folder and the output fails in turn, or is a run's last.
+// Each operation on the state, the data directory and the output fails in turn, or is a run's last.
 func TestCampaignFileOperations(t *testing.T) {
 	failures := []syscall.Errno{kill, syscall.EIO, syscall.ENOSPC, syscall.ENFILE, syscall.EROFS}
 	for cycle, prepare := range map[string]func(*billedHost){
@@ -80,19 +83,23 @@ func TestCampaignFileOperations(t *testing.T) {
 	} {
 		t.Run(cycle, func(t *testing.T) {
 			t.Parallel()
-			b, rng, tried := newBilledHost(t), random(t), map[string]int{}
-			folders := regexp.QuoteMeta(b.State) + "|" + regexp.QuoteMeta(b.Out)
+			b := newBilledHost(t)
+			rng := random(t)
+			tried := map[string]int{}
+			dirs := regexp.QuoteMeta(b.State) + "|" + regexp.QuoteMeta(b.Out)
 			try := func(n int, errno syscall.Errno) (reached bool) {
 				b.work()
-				if b.run(0); cycle != "first" {
+				b.run(0)
+				if cycle != "first" {
 					b.work()
 				}
 				prepare(b)
-				o, failed := b.runFailing(folders, n, errno)
+				o, failed := b.runFailing(dirs, n, errno)
 				operation, _, _ := strings.Cut(failed, " ")
 				tried[operation]++
 				o.count("nvidia_device_up", 2).lacks(`nvidia_health_problem`)
-				if b.audit(); t.Failed() {
+				b.audit()
+				if t.Failed() {
 					t.Fatalf("after errno %d in operation %d, %s:\n%s", int(errno), n, failed, o.stderr)
 				}
 				return failed != ""
@@ -100,13 +107,15 @@ func TestCampaignFileOperations(t *testing.T) {
 			for n, reached := 1, true; reached; n++ {
 				chosen := failures
 				if !*soak {
-					n, chosen = n+rng.IntN(6), []syscall.Errno{failures[rng.IntN(len(failures))]}
+					n = n + rng.IntN(6)
+					chosen = []syscall.Errno{failures[rng.IntN(len(failures))]}
 				}
 				for _, errno := range chosen {
 					reached = try(n, errno)
 				}
 			}
-			if t.Log("failed:", tried); len(tried) < 4 {
+			t.Log("failed:", tried)
+			if len(tried) < 4 {
 				t.Error("too few kinds of operation were reached")
 			}
 		})
@@ -115,7 +124,8 @@ func TestCampaignFileOperations(t *testing.T) {
 
 func TestCampaignEveryCommandAtOnce(t *testing.T) {
 	t.Parallel()
-	b, rounds := newBilledHost(t), 2
+	b := newBilledHost(t)
+	rounds := 2
 	if *soak {
 		rounds = 100
 	}

@@ -51,7 +51,7 @@ func (h *host) processes() (count int) {
 	return count
 }
 
-// nextFile returns a function that waits until a file is made in the folder.
+// nextFile returns a function that waits until a file is made in the directory.
 func nextFile(dir string) func() {
 	fd := rig.Get(unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK))
 	rig.Get(unix.InotifyAddWatch(fd, dir, unix.IN_CREATE))
@@ -84,16 +84,21 @@ func (h *host) killRun(wait func(), worker bool) (hit bool) {
 
 func TestCampaignSIGKILL(t *testing.T) {
 	t.Parallel()
-	h, rng, wanted := meteredHost(t), random(t), 100
+	h := meteredHost(t)
+	rng := random(t)
+	wanted := 100
 	if *soak {
 		wanted = 1000
 	}
-	highest, total, leftovers := map[string]float64{}, 0, 0
+	highest := map[string]float64{}
+	total := 0
+	leftovers := 0
 	// span follows the length of a run, so that most kills land in one and some in its last moments.
 	span := 20 * time.Millisecond
 	for kills := 0; kills < wanted && !t.Failed(); {
 		total += rng.IntN(20)
-		worker, fault := rng.IntN(2) == 0, ""
+		worker := rng.IntN(2) == 0
+		fault := ""
 		if !worker && rng.IntN(4) == 0 {
 			fault = "fault nvmlShutdown hang" // so that an orphan would stay
 		}
@@ -104,7 +109,8 @@ func TestCampaignSIGKILL(t *testing.T) {
 			wait = nextFile([]string{h.Out, h.State}[rng.IntN(2)]) // a write is too brief to be hit by chance
 		}
 		if h.killRun(wait, worker) {
-			kills, span = kills+1, span*21/20
+			kills = kills + 1
+			span = span * 21 / 20
 		} else {
 			span = max(span*9/10, time.Millisecond)
 		}

@@ -58,7 +58,8 @@ func TestDefaultsFileAsPeopleSaveIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := newHost(t, rig.H100s(1))
-			out, file := h.Out, h.Dir+"/defaults"
+			out := h.Out
+			file := h.Dir + "/defaults"
 			rig.WriteFile(file, strings.ReplaceAll(text, "OUT", out))
 			h.Out = ""
 			h.run(0, "--unsupported=zero", "--defaults-file="+file).says()

@@ -112,7 +112,8 @@ func TestEachReadingReachesItsOwnMetric(t *testing.T) {
 				"mig_pending 1":                  "nvidia_mig_mode_pending_enabled 1",
 				"fabric 4":                       "nvidia_fabric_state 4",
 			} {
-				scenario, want = append(scenario, key), append(want, line)
+				scenario = append(scenario, key)
+				want = append(want, line)
 			}
 			newHost(t, scenario...).run(0, backend).has(want...).lacks("nvidia_unsupported", "nvidia_read_failed")
 		})

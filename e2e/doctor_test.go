@@ -13,11 +13,12 @@ import (
 
 const exporterPID = 50
 
-// runExporter starts a real node_exporter on a folder, and shows it in /proc as reading another or the same.
+// runExporter starts a real node_exporter on a directory, and shows it in /proc as reading another or the same.
 func (h *host) runExporter(reads, claims string, uid int) {
 	_, args := startExporter(h.t, reads)
 	p := exporterProcess(exporterPID, claims)
-	p.UID, p.Cmdline = uid, p.Cmdline+"\x00"+args[0]
+	p.UID = uid
+	p.Cmdline = p.Cmdline + "\x00" + args[0]
 	h.Start(p)
 }
 

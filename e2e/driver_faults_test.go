@@ -136,12 +136,13 @@ func TestPausedRunStartsOver(t *testing.T) {
 	}
 }
 
-func TestDriverMakesItsFolderReadableWhateverTheServicesMask(t *testing.T) {
+func TestDriverMakesItsDirectoryReadableWhateverTheServicesMask(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	h.Scenario("caps_folder "+h.Dir+"/nvidia-caps", rig.H100s(1))
 	cmd := h.Command()
-	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `umask 077; exec "$@"`, "sh"}, cmd.Args...)
+	cmd.Path = "/bin/sh"
+	cmd.Args = append([]string{"sh", "-c", `umask 077; exec "$@"`, "sh"}, cmd.Args...)
 	same(t, 0, h.finish(cmd).code)
 	same(t, 0o755, rig.Get(os.Stat(h.Dir+"/nvidia-caps")).Mode().Perm())
 }

@@ -11,7 +11,7 @@ import (
 
 const nvmlLibrary, dcgmLibrary = "libnvidia-ml.so.1", "libdcgm.so.4"
 
-var libFolder = "usr/lib/" + map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH] + "-linux-gnu/"
+var libDir = "usr/lib/" + map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH] + "-linux-gnu/"
 
 func fakeLibrary(name string) string { return rig.ReadFile(filepath.Join(buildDir, rig.Current, name)) }
 
@@ -23,18 +23,18 @@ func hostWithoutLibraries(t *testing.T) *host {
 }
 
 func TestLibraryIsFoundOffTheLoadersPath(t *testing.T) {
-	for _, folder := range []string{"run/nvidia/driver/" + libFolder, "run/nvidia/driver/usr/lib64/", "home/kubernetes/bin/nvidia/lib64/", "usr/lib64/"} {
-		t.Run(folder, func(t *testing.T) {
+	for _, dir := range []string{"run/nvidia/driver/" + libDir, "run/nvidia/driver/usr/lib64/", "home/kubernetes/bin/nvidia/lib64/", "usr/lib64/"} {
+		t.Run(dir, func(t *testing.T) {
 			t.Parallel()
 			h := hostWithoutLibraries(t)
-			h.Write(folder+"libnvidia-ml.so.590.48.01", fakeLibrary(nvmlLibrary))
-			h.Link(folder+nvmlLibrary, "libnvidia-ml.so.590.48.01")
-			h.Write(folder+"libc.so.6", "another system's, which must not be loaded")
-			h.Write(libFolder+dcgmLibrary, fakeLibrary(dcgmLibrary))
+			h.Write(dir+"libnvidia-ml.so.590.48.01", fakeLibrary(nvmlLibrary))
+			h.Link(dir+nvmlLibrary, "libnvidia-ml.so.590.48.01")
+			h.Write(dir+"libc.so.6", "another system's, which must not be loaded")
+			h.Write(libDir+dcgmLibrary, fakeLibrary(dcgmLibrary))
 			for _, backend := range backends {
 				h.run(0, backend).has("nvidia_temperatures 59", "nvidia_clock_graphics_mhz 1980")
 			}
-			contains(t, h.finish(h.Command("doctor", dcgm)).stdout, "/root/"+folder+"libnvidia-ml.so.590.48.01\n", "/root/"+libFolder+dcgmLibrary+"\n")
+			contains(t, h.finish(h.Command("doctor", dcgm)).stdout, "/root/"+dir+"libnvidia-ml.so.590.48.01\n", "/root/"+libDir+dcgmLibrary+"\n")
 		})
 	}
 }
@@ -58,7 +58,7 @@ func TestDaemonFollowsADriverThatComesAndIsUpgraded(t *testing.T) {
 			h := hostWithoutLibraries(t)
 			d := h.daemon(mode)
 			h.await(`nvidia_error{reason="library_not_found"} 1`)
-			library := "run/nvidia/driver/" + libFolder + nvmlLibrary
+			library := "run/nvidia/driver/" + libDir + nvmlLibrary
 			h.Write(library, rig.ReadFile(filepath.Join(buildDir, rig.Old470, nvmlLibrary)))
 			h.await("nvidia_temperatures 59").lacks("nvidia_memory_reserved_bytes")
 

@@ -154,7 +154,8 @@ func TestSlowReadingsAreReadAgainWhenTheyMayHaveChanged(t *testing.T) {
 			h.editState(func(state map[string]any) {
 				entry := state["slow_readings"].(map[string]any)[rig.UUID(0)].(map[string]any)
 				earlier := time.Duration(rig.Get(entry["since_ns"].(json.Number).Int64())) - 5*time.Minute
-				entry["since_ns"], entry["last_cycle_ns"] = earlier, earlier
+				entry["since_ns"] = earlier
+				entry["last_cycle_ns"] = earlier
 			})
 			return ""
 		},

@@ -47,7 +47,8 @@ func TestOneOfEightGPUsFailsAndRecovers(t *testing.T) {
 	} {
 		t.Run(c.backend+" "+c.fault, func(t *testing.T) {
 			t.Parallel()
-			h, backend := newHost(t, rig.H100s(8)), "--backend="+c.backend
+			h := newHost(t, rig.H100s(8))
+			backend := "--backend=" + c.backend
 			h.run(0, backend).allUp()
 			h.Scenario(rig.H100s(8), gpu(3, c.fault))
 			for range 2 {

@@ -135,7 +135,8 @@ func TestMIGInstancesAreBilledByTheirSize(t *testing.T) {
 	eventually(t, "enough GPU time to compare", func() bool {
 		o := h.run(0, flags...).has(
 			`nvidia_workload_energy_joules_total{workload="large.service"} 60`, `nvidia_workload_energy_joules_total{workload="small.service"} 20`)
-		large, small = o.Sum(`nvidia_workload_gpu_seconds_total{workload="large.service"}`), o.Sum(`nvidia_workload_gpu_seconds_total{workload="small.service"}`)
+		large = o.Sum(`nvidia_workload_gpu_seconds_total{workload="large.service"}`)
+		small = o.Sum(`nvidia_workload_gpu_seconds_total{workload="small.service"}`)
 		return small >= 0.01
 	})
 	if math.Abs(large-3*small) > 0.004 { // each is cut to whole milliseconds

@@ -37,7 +37,7 @@ func awaitStatus(t *testing.T, client *http.Client, url string, want int) (body 
 	return body
 }
 
-// startExporter runs a real node_exporter on a folder, and returns its address and arguments.
+// startExporter runs a real node_exporter on a directory, and returns its address and arguments.
 func startExporter(t *testing.T, dir string) (address string, args []string) {
 	address = freeAddress()
 	args = []string{"--web.listen-address=" + address, "--collector.disable-defaults", "--collector.textfile", "--collector.textfile.directory=" + dir}

@@ -29,7 +29,7 @@ func storedEvents(dir string) (list []string) {
 	return list
 }
 
-func TestEventsWaitForTheDataFolder(t *testing.T) {
+func TestEventsWaitForTheDataDirectory(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(1))
 	h.Binary = plain
@@ -51,7 +51,7 @@ func TestEventsWaitForTheDataFolder(t *testing.T) {
 	same(t, "", touched)
 }
 
-func TestNoFailureOfTheDataFolderLosesOrDoublesAnEvent(t *testing.T) {
+func TestNoFailureOfTheDataDirectoryLosesOrDoublesAnEvent(t *testing.T) {
 	for _, errno := range []syscall.Errno{syscall.ENOSPC, kill} {
 		t.Run(fmt.Sprint(int(errno)), func(t *testing.T) {
 			t.Parallel()

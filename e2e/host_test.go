@@ -79,12 +79,15 @@ func (h *host) parse(text string) *output {
 func (h *host) finish(cmd *exec.Cmd) *output {
 	h.t.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	rig.Must(cmd.Start())
 	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
 	code := exitCode(cmd.Wait())
 	o := h.parse(h.Text())
-	o.code, o.stdout, o.stderr = code, stdout.String(), stderr.String()
+	o.code = code
+	o.stdout = stdout.String()
+	o.stderr = stderr.String()
 	return o
 }
 

@@ -25,8 +25,10 @@ func (h *host) runFailing(pattern string, n int, errno syscall.Errno, args ...st
 	h.t.Helper()
 	inject, err := injector()
 	needs(h.t, "seccomp's user notifications", err)
-	report, cmd := h.Dir+"/injected", h.Command(args...)
+	report := h.Dir + "/injected"
+	cmd := h.Command(args...)
 	rig.Must(os.RemoveAll(report))
-	cmd.Path, cmd.Args = inject, append([]string{inject, pattern, fmt.Sprint(n), fmt.Sprint(int(errno)), report}, cmd.Args...)
+	cmd.Path = inject
+	cmd.Args = append([]string{inject, pattern, fmt.Sprint(n), fmt.Sprint(int(errno)), report}, cmd.Args...)
 	return h.finish(cmd), rig.ReadFile(report)
 }

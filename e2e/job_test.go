@@ -102,7 +102,8 @@ func TestJobHookLosesNothing(t *testing.T) {
 		"to a broken defaults file": func(h *host) {
 			state := h.State
 			h.Write("etc/default/gpu-textfile-collector", "ARGS=\"--state.directory "+state+"\n")
-			h.State, h.Env = "", append(h.Env, "XDG_RUNTIME_DIR="+h.Dir)
+			h.State = ""
+			h.Env = append(h.Env, "XDG_RUNTIME_DIR="+h.Dir)
 			h.hook("start", 7, "0").says("a quote is not closed")
 			h.State = state
 		},
@@ -176,8 +177,10 @@ func TestJobEndsWithItsCgroup(t *testing.T) {
 func TestJobsStartAtOnceBesideADaemon(t *testing.T) {
 	t.Parallel()
 	const jobs = 50
-	h, address := newHost(t, rig.H100s(2)), freeAddress()
-	h.Binary, h.Out = plain, ""
+	h := newHost(t, rig.H100s(2))
+	address := freeAddress()
+	h.Binary = plain
+	h.Out = ""
 	h.Write("etc/slurm/gres.conf", "Name=shard Count=64\n")
 	flags := []string{"--web.listen-address=" + address, "--backend.keep-open", "--interval=100ms"}
 	h.Write("etc/default/gpu-textfile-collector", fmt.Sprintf("ARGS=%q", strings.Join(flags, " ")))

@@ -21,7 +21,8 @@ func mlPod(n int, name string) rig.Pod { return rig.NewPod(n, "ml", name, "main"
 func TestPodsHoldWhatKubeletGranted(t *testing.T) {
 	const mig = "MIG-00000000-0000-4000-8000-000300090000"
 	slices := []string{rig.UUID(1) + "::0", rig.UUID(1) + "::1", rig.UUID(1) + "::2", rig.UUID(1) + "::3"}
-	whole, done := mlPod(1, "whole"), mlPod(6, "done")
+	whole := mlPod(1, "whole")
+	done := mlPod(6, "done")
 	for _, backend := range []string{"--backend=nvml", "--backend=dcgm"} {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
@@ -51,7 +52,9 @@ func TestPodsHoldWhatKubeletGranted(t *testing.T) {
 
 func TestDRAClaims(t *testing.T) {
 	t.Parallel()
-	h, train, small := newHost(t, rig.H100s(1), rig.Card("h200-mig", 1)), mlPod(1, "train"), mlPod(2, "small")
+	h := newHost(t, rig.H100s(1), rig.Card("h200-mig", 1))
+	train := mlPod(1, "train")
+	small := mlPod(2, "small")
 	h.Admit(train)
 	h.Admit(small)
 	var hung atomic.Bool
@@ -77,7 +80,8 @@ func TestDRAClaims(t *testing.T) {
 
 func TestDoctorSeesThatPodsCgroupsAreHidden(t *testing.T) {
 	t.Parallel()
-	h, pod := newHost(t, rig.H100s(1), onGPU(7)), mlPod(1, "train")
+	h := newHost(t, rig.H100s(1), onGPU(7))
+	pod := mlPod(1, "train")
 	h.Checkpoint(nil, rig.Grant{Pod: pod, IDs: []string{rig.UUID(0)}})
 	h.startIn(7, h.Add(pod))
 	h.Remove("sys/fs/cgroup")

@@ -43,7 +43,8 @@ func TestEveryFileHasASizeLimit(t *testing.T) {
 				h.startIn(2, job+"/step_0/user/task_0")
 				rig.WriteFile(h.Dir+"/defaults", "")
 				rig.WriteFile(h.Dir+"/web.yml", "tls_server_config: {cert_file: cert.pem, key_file: key.pem}")
-				path, cause := h.Dir+"/"+c.file, "limit of "+c.limit
+				path := h.Dir + "/" + c.file
+				cause := "limit of " + c.limit
 				rig.WriteFile(path, rig.ReadFile(path))
 				rig.Must(os.Truncate(path, 1<<40))
 				if kind == "fifo" {

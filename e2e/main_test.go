@@ -33,7 +33,8 @@ func TestMain(m *testing.M) {
 	rig.Must(os.Chmod(buildDir, 0o755))
 	rig.BuildLibraries(buildDir)
 	plain = rig.BuildBinary(filepath.Join(buildDir, "plain/gpu-textfile-collector"), ".")
-	if checked = plain; !testing.Short() {
+	checked = plain
+	if !testing.Short() {
 		checked = rig.BuildBinary(filepath.Join(buildDir, "race/gpu-textfile-collector"), ".", "-race")
 	}
 	m.Run()

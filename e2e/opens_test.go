@@ -19,7 +19,8 @@ func countOpens(t *testing.T, paths ...string) func() []int {
 		position[uint32(rig.Get(unix.InotifyAddWatch(fd, path, unix.IN_OPEN|unix.IN_CLOSE)))] = i
 	}
 	return func() []int {
-		counts, events := make([]int, len(paths)), make([]byte, 1<<16)
+		counts := make([]int, len(paths))
+		events := make([]byte, 1<<16)
 		n, _ := unix.Read(fd, events)
 		word := func(at int) uint32 { return binary.NativeEndian.Uint32(events[at:]) }
 		for at := 0; at < n; at += unix.SizeofInotifyEvent + int(word(at+12)) {

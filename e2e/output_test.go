@@ -28,7 +28,8 @@ func newDisk(t *testing.T) disk {
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}
 	cmd.Env = append(os.Environ(), "DISK="+dir)
-	stdin, answers := rig.Get(cmd.StdinPipe()), bufio.NewReader(rig.Get(cmd.StdoutPipe()))
+	stdin := rig.Get(cmd.StdinPipe())
+	answers := bufio.NewReader(rig.Get(cmd.StdoutPipe()))
 	needs(t, "user namespaces", cmd.Start())
 	t.Cleanup(func() {
 		stdin.Close()
@@ -48,11 +49,12 @@ var diskFaults = []struct{ cause, begin, end string }{
 	{"read-only file system", `mount -o remount,bind,ro "$DISK"`, `mount -o remount,bind,rw "$DISK"`},
 }
 
-func TestOutputFolderThatIsFullOrReadOnly(t *testing.T) {
+func TestOutputDirectoryThatIsFullOrReadOnly(t *testing.T) {
 	for _, c := range diskFaults {
 		t.Run(c.cause, func(t *testing.T) {
 			t.Parallel()
-			h, d := newHost(t, rig.H100s(1)), newDisk(t)
+			h := newHost(t, rig.H100s(1))
+			d := newDisk(t)
 			h.Out = d.path
 			h.run(0)
 			before := h.Text()
@@ -67,7 +69,7 @@ func TestOutputFolderThatIsFullOrReadOnly(t *testing.T) {
 	}
 }
 
-func TestOutputFolderThatIsMissing(t *testing.T) {
+func TestOutputDirectoryThatIsMissing(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(1))
 	h.Out += "/absent"
@@ -90,7 +92,7 @@ func (h *host) unprivileged() *exec.Cmd {
 	return cmd
 }
 
-func TestOutputFolderThatIsForbidden(t *testing.T) {
+func TestOutputDirectoryThatIsForbidden(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(1))
 	rig.Must(os.Chmod(h.Out, 0o555))
@@ -102,7 +104,8 @@ func TestModeIs0644UnderAnyUmask(t *testing.T) {
 	h := newHost(t, rig.H100s(1))
 	rig.Must(os.WriteFile(h.Out+"/gpu_textfile.prom", nil, 0o600))
 	cmd := h.Command("--output.split")
-	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `umask 077; exec "$@"`, "sh"}, cmd.Args...)
+	cmd.Path = "/bin/sh"
+	cmd.Args = append([]string{"sh", "-c", `umask 077; exec "$@"`, "sh"}, cmd.Args...)
 	h.finish(cmd).has("nvidia_up 1")
 	for _, name := range names(h.Out) {
 		same(t, os.FileMode(0o644), rig.Get(os.Stat(h.Out+"/"+name)).Mode())
@@ -123,7 +126,8 @@ func TestReaderNeverSeesPartOfAFile(t *testing.T) {
 			t.Fatalf("read %d lines of %d", got, lines)
 		}
 		if text != last {
-			last, rewrites = text, rewrites+1
+			last = text
+			rewrites = rewrites + 1
 		}
 	}
 	d.stop()
@@ -172,15 +176,18 @@ func exporterProcess(pid int, dir string) rig.Process {
 		Cmdline: "node_exporter\x00--collector.textfile.directory\x00" + dir + "/"}
 }
 
-func TestFolderIsDetectedRememberedAndFollowed(t *testing.T) {
+func TestDirectoryIsDetectedRememberedAndFollowed(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, rig.H100s(1))
-	first, second, trap := h.Out, t.TempDir(), t.TempDir()
+	first := h.Out
+	second := t.TempDir()
+	trap := t.TempDir()
 	h.Out = ""
 	h.Start(exporterProcess(50, first))
 	for pid, cgroup := range []string{session, "/system.slice/cron.service", rig.NewPod(1, "a", "b", "c").Cgroup()} {
 		impostor := exporterProcess(10+pid, trap)
-		impostor.UID, impostor.Cgroup = 1001, cgroup
+		impostor.UID = 1001
+		impostor.Cgroup = cgroup
 		h.Start(impostor)
 	}
 	same(t, first+"\n", h.run(0, "where").stdout)

@@ -16,14 +16,17 @@ func owner(pid int, kind, workload string) string {
 func TestEveryKindOfOwner(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	docker, podman, nameless := strings.Repeat("d", 64), strings.Repeat("e", 64), strings.Repeat("f", 64)
+	docker := strings.Repeat("d", 64)
+	podman := strings.Repeat("e", 64)
+	nameless := strings.Repeat("f", 64)
 	h.Write("etc/docker/daemon.json", `{"data-root": "/data/docker"}`)
 	h.Write("data/docker/containers/"+docker+"/config.v2.json", `{"Name":"/vllm","Config":{"Env":["TOKEN=secret"]}}`)
 	h.Write("var/lib/containers/storage/overlay-containers/containers.json", `[{"id":"`+podman+`","names":["comfy"]}]`)
 	const jobs = "/system.slice/slurmstepd.scope/"
 	h.Write("sys/fs/cgroup"+jobs+"s4JDKYS000KN00/step_batch/slurm/cgroup.procs", "900\n")
 	h.Start(rig.Process{PID: 900, Name: "slurmstepd", Cmdline: "slurmstepd: [3303.batch stepmgr]"})
-	pod, long := rig.NewPod(1, "ml", "train-0", "main"), rig.NewPod(2, "ml", strings.Repeat("long-", 50)+"0", "main")
+	pod := rig.NewPod(1, "ml", "train-0", "main")
+	long := rig.NewPod(2, "ml", strings.Repeat("long-", 50)+"0", "main")
 	early := rig.NewPod(3, "ml", "early", "main")
 	h.Write("var/log/pods/ml_early_"+early.UID+"/main/0.log", "")
 
@@ -58,7 +61,8 @@ func TestEveryKindOfOwner(t *testing.T) {
 		{jobs + "job_3304/step_0/user/apptainer-4245.scope", "slurm_job", "3304"},
 	} {
 		h.startIn(i+1, c.cgroup)
-		pids, want = append(pids, i+1), append(want, owner(i+1, c.kind, c.workload))
+		pids = append(pids, i+1)
+		want = append(want, owner(i+1, c.kind, c.workload))
 	}
 	h.Start(rig.Process{PID: 99, UID: 4242, Name: "a", Cgroup: session})
 	h.Scenario(rig.H100s(1), onGPU(append(pids, 99)...))
@@ -70,7 +74,8 @@ func TestEveryKindOfOwner(t *testing.T) {
 
 func TestOwnerIsTriedAgainUntilKnownAndThenKept(t *testing.T) {
 	t.Parallel()
-	h, pod := newHost(t, rig.H100s(1), onGPU(7), joules(0)), rig.NewPod(1, "ml", "train-0", "main")
+	h := newHost(t, rig.H100s(1), onGPU(7), joules(0))
+	pod := rig.NewPod(1, "ml", "train-0", "main")
 	h.startIn(7, pod.Cgroup())
 	h.run(0).says().has(owner(7, "pod", pod.UID))
 	h.Add(pod)
@@ -82,7 +87,7 @@ func TestOwnerIsTriedAgainUntilKnownAndThenKept(t *testing.T) {
 	h.Link("var/log", "log")
 	for _, file := range []string{"etc/passwd", "proc/7/cgroup", "proc/7/status", "proc/7/cmdline"} {
 		h.Remove(file)
-		h.Write(file+"/folder", "")
+		h.Write(file+"/dir", "")
 	}
 	h.run(0).says().has(owner(7, "pod", "train-0"), `my_gpu_process_info{user="user1"} 1`)
 }
@@ -106,7 +111,8 @@ func TestHostFilesAreReadOnceForAllProcesses(t *testing.T) {
 
 func TestForbiddenHostFileCostsOnlyItsLabels(t *testing.T) {
 	t.Parallel()
-	h, pod := newHost(t, rig.H100s(1), onGPU(7, 8)), rig.NewPod(1, "ml", "train-0", "main")
+	h := newHost(t, rig.H100s(1), onGPU(7, 8))
+	pod := rig.NewPod(1, "ml", "train-0", "main")
 	h.startIn(7, h.Add(pod))
 	h.startIn(8, "/system.slice/ollama.service")
 	h.underSystemd()

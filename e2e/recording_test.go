@@ -15,7 +15,8 @@ import (
 // privateHost has names of every kind, on a whole GPU, a shared one and a partitioned one.
 func privateHost(t *testing.T, more ...string) (h *host, secrets []string) {
 	h = newHost(t)
-	pod, container := rig.NewPod(7, "secret-team", "secret-pod", "secret-main"), strings.Repeat("d", 64)
+	pod := rig.NewPod(7, "secret-team", "secret-pod", "secret-main")
+	container := strings.Repeat("d", 64)
 	h.Write("proc/sys/kernel/hostname", "secret-host\n")
 	h.Write("etc/passwd", "secret-user:x:1001:1001::/:/bin/sh\n")
 	h.Write("var/lib/docker/containers/"+container+"/config.v2.json", `{"Name":"/secret-box"}`)
@@ -34,7 +35,8 @@ func privateHost(t *testing.T, more ...string) (h *host, secrets []string) {
 func replayed(t *testing.T, recording string, args ...string) *output {
 	t.Helper()
 	h := newHost(t)
-	h.Set, h.Binary = rig.NoDriver, plain
+	h.Set = rig.NoDriver
+	h.Binary = plain
 	rig.WriteFile(h.Dir+"/recording", recording)
 	o := h.parse(h.run(0, append(args, "replay", h.Dir+"/recording")...).says().stdout)
 	if _, err := os.Stat(h.State); err == nil || h.Text() != "" {
@@ -90,7 +92,8 @@ func TestNoNameSurvivesAnonymizing(t *testing.T) {
 	t.Parallel()
 	h, secrets := privateHost(t)
 	record := []string{"record", "--cycles=2", "--interval=0"}
-	named, anonymous := h.run(0, append(record, "--no-anonymize")...).stdout, h.run(0, record...).stdout
+	named := h.run(0, append(record, "--no-anonymize")...).stdout
+	anonymous := h.run(0, record...).stdout
 	contains(t, named, "secret-host", "secret-user", "secret-pod", "secret-box", "secret-prog", "secret.service", "1650000000077", rig.UUID(2))
 	for _, secret := range secrets {
 		if at := strings.Index(strings.ReplaceAll(anonymous, "a11a5000-0000", ""), secret); at >= 0 {
@@ -113,7 +116,8 @@ func TestReplayRefusesABadRecordingByItsLine(t *testing.T) {
 	h := newHost(t, rig.H100s(1))
 	h.Binary = plain
 	whole := h.run(0, "record", "--cycles=3", "--interval=0").stdout
-	lines, path := strings.SplitAfter(whole, "\n"), h.Dir+"/recording"
+	lines := strings.SplitAfter(whole, "\n")
+	path := h.Dir + "/recording"
 	for _, c := range []struct{ text, line, cause string }{
 		{"", "line 1:", "cut short"},
 		{whole[:len(whole)-100], "line 3:", "cut short"},
@@ -136,7 +140,8 @@ func TestStoredRecordingsKeepTheirMetrics(t *testing.T) {
 	for _, name := range names(rig.Repo("testdata/recordings")) {
 		if stem, ok := strings.CutSuffix(rig.Repo("testdata/recordings", name), ".jsonl"); ok {
 			stored++
-			want, got := rig.Get(rig.Parse(rig.ReadFile(stem+".prom"))).ByID(varying...), replayed(t, rig.ReadFile(stem+".jsonl")).ByID()
+			want := rig.Get(rig.Parse(rig.ReadFile(stem + ".prom"))).ByID(varying...)
+			got := replayed(t, rig.ReadFile(stem+".jsonl")).ByID()
 			for id, value := range want {
 				if now, ok := got[id]; !ok || now != value {
 					t.Errorf("%s: %s was %v, and is %v (present: %v)", name, id, value, now, ok)

@@ -30,7 +30,8 @@ func pinnedHost(t *testing.T) *host {
 		h.plugGPU(n, "nvidia")
 		ids = append(ids, fmt.Sprintf("%s::%d", rig.UUID(0), n))
 	}
-	train, serve := mlPod(1, "train-0"), mlPod(2, "serve-0")
+	train := mlPod(1, "train-0")
+	serve := mlPod(2, "serve-0")
 	h.Checkpoint(ids, rig.Grant{Pod: train, IDs: ids[:2]}, rig.Grant{Pod: serve, IDs: ids[2:3]})
 	h.startIn(1, h.Add(train))
 	h.startIn(2, h.Add(serve))

@@ -13,7 +13,10 @@ import (
 func TestEveryReleasedFlagStillParses(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	h.Binary, h.Root, h.Out, h.State = plain, "", "", ""
+	h.Binary = plain
+	h.Root = ""
+	h.Out = ""
+	h.State = ""
 	values := map[string]string{
 		"backend.dcgm.address": "/nowhere --backend=dcgm", "collector.metagpu.shares": "2", "defaults-file": "/dev/null", "output.split": "--output.directory=x",
 		"collector.disable-defaults": "--collector.ecc", "web.listen-address": "127.0.0.1:1", "web-listen-address": "127.0.0.1:1",

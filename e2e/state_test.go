@@ -23,7 +23,8 @@ func TestSecondRunGivesUpOnALockThatIsHeld(t *testing.T) {
 
 func TestCampaignStateThatCannotBeRead(t *testing.T) {
 	t.Parallel()
-	h, rng := meteredHost(t), random(t)
+	h := meteredHost(t)
+	rng := random(t)
 	path := h.State + "/state.json"
 	whole := rig.ReadFile(path)
 	causes := map[string]string{
@@ -54,11 +55,12 @@ func TestStateFromAnotherBootIsDropped(t *testing.T) {
 	h.run(0).says().count("nvidia_device_up", 1).has("my_gpu_process_energy_joules 0", "nvidia_tenant_energy_joules_total 0")
 }
 
-func TestStateFolderThatIsFullOrReadOnly(t *testing.T) {
+func TestStateDirectoryThatIsFullOrReadOnly(t *testing.T) {
 	for _, c := range diskFaults {
 		t.Run(c.cause, func(t *testing.T) {
 			t.Parallel()
-			h, d := meteredHost(t), newDisk(t)
+			h := meteredHost(t)
+			d := newDisk(t)
 			h.State = d.path
 			h.run(0)
 			h.meter(8)

@@ -37,7 +37,8 @@ func (h *host) statusJSON() (s statusJSON) {
 
 func TestStatusJoinsHoldersAndProcesses(t *testing.T) {
 	t.Parallel()
-	busy, idle := rig.NewPod(1, "ml", "train-0", "main"), rig.NewPod(2, "ml", "notebook-0", "main")
+	busy := rig.NewPod(1, "ml", "train-0", "main")
+	idle := rig.NewPod(2, "ml", "notebook-0", "main")
 	scenario := func(counter int) []string {
 		return []string{rig.H100s(4), gpu(2, "utilization 0", "memory_used 4"), gpu(0, joules(counter), "process compute 1 2048", "sample 1 80 1")}
 	}
@@ -119,7 +120,8 @@ func TestStatusWatchesInATerminal(t *testing.T) {
 	h := newHost(t, rig.H100s(8))
 	user, program := openTerminal(t, unix.Winsize{Row: 8, Col: 80})
 	cmd := h.Command("status", "--watch")
-	cmd.Stdout, cmd.Env = program, append(cmd.Env, "TERM=xterm", "NO_COLOR=")
+	cmd.Stdout = program
+	cmd.Env = append(cmd.Env, "TERM=xterm", "NO_COLOR=")
 	rig.Must(cmd.Start())
 	program.Close()
 	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()

@@ -82,9 +82,11 @@ func TestUsageOutlivesRebootsAndALostState(t *testing.T) {
 func TestUsageDiskThatIsFullOrReadOnlyIsNamedAndCaughtUpOn(t *testing.T) {
 	for _, c := range diskFaults {
 		t.Run(c.cause, func(t *testing.T) {
-			h, d := usageHost(t), newDisk(t)
+			h := usageHost(t)
+			d := newDisk(t)
 			h.underSystemd()
-			data, dir := "--data.directory="+d.path, d.path+"/usage"
+			data := "--data.directory=" + d.path
+			dir := d.path + "/usage"
 			d.shell(c.begin)
 			contains(t, h.burn(0, data).stderr, "cannot write the usage records in "+dir+": "+c.cause, "--no-usage")
 			h.burn(100, data).says().has("nvidia_workload_energy_joules_total 100")
@@ -159,7 +161,8 @@ func TestUsageFlags(t *testing.T) {
 	h.run(1, "usage", "--no-usage").says("keeps no usage records")
 	contains(t, h.run(0, "usage").says("does not exist").stdout, "There are no records.")
 
-	old, long := h.recordsDir()+"/2020-01.jsonl", time.Date(2020, 2, 1, 0, 0, 0, 0, time.UTC)
+	old := h.recordsDir() + "/2020-01.jsonl"
+	long := time.Date(2020, 2, 1, 0, 0, 0, 0, time.UTC)
 	rig.WriteFile(old, "")
 	rig.Must(os.Chtimes(old, long, long))
 	h.burn(46, "--usage.retention=400d")
@@ -194,7 +197,8 @@ func TestUsageCountsAnXidForItsProcess(t *testing.T) {
 
 func TestUsageRunByHandLeavesTheRecordsToTheService(t *testing.T) {
 	h := usageHost(t)
-	data, byHand := t.TempDir(), slices.Clone(h.Env)
+	data := t.TempDir()
+	byHand := slices.Clone(h.Env)
 	h.underSystemd()
 	service := h.Env
 	h.burn(0, "--data.directory="+data)

@@ -12,7 +12,7 @@ func TestAHostWithoutGPUsHasNoProblem(t *testing.T) {
 	h := newHost(t)
 	h.Binary = plain
 	h.Set = rig.NoDriver
-	h.Write(busFolder+"0000:00:00.0/vendor", "0x8086\n")
+	h.Write(busDir+"0000:00:00.0/vendor", "0x8086\n")
 	same(t, "UNKNOWN: this host has no NVIDIA GPU\n", h.run(3, "check").stdout)
 	h.run(3).has("nvidia_up 0").lacks("nvidia_health_")
 	contains(t, h.run(2, "check", "--health.expected-gpus=1").stdout, "driver_down")

@@ -297,7 +297,7 @@ func TestAnUpgradeKeepsWhatTheHealthFileKnew(t *testing.T) {
 
 	h.rebootAs("second-boot")
 	h.Scenario(rig.H100s(3), "pcie_width 8")
-	h.Remove(busFolder)
+	h.Remove(busDir)
 	h.run(0)
 	h.run(0)
 	h.agreeOn(0, 1, "too_few inspect", "pcie_degraded inspect")

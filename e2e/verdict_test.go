@@ -12,9 +12,9 @@ import (
 	"gpu-textfile-collector/e2e/rig"
 )
 
-const busFolder = "sys/bus/pci/devices/"
+const busDir = "sys/bus/pci/devices/"
 
-func slotOf(n int) string { return fmt.Sprintf("%s0000:%02x:00.0/", busFolder, 0x3b+n) }
+func slotOf(n int) string { return fmt.Sprintf("%s0000:%02x:00.0/", busDir, 0x3b+n) }
 
 // plugGPU puts GPU n on the made-up PCI bus.
 func (h *host) plugGPU(n int, driver string) {

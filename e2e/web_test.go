@@ -19,7 +19,8 @@ func TestHTTPServesTheSameSeriesAsTheFile(t *testing.T) {
 	for _, spelling := range []string{"--web-", "--web."} {
 		t.Run(spelling, func(t *testing.T) {
 			t.Parallel()
-			h, address := newHost(t, rig.H100s(2)), freeAddress()
+			h := newHost(t, rig.H100s(2))
+			address := freeAddress()
 			want := h.run(0).ByID(varying...)
 			h.Out = ""
 			h.Start(exporterProcess(50, h.Dir+"/detected"))
@@ -50,8 +51,10 @@ func TestScrapesDoNotWaitOnTheDriver(t *testing.T) {
 	t.Parallel()
 	const hang = "fault nvmlInit_v2 hang"
 	for _, first := range []string{hang, ""} {
-		h, address := newHost(t, first, rig.H100s(1)), freeAddress()
-		client, url := &http.Client{Timeout: patience}, "http://"+address+"/metrics"
+		h := newHost(t, first, rig.H100s(1))
+		address := freeAddress()
+		client := &http.Client{Timeout: patience}
+		url := "http://" + address + "/metrics"
 		h.logCalls()
 		d := h.daemon("--web.listen-address="+address, "--backend.timeout=1h")
 		want := http.StatusServiceUnavailable
@@ -81,7 +84,8 @@ func TestPortInUse(t *testing.T) {
 
 func TestTLSAndBasicAuthentication(t *testing.T) {
 	t.Parallel()
-	h, address := newHost(t, rig.H100s(1)), freeAddress()
+	h := newHost(t, rig.H100s(1))
+	address := freeAddress()
 	donor := httptest.NewTLSServer(nil) // for its certificate, and a client that trusts it
 	defer donor.Close()
 	certificate := donor.TLS.Certificates[0]
@@ -100,9 +104,11 @@ func TestTLSAndBasicAuthentication(t *testing.T) {
 
 func TestIdleConnectionsStarveNeitherCyclesNorScrapes(t *testing.T) {
 	t.Parallel()
-	h, address := meteredHost(t), freeAddress()
+	h := meteredHost(t)
+	address := freeAddress()
 	cmd := h.Command("--interval=100ms", "--web.listen-address="+address)
-	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -n 128; exec "$@"`, "sh"}, cmd.Args...)
+	cmd.Path = "/bin/sh"
+	cmd.Args = append([]string{"sh", "-c", `ulimit -n 128; exec "$@"`, "sh"}, cmd.Args...)
 	d := startProcess(t, cmd)
 	awaitStatus(t, http.DefaultClient, "http://"+address+"/-/ready", http.StatusOK)
 	for range 200 {
@@ -120,7 +126,8 @@ func TestIdleConnectionsStarveNeitherCyclesNorScrapes(t *testing.T) {
 
 func TestProbesPassWhileTheDriverIsDown(t *testing.T) {
 	t.Parallel()
-	h, address := newHost(t, "fault nvmlInit_v2 9"), freeAddress()
+	h := newHost(t, "fault nvmlInit_v2 9")
+	address := freeAddress()
 	h.daemon("--web.listen-address=" + address)
 	for _, probe := range []string{"/-/healthy", "/-/ready"} {
 		awaitStatus(t, http.DefaultClient, "http://"+address+probe, http.StatusOK)

@@ -99,7 +99,7 @@ func cleanCommand() *command {
 		general: []string{"output.directory", defaultsFlag}, ofService: true,
 		run: func(_ context.Context, o *options, _ *slog.Logger) int {
 			st := o.savedState()
-			earlier := []string{st.Folder.Path, st.Owner.Directory, state.RecallOwner(o.DataDir).Directory}
+			earlier := []string{st.DetectedDir.Path, st.Owner.Directory, state.RecallOwner(o.DataDir).Directory}
 			current, _ := o.OutputDir(&st) // no directory, no files
 			var errs []error
 			for _, dir := range append(earlier, current) {

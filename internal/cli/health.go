@@ -51,7 +51,7 @@ func (o *options) judgeOnce() {
 	}
 }
 
-// useServiceData points a user who names no folder at the service's data, where there is any.
+// useServiceData points a user who names no directory at the service's data, where there is any.
 func (o *options) useServiceData() {
 	if _, err := os.Stat(state.ServiceDataDir); err == nil && !o.given["state.directory"] && !o.given["data.directory"] && o.Target.Name != "demo" {
 		o.DataDir = state.ServiceDataDir

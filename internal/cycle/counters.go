@@ -76,7 +76,7 @@ func (r *Runner) openCounters(ctx context.Context) (*counters, error) {
 		c.State.State = main.State
 		c.Usage = usage.State{}
 	}
-	c.Folder = main.Folder
+	c.DetectedDir = main.DetectedDir
 	r.journal.resume(c.Logged)
 	return c, nil
 }

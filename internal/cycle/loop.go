@@ -10,7 +10,7 @@ import (
 	"gpu-textfile-collector/internal/read/host"
 )
 
-// hostWorkLimit is far more than a cycle needs for everything but the driver.
+// hostWorkLimit is how long a cycle may take, not counting the driver, before it counts as stuck.
 const hostWorkLimit = time.Minute
 
 // StaleAfter is the age beyond which a loop's metrics show that it is stuck.

@@ -15,9 +15,9 @@ func (c *Config) OutputDir(st *state.State) (string, error) {
 	if c.Output.Directory != "" || !c.Output.Files {
 		return c.Output.Directory, nil
 	}
-	found, err := textfile.Detect(c.Root, textfile.UsualDirs(), st.Folder, host.Uptime())
+	found, err := textfile.Detect(c.Root, textfile.UsualDirs(), st.DetectedDir, host.Uptime())
 	if err == nil {
-		st.Folder = found
+		st.DetectedDir = found
 	}
 	return found.Path, err
 }

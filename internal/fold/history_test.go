@@ -82,7 +82,8 @@ func (h *history) mishap(t *rapid.T) {
 	switch rapid.SampledFrom([]string{"counter restarts", "date steps", "none", "GPU 0 goes"}).Draw(t, "mishap") {
 	case "counter restarts":
 		gpu := rapid.IntRange(0, migGPU).Draw(t, "gpu")
-		h.gpus[gpu].counter, h.models[gpu].calm = 0, 0
+		h.gpus[gpu].counter = 0
+		h.models[gpu].calm = 0
 	case "date steps":
 		h.dateOffset += time.Hour
 	case "GPU 0 goes":
@@ -101,9 +102,11 @@ func (h *history) cycle(t *rapid.T) {
 	for n := range h.gpus {
 		if gpu := &h.gpus[n]; !gpu.removed {
 			drawn := uint64(rapid.IntRange(50_000, 1000*limitWatts).Draw(t, "mW")) * uint64(pause/time.Second)
-			gpu.counter, gpu.drawn = gpu.counter+drawn, gpu.drawn+drawn
+			gpu.counter = gpu.counter + drawn
+			gpu.drawn = gpu.drawn + drawn
 			dev, l := h.read(t, n)
-			o.Snapshot.Devices, looks[n] = append(o.Snapshot.Devices, dev), l
+			o.Snapshot.Devices = append(o.Snapshot.Devices, dev)
+			looks[n] = l
 		}
 	}
 	o.Snapshot.Driver.Count = len(o.Snapshot.Devices)
@@ -114,7 +117,8 @@ func (h *history) cycle(t *rapid.T) {
 	}
 	if stepped := h.state.Uptime > 0 && o.Date.Sub(h.state.Date) != h.now-h.state.Uptime; stepped {
 		for n := range looks {
-			looks[n].samples, looks[n].work = false, nil
+			looks[n].samples = false
+			looks[n].work = nil
 		}
 	}
 
@@ -138,14 +142,16 @@ func (h *history) cycle(t *rapid.T) {
 func (h *history) follow(t *rapid.T, gpu int, l look, rises []ledger.Rise) {
 	m := &h.models[gpu]
 	m.list(&h.world, gpu, l)
-	if m.calm++; !l.counter || !l.list {
+	m.calm++
+	if !l.counter || !l.list {
 		m.calm = 0
 	}
 	at := slices.IndexFunc(rises, func(r ledger.Rise) bool { return r.GPU == uuid(gpu) })
 	if m.calm >= 3 && (at < 0 || rises[at].Energy != h.gpus[gpu].counter-m.counter || rises[at].From != m.readAt) {
 		t.Fatalf("GPU %d rose by %d mJ since %v, and the fold has %+v", gpu, h.gpus[gpu].counter-m.counter, m.readAt, rises)
 	}
-	m.counter, m.readAt = h.gpus[gpu].counter, h.now
+	m.counter = h.gpus[gpu].counter
+	m.readAt = h.now
 	if at < 0 {
 		return
 	}
@@ -182,19 +188,20 @@ func sum(series map[string]float64, name, label string) (total float64) {
 
 // checkSums makes sure that every joule of every rise is somewhere, once.
 func (h *history) checkSums(t *rapid.T, l *ledger.Ledger, series map[string]float64) {
-	var putOff uint64
+	var waiting uint64
 	for _, r := range l.Rises {
-		h.risen, h.charged = h.risen+r.Energy, h.charged+r.Unattributed
+		h.risen = h.risen + r.Energy
+		h.charged = h.charged + r.Unattributed
 	}
 	for _, c := range l.Charges {
 		h.charged += c.Energy
 	}
 	for _, p := range l.Processes {
-		putOff += p.Backlog.Energy
+		waiting += p.Backlog.Energy
 	}
 	published := sum(series, "nvidia_tenant_energy_joules_total", "") + sum(series, "nvidia_energy_unattributed_joules_total", "")
-	if h.charged+putOff != h.risen || uint64(math.Round(1000*published)) != h.charged {
-		t.Fatalf("the counters rose by %d mJ: %d were charged, %d put off and %.0f published", h.risen, h.charged, putOff, 1000*published)
+	if h.charged+waiting != h.risen || uint64(math.Round(1000*published)) != h.charged {
+		t.Fatalf("the counters rose by %d mJ: %d were charged, %d waiting and %.0f published", h.risen, h.charged, waiting, 1000*published)
 	}
 }
 
@@ -208,7 +215,8 @@ func (h *history) checkOwners(t *rapid.T, series map[string]float64) {
 				continue // it waits for its name
 			}
 			tenant := fmt.Sprintf(",namespace=%s,user=%s,", v.billed.Namespace, v.billed.User)
-			if tenants[tenant] = append(tenants[tenant], v); v.endedAt == 0 && v.ContainerID != "" {
+			tenants[tenant] = append(tenants[tenant], v)
+			if v.endedAt == 0 && v.ContainerID != "" {
 				processes[",container_id="+v.ContainerID+","] = append(processes[",container_id="+v.ContainerID+","], v)
 			}
 		}
@@ -221,7 +229,8 @@ func (h *history) checkOwners(t *rapid.T, series map[string]float64) {
 	joules := func(name, owner string, visits []*visit) {
 		var least, most float64
 		for _, v := range visits {
-			least, most = least+v.least/1000, most+v.most/1000
+			least = least + v.least/1000
+			most = most + v.most/1000
 		}
 		within(name, owner, least, most)
 	}

@@ -46,7 +46,8 @@ func (m *gpuModel) list(w *world, gpu int, l look) {
 	for _, v := range m.visits {
 		switch {
 		case v.endedAt == 0 && w.running[v.pid] != v.simProcess:
-			v.endedAt, v.steady = w.now, false
+			v.endedAt = w.now
+			v.steady = false
 		case v.endedAt == 0:
 			v.billed = w.shown(v.simProcess)
 		case !l.list && w.now-v.endedAt >= retention:
@@ -87,9 +88,11 @@ func (m *gpuModel) divide(rise ledger.Rise, l look, excludeShared bool) {
 		} else {
 			share := float64(rise.Energy) * part(v, present, rise.To-rise.From, l, excludeShared)
 			share = limited(v, share, rise, l)
-			v.least, v.most = v.least+share-maxPID, v.most+share+1 // rounding
+			v.least = v.least + share - maxPID
+			v.most = v.most + share + 1 // rounding
 		}
-		v.present, v.steady = v.endedAt == 0, v.endedAt == 0
+		v.present = v.endedAt == 0
+		v.steady = v.endedAt == 0
 	}
 }
 
@@ -99,13 +102,16 @@ func part(v *visit, present []*visit, length time.Duration, l look, excludeShare
 	for _, work := range l.work {
 		totalWork += work
 	}
-	instances, holders := map[int]bool{}, 0
+	instances := map[int]bool{}
+	holders := 0
 	for _, other := range present {
-		if memory += other.memory(); other.instance == v.instance {
+		memory += other.memory()
+		if other.instance == v.instance {
 			instanceMemory += other.memory()
 		}
 		if !instances[other.instance] {
-			instances[other.instance], occupied = true, occupied+float64(slicesOf[other.instance])
+			instances[other.instance] = true
+			occupied = occupied + float64(slicesOf[other.instance])
 		}
 		if other.pid == v.pid {
 			holders++
@@ -164,7 +170,8 @@ func seconds(visits []*visit) (total float64) {
 		var end time.Duration
 		for _, s := range spans {
 			if s.To > end {
-				total, end = total+size*(s.To-max(s.From, end)).Seconds(), s.To
+				total = total + size*(s.To-max(s.From, end)).Seconds()
+				end = s.To
 			}
 		}
 	}

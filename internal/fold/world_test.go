@@ -66,7 +66,8 @@ func (w *world) start(t *rapid.T) {
 	p.Identity = observed.Identity{Visible: true, Start: uint64(w.now / observed.Tick), StartTime: w.now.Seconds(), Name: "python", User: "root"}
 	switch owner := rapid.SampledFrom([]string{"a1", "a2", "b1", "job"}).Draw(t, "owner"); owner {
 	case "job":
-		p.User, p.Owner = "user", observed.Owner{Kind: model.KindSlurmJob, Workload: "42"}
+		p.User = "user"
+		p.Owner = observed.Owner{Kind: model.KindSlurmJob, Workload: "42"}
 	default:
 		p.Owner = observed.Owner{Kind: model.KindPod, Workload: owner, Pod: owner, Namespace: owner[:1], PodUID: "uid-" + owner, ContainerID: fmt.Sprint(w.started)}
 		p.namedAt = w.now + rapid.SampledFrom([]time.Duration{0, 0, 12 * time.Second, 30 * time.Second}).Draw(t, "late")
@@ -90,7 +91,10 @@ func (w *world) on(gpu int) (processes []*simProcess) {
 func (w *world) shown(p *simProcess) observed.Identity {
 	id := p.Identity
 	if w.now < p.namedAt {
-		id.Missing, id.Workload, id.Pod, id.Namespace = observed.PartOwner, id.PodUID, "", ""
+		id.Missing = observed.PartOwner
+		id.Workload = id.PodUID
+		id.Pod = ""
+		id.Namespace = ""
 	}
 	return id
 }
@@ -101,14 +105,17 @@ func uuid(gpu int) string { return fmt.Sprint("GPU-", gpu) }
 func (w *world) read(t *rapid.T, gpu int) (backend.Device, look) {
 	dev := backend.Device{Identity: backend.Identity{UUID: uuid(gpu), Index: gpu, Minor: fmt.Sprint(gpu)}}
 	if w.gpus[0].removed {
-		dev.Index, dev.Minor = gpu-1, fmt.Sprint(2*gpu-2)
+		dev.Index = gpu - 1
+		dev.Minor = fmt.Sprint(2*gpu - 2)
 	}
 	if rarely(t, "lost") {
 		dev.Fault = backend.Faultf(backend.Lost, "lost")
 		return dev, look{}
 	}
 	l := look{up: true, list: !rarely(t, "no list"), samples: gpu != migGPU && !rarely(t, "no samples"), work: map[int]float64{}}
-	dev.ReadAt, dev.ProcessStatus, dev.SampleStatus = w.now, backend.Failed, backend.Failed
+	dev.ReadAt = w.now
+	dev.ProcessStatus = backend.Failed
+	dev.SampleStatus = backend.Failed
 	dev.Readings.Set(backend.PowerLimit, backend.Value(1000*limitWatts))
 	switch {
 	case rarely(t, "no counter"):
@@ -120,7 +127,8 @@ func (w *world) read(t *rapid.T, gpu int) (backend.Device, look) {
 	}
 	if gpu == migGPU {
 		dev.Readings.Set(backend.MIGMode, backend.Value(1))
-		dev.Slices, dev.InstanceStatus = 7, backend.OK
+		dev.Slices = 7
+		dev.InstanceStatus = backend.OK
 		for id, size := range slicesOf {
 			dev.Instances = append(dev.Instances, backend.Instance{ID: id, Slices: size})
 		}

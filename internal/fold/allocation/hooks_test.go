@@ -23,7 +23,8 @@ func TestHookedJobIsExact(t *testing.T) {
 	if allocated, idle := h.totals("a7"); allocated != 24 || idle < 12.5 || idle > 15.5 {
 		t.Errorf("billed %v s, %v idle; want 24, with all of one GPU's idle and none of the other's work", allocated, idle)
 	}
-	if h.cycle(120); len(h.state.Jobs) != 0 || len(h.open) != 0 {
+	h.cycle(120)
+	if len(h.state.Jobs) != 0 || len(h.open) != 0 {
 		t.Errorf("the job is still known: %+v, %v", h.state.Jobs, h.open)
 	}
 }
@@ -126,7 +127,8 @@ func TestMissingEpilog(t *testing.T) {
 		h.cycle(120).shows("8 GPU-1 hook 1 8s").bills("a7", 24, 24)
 	})
 	t.Run("which Slurm names by UUID", func(t *testing.T) {
-		h, note := begin(t), prolog(112, "8")
+		h := begin(t)
+		note := prolog(112, "8")
 		note.UUIDs = []string{"GPU-1"}
 		h.note(note)
 		h.cycle(120).shows("8 GPU-1 hook 1 8s").bills("a7", 24, 24)
@@ -203,7 +205,9 @@ func TestProcessesOverruleTheHook(t *testing.T) {
 		h := newHost(t, 2)
 		h.start(100, "7", 0)
 		broken := prolog(100, "8", 0)
-		broken.Gres.Broken, broken.MayShare, broken.Problem = true, true, "gres.conf line 2"
+		broken.Gres.Broken = true
+		broken.MayShare = true
+		broken.Problem = "gres.conf line 2"
 		h.note(broken)
 		h.cycle(110).shows("7 GPU-0 hook 1 10s").warns("line 2")
 		h.run(1, 1, slurmJob("8"), 112, 50)
@@ -232,7 +236,8 @@ func TestWorkBesideTheJob(t *testing.T) {
 		"an unknown process":  {observed.Owner{}, "user1", "?"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			h, note := newHost(t, 1), prolog(100, "7", 0)
+			h := newHost(t, 1)
+			note := prolog(100, "7", 0)
 			note.User = c.user
 			h.note(note)
 			h.run(1, 0, c.owner, 101, 50)
@@ -245,7 +250,8 @@ func TestWorkBesideTheJob(t *testing.T) {
 func TestRandomJobsAreExact(t *testing.T) {
 	seed := rand.Uint64()
 	random := rand.New(rand.NewPCG(seed, 0))
-	h, want := newHost(t, 4), map[string]float64{}
+	h := newHost(t, 4)
+	want := map[string]float64{}
 	var holder [4]int
 	var since [4]float64
 	for now, next := 100.0, 1; now < 1500; now += float64(random.IntN(12)) / 4 {
@@ -254,11 +260,14 @@ func TestRandomJobsAreExact(t *testing.T) {
 		switch action := random.IntN(8); {
 		case action == 0:
 			again := h.notes
-			if h.cycle(now); random.IntN(2) == 0 {
+			h.cycle(now)
+			if random.IntN(2) == 0 {
 				h.notes = again
 			}
 		case holder[n] == 0:
-			holder[n], since[n], next = next, now, next+1
+			holder[n] = next
+			since[n] = now
+			next = next + 1
 			h.start(now, strconv.Itoa(holder[n]), n)
 		case action == 1:
 			h.exit(holder[n])
@@ -270,7 +279,8 @@ func TestRandomJobsAreExact(t *testing.T) {
 		case action == 3:
 			h.exit(holder[n])
 			h.end(now, job)
-			want["a"+job], holder[n] = now-since[n], 0
+			want["a"+job] = now - since[n]
+			holder[n] = 0
 		}
 	}
 	h.cycle(1500).bills("", 0, 0).warns("")

@@ -62,7 +62,10 @@ func newHost(t *testing.T, gpus int) *host {
 // partition cuts a GPU of 7 slices into instances, given as id and slices.
 func (h *host) partition(n int, instances ...[2]int) {
 	card := &h.snapshot.Devices[n]
-	card.Readings[backend.MIGMode], card.InstanceStatus, card.SampleStatus, card.Slices = backend.Value(1), backend.OK, backend.Unsupported, 7
+	card.Readings[backend.MIGMode] = backend.Value(1)
+	card.InstanceStatus = backend.OK
+	card.SampleStatus = backend.Unsupported
+	card.Slices = 7
 	for _, i := range instances {
 		card.Instances = append(card.Instances, backend.Instance{ID: i[0], Slices: i[1], UUIDs: backend.MIGUUIDs{fmt.Sprintf("MIG-%d-%d", n, i[0])}})
 	}
@@ -142,10 +145,13 @@ func (h *host) cycle(seconds float64) *host {
 	}
 	for _, s := range view.Spans {
 		key := fmt.Sprint(s.Kind, s.PodUID, s.Device, s.Since, s.Account)
-		if last, ok := h.open[key]; ok && last != s.From && s.Source != FromProcess || s.To < s.From || s.Idle > s.To-s.From {
+		last, wasOpen := h.open[key]
+		leavesGap := wasOpen && last != s.From && s.Source != FromProcess
+		if leavesGap || s.To < s.From || s.Idle > s.To-s.From {
 			h.t.Fatalf("at %v s, span %+v does not follow the one that ended at %v", seconds, s, last)
 		}
-		if h.open[key] = s.To; s.Ended {
+		h.open[key] = s.To
+		if s.Ended {
 			delete(h.open, key)
 		}
 	}
@@ -184,7 +190,8 @@ func (h *host) shows(want ...string) *host {
 		}
 		got = append(got, fmt.Sprintf("%s %s %s %.3g %s", a.Name, strings.TrimSuffix(a.Device.GPU+"/"+a.Device.Instance, "/"), a.Source, a.Ratio, idle))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		h.t.Errorf("current allocations:\n got %q\nwant %q", got, want)
 	}
 	return h
@@ -194,7 +201,8 @@ func (h *host) shows(want ...string) *host {
 func (h *host) totals(name string) (allocated, idle float64) {
 	for _, t := range h.view.Tenants {
 		if t.Account+t.Namespace == name {
-			allocated, idle = allocated+t.Allocated.Seconds(), idle+t.Idle.Seconds()
+			allocated = allocated + t.Allocated.Seconds()
+			idle = idle + t.Idle.Seconds()
 		}
 	}
 	return allocated, idle
@@ -212,7 +220,7 @@ func (h *host) bills(name string, allocated, idle float64) *host {
 // warns checks that there is one problem with the text or, for "", none.
 func (h *host) warns(text string) *host {
 	h.t.Helper()
-	if p := h.view.Problems; len(p) != min(len(text), 1) || text != "" && !strings.Contains(p[0].Text, text) {
+	if p := h.view.Problems; len(p) != min(len(text), 1) || (text != "" && !strings.Contains(p[0].Text, text)) {
 		h.t.Errorf("problems: %+v, want %q", p, text)
 	}
 	return h

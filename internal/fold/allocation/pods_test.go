@@ -56,7 +56,8 @@ func TestTenantsAreBounded(t *testing.T) {
 		g.Namespace = g.Pod
 		h.pods.Grants = append(h.pods.Grants, g)
 	}
-	if h.cycle(102).bills("", 10, 10); len(h.view.Tenants) != ledger.MaxTenants {
+	h.cycle(102).bills("", 10, 10)
+	if len(h.view.Tenants) != ledger.MaxTenants {
 		t.Errorf("%d tenants", len(h.view.Tenants))
 	}
 }
@@ -69,7 +70,8 @@ func TestPodWithoutUID(t *testing.T) {
 	} {
 		h := newHost(t, 1)
 		h.pods.Grants = []pods.Grant{{Namespace: "ml", Pod: "a", UID: "ml/a", Device: gpu(0), Ratio: 1}}
-		owner.Kind, owner.PodUID = model.KindPod, "uid-a"
+		owner.Kind = model.KindPod
+		owner.PodUID = "uid-a"
 		h.run(1, 0, owner, 106, 50)
 		h.cycle(110).shows("a GPU-0 kubelet 1 " + want)
 	}

@@ -45,7 +45,8 @@ func TestResolve(t *testing.T) {
 			h := newHost(t, 3)
 			h.snapshot.Devices[2].PCIBusID = "00000000:01:00.0"
 			h.partition(1, [2]int{13, 1}, [2]int{2, 3})
-			c.note.At, c.note.Job = at(100), "7"
+			c.note.At = at(100)
+			c.note.Job = "7"
 			h.note(c.note)
 			h.cycle(110).shows("7 " + c.want + " 10s").warns(c.problem)
 		})
@@ -56,18 +57,22 @@ func TestIndexWaitsForEveryGPU(t *testing.T) {
 	h := newHost(t, 2)
 	h.partition(0, [2]int{1, 3}, [2]int{2, 3})
 	instances := h.snapshot.Devices[0].Instances
-	h.snapshot.Devices[0].Instances, h.snapshot.Devices[0].InstanceStatus = nil, backend.Failed
+	h.snapshot.Devices[0].Instances = nil
+	h.snapshot.Devices[0].InstanceStatus = backend.Failed
 	h.start(100, "7", 1)
 	h.cycle(110).shows().warns("until the driver answers")
-	h.snapshot.Devices[0].Instances, h.snapshot.Devices[0].InstanceStatus = instances, backend.OK
+	h.snapshot.Devices[0].Instances = instances
+	h.snapshot.Devices[0].InstanceStatus = backend.OK
 	h.cycle(120).shows("7 GPU-0/2 hook 0.429 10s").warns("")
 }
 
 func TestGPUThatNeverSaidItsName(t *testing.T) {
 	h := newHost(t, 4)
 	h.snapshot.Devices[1] = backend.Device{Fault: backend.Faultf(backend.Unknown, "999")}
-	byUUID, byFile := prolog(100, "8", 2), prolog(100, "9", 3)
-	byUUID.UUIDs, byFile.Gres.Files = []string{"GPU-2"}, files("0", "1", "2", "3")
+	byUUID := prolog(100, "8", 2)
+	byFile := prolog(100, "9", 3)
+	byUUID.UUIDs = []string{"GPU-2"}
+	byFile.Gres.Files = files("0", "1", "2", "3")
 	h.start(100, "7", 0)
 	h.note(byUUID)
 	h.note(byFile)
@@ -81,7 +86,9 @@ func TestShardsShareAGPU(t *testing.T) {
 	h := newHost(t, 1)
 	shard := func(seconds float64, job string, shards int) {
 		note := prolog(seconds, job, 0)
-		note.Shards, note.MayShare, note.Gres.Shards = shards, shards == 0, 4
+		note.Shards = shards
+		note.MayShare = shards == 0
+		note.Gres.Shards = 4
 		h.note(note)
 	}
 	shard(100, "7", 1)

@@ -16,7 +16,8 @@ func TestSamplesAreOfTheLastIntervalWhateverIsCounted(t *testing.T) {
 	if got := l.Since()["GPU-a"]; got != 20*time.Second {
 		t.Errorf("after a failed reading: since %v", got)
 	}
-	if l = Fold(l, input("30 0 1"), Options{}); l.Since()["GPU-a"] != 30*time.Second {
+	l = Fold(l, input("30 0 1"), Options{})
+	if l.Since()["GPU-a"] != 30*time.Second {
 		t.Errorf("after a cycle without accounts: since %v", l.Since())
 	}
 }
@@ -28,7 +29,8 @@ func TestBoundsHoldAndLoseNoJoule(t *testing.T) {
 		in := input(fmt.Sprint(10+10*cycle, " ", 50000*cycle))
 		for pid := cycle * count; pid < (cycle+1)*count; pid++ {
 			dev := &in.Devices[0]
-			dev.Processes, dev.Samples = append(dev.Processes, backend.Process{PID: pid}), append(dev.Samples, backend.Sample{PID: pid, SM: 1})
+			dev.Processes = append(dev.Processes, backend.Process{PID: pid})
+			dev.Samples = append(dev.Samples, backend.Sample{PID: pid, SM: 1})
 			in.Visible[pid] = observed.Identity{Visible: true, User: strconv.Itoa(pid)}
 		}
 		l = Fold(l, in, Options{Account: true, Retention: time.Hour})
@@ -59,10 +61,13 @@ func BenchmarkFold(b *testing.B) {
 	in := Input{Visible: map[int]observed.Identity{}}
 	for n := range 8 {
 		dev := input("1 0").Devices[0]
-		dev.UUID, dev.Minor, dev.Index = fmt.Sprintf("GPU-%036d", n), strconv.Itoa(n), n
+		dev.UUID = fmt.Sprintf("GPU-%036d", n)
+		dev.Minor = strconv.Itoa(n)
+		dev.Index = n
 		for pid := 125*n + 1; pid <= 125*(n+1); pid++ {
 			listed, id := process([]string{"", strconv.Itoa(pid), fmt.Sprint("pod-", pid), "", "", ""})
-			dev.Processes, dev.Samples = append(dev.Processes, listed), append(dev.Samples, backend.Sample{PID: pid, SM: 1})
+			dev.Processes = append(dev.Processes, listed)
+			dev.Samples = append(dev.Samples, backend.Sample{PID: pid, SM: 1})
 			in.Visible[pid] = id
 		}
 		in.Devices = append(in.Devices, dev)
@@ -71,7 +76,8 @@ func BenchmarkFold(b *testing.B) {
 	for b.Loop() {
 		in.Now += 10 * time.Second
 		for i := range in.Devices {
-			in.Devices[i].ReadAt, in.Devices[i].Readings[backend.Energy] = in.Now, backend.Value(500_000*in.Now.Seconds())
+			in.Devices[i].ReadAt = in.Now
+			in.Devices[i].Readings[backend.Energy] = backend.Value(500_000 * in.Now.Seconds())
 		}
 		l = Fold(l, in, accounting)
 	}

@@ -38,7 +38,8 @@ func input(line string) Input {
 		case word == "nosamples":
 			dev.SampleStatus = backend.Unsupported
 		case word == "nolist":
-			dev.ProcessStatus, dev.Processes = backend.Failed, nil
+			dev.ProcessStatus = backend.Failed
+			dev.Processes = nil
 		case word == "nocounter":
 			dev.Readings[backend.Energy] = backend.Reading{Status: backend.Failed}
 		case word == "down":
@@ -54,14 +55,17 @@ func input(line string) Input {
 				instance.Readings.Set(backend.SMActivity, backend.Value(float64(number(percent))/100))
 			}
 			dev.Readings.Set(backend.MIGMode, backend.Value(1))
-			dev.Instances, dev.Slices, dev.SampleStatus = append(dev.Instances, instance), 7, backend.Unsupported
+			dev.Instances = append(dev.Instances, instance)
+			dev.Slices = 7
+			dev.SampleStatus = backend.Unsupported
 		case sampled && percent[0] == 'e':
 			dev.Samples = append(dev.Samples, backend.Sample{PID: number(name), Encoder: float64(number(percent[1:]))})
 		case sampled:
 			dev.Samples = append(dev.Samples, backend.Sample{PID: number(name), SM: float64(number(percent))})
 		default:
 			listed, id := process(processWord.FindStringSubmatch(word))
-			dev.Processes, in.Visible[listed.PID] = append(dev.Processes, listed), id
+			dev.Processes = append(dev.Processes, listed)
+			in.Visible[listed.PID] = id
 		}
 	}
 	in.Devices = []backend.Device{dev}
@@ -69,7 +73,11 @@ func input(line string) Input {
 }
 
 func process(parts []string) (backend.Process, observed.Identity) {
-	pid, pod, instances, start, trait := number(parts[1]), parts[2], parts[3], parts[4], parts[5]
+	pid := number(parts[1])
+	pod := parts[2]
+	instances := parts[3]
+	start := parts[4]
+	trait := parts[5]
 	listed := backend.Process{PID: pid, Memory: backend.Value(float64(pid << 20))}
 	for _, id := range instances {
 		listed.Placements = append(listed.Placements, backend.Placement{GPUInstance: number(string(id))})
@@ -86,11 +94,16 @@ func process(parts []string) (backend.Process, observed.Identity) {
 	case "hidden":
 		id = observed.Identity{}
 	case "nameless":
-		id.Missing, id.Workload, id.Pod, id.Namespace = observed.PartOwner, id.PodUID, "", ""
+		id.Missing = observed.PartOwner
+		id.Workload = id.PodUID
+		id.Pod = ""
+		id.Namespace = ""
 	case "uid":
-		id.Missing, id.User = observed.PartUser, "1000"
+		id.Missing = observed.PartUser
+		id.User = "1000"
 	case "job":
-		id.Kind, id.Workload = model.KindSlurmJob, "42"
+		id.Kind = model.KindSlurmJob
+		id.Workload = "42"
 	}
 	return listed, id
 }

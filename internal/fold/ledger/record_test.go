@@ -48,9 +48,12 @@ func TestGPUSeconds(t *testing.T) {
 func TestShortJobsGetTheirTimeInSum(t *testing.T) {
 	const interval, jobs = 10, 3000
 	random := rand.New(rand.NewPCG(1, 2)) // a statistical bound, so the seed is fixed
-	l, now, truth := Fold(Ledger{}, input("10 0"), accounting), interval, 0
+	l := Fold(Ledger{}, input("10 0"), accounting)
+	now := interval
+	truth := 0
 	for pid := 1; pid <= jobs; pid++ {
-		start, length := 100*now+1+random.IntN(100*interval), 100*interval+random.IntN(2000) // in ticks
+		start := 100*now + 1 + random.IntN(100*interval)
+		length := 100*interval + random.IntN(2000) // in ticks
 		for truth += length; 100*now < start+length; {
 			now += interval
 			in := input(fmt.Sprint(now, " 0"))

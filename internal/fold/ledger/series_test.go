@@ -32,15 +32,18 @@ func TestTwoGPUsUnderOneNumber(t *testing.T) {
 		{"709 0 down", "709 5000", "1a=8000/? | a=8000/0"},
 		{"710 0 down", "710 5000", ""},
 	} {
-		in, other := input(step.b), input(step.a)
+		in := input(step.b)
+		other := input(step.a)
 		in.Devices[0].UUID = "GPU-b"
-		if in.Devices = append(other.Devices, in.Devices...); len(in.Visible) == 0 {
+		in.Devices = append(other.Devices, in.Devices...)
+		if len(in.Visible) == 0 {
 			in.Visible = other.Visible
 		}
 		l = Fold(l, in, accounting)
 		got := published(l, in)
 		if step.a == "40 3000" {
-			got, step.want = strings.Fields(got)[0], strings.Fields(step.want)[0] // two GPUs that are up never share a minor number
+			got = strings.Fields(got)[0]
+			step.want = strings.Fields(step.want)[0] // two GPUs that are up never share a minor number
 		}
 		if got != step.want {
 			t.Errorf("at %s: got %s, want %s", step.b, got, step.want)

@@ -67,7 +67,8 @@ func TestEachKindOfID(t *testing.T) {
 }
 
 func TestWhoHoldsHowMuch(t *testing.T) {
-	shared, claimed := name{UUID: "GPU-a", Shared: true}, name{Minor: "1"}
+	shared := name{UUID: "GPU-a", Shared: true}
+	claimed := name{Minor: "1"}
 	for what, c := range map[string]struct {
 		read *observed.Kubelet
 		want []string
@@ -91,21 +92,26 @@ func TestWhoHoldsHowMuch(t *testing.T) {
 }
 
 func TestGrantStandsWhileNobodyCanSayOtherwise(t *testing.T) {
-	device, holder := name{UUID: "MIG-e", Shared: true}, grant{UID: "p", IDs: 1}
+	device := name{UUID: "MIG-e", Shared: true}
+	holder := grant{UID: "p", IDs: 1}
 	first, _ := Fold(State{}, kubelet(device, 2, holder), roster.Devices(gpus()))
 	const stands = "p/ GPU-b/9 0.0625"
 	for what, c := range map[string]struct {
 		change func(*backend.Device)
 		want   string
 	}{
-		"the GPU is down":        {func(d *backend.Device) { *d = backend.Device{Identity: d.Identity, Fault: &backend.Fault{}} }, stands},
-		"its instances fail":     {func(d *backend.Device) { d.Instances, d.InstanceStatus = nil, backend.Failed }, stands},
+		"the GPU is down": {func(d *backend.Device) { *d = backend.Device{Identity: d.Identity, Fault: &backend.Fault{}} }, stands},
+		"its instances fail": {func(d *backend.Device) {
+			d.Instances = nil
+			d.InstanceStatus = backend.Failed
+		}, stands},
 		"their UUIDs fail":       {func(d *backend.Device) { d.Instances[1].UUIDs = backend.MIGUUIDs{} }, stands},
 		"their slices fail":      {func(d *backend.Device) { d.Slices = 0 }, stands},
 		"the instance is gone":   {func(d *backend.Device) { d.Instances = d.Instances[:1] }, string(NoSuchDevice)},
 		"another one has its id": {func(d *backend.Device) { d.Instances[1].UUIDs = backend.MIGUUIDs{"MIG-f"} }, string(NoSuchDevice)},
 	} {
-		cards, s := gpus(), first
+		cards := gpus()
+		s := first
 		c.change(&cards[1])
 		for range 2 { // kubelet, too, has forgotten the device
 			var v View

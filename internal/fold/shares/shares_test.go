@@ -50,7 +50,8 @@ func TestSharesOfMIGInstancesAddUpOnlyOnGKE(t *testing.T) {
 	k := checkpoint(device(observed.DeviceName{Minor: "0", Instance: "1"}), device(observed.DeviceName{Minor: "0", Instance: "2"}),
 		device(observed.DeviceName{UUID: "MIG-b"}))
 	k.Checkpoint.Grants = []observed.Grant{{UID: "p", Container: "c", IDs: 2}, {UID: "p", Container: "c", Device: 1, IDs: 1}, {Device: 7}}
-	table, gpu := Fold(Table{}, k, time.Minute), backend.Identity{UUID: "GPU-a", Minor: "0"}
+	table := Fold(Table{}, k, time.Minute)
+	gpu := backend.Identity{UUID: "GPU-a", Minor: "0"}
 	if granted, known := table.Granted(gpu, "p", "c"); granted != 3 || !known || table.Count(gpu, 0) != 6 || len(table.PerGPU) != 1 {
 		t.Errorf("granted %d %v in %+v", granted, known, table)
 	}

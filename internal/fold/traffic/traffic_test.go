@@ -11,9 +11,12 @@ func TestRates(t *testing.T) {
 	link := func(bytes float64) backend.Link {
 		return backend.Link{Up: backend.Value(1), Transmitted: backend.Value(bytes), Received: backend.Value(3 * bytes)}
 	}
-	down, unread := backend.Link{Up: backend.Value(0)}, link(0)
+	down := backend.Link{Up: backend.Value(0)}
+	unread := link(0)
 	unread.Received = backend.Reading{Status: backend.Failed}
-	pending, failed, none := backend.Reading{Status: backend.Pending}, unread.Received, backend.Reading{Status: backend.Unsupported}
+	pending := backend.Reading{Status: backend.Pending}
+	failed := unread.Received
+	none := backend.Reading{Status: backend.Unsupported}
 
 	var s State
 	for _, step := range []struct {
@@ -38,7 +41,8 @@ func TestRates(t *testing.T) {
 			t.Errorf("%s: got %v and %v, want %v and %v", step.what, got.All.Rate, got.First.Rate, step.all, step.first)
 		}
 	}
-	if s = Fold(s, []backend.Device{{Fault: &backend.Fault{}}}); len(s) != 0 {
+	s = Fold(s, []backend.Device{{Fault: &backend.Fault{}}})
+	if len(s) != 0 {
 		t.Errorf("a GPU that is down keeps its rates: %v", s)
 	}
 }

@@ -57,7 +57,7 @@ func Append(dir string, events []health.Event) error {
 	if len(old)+len(added) > trimAt {
 		return replace(dir, eventsName, eventsMode, trim(append(old, added...)))
 	}
-	if err := makeFolder(dir); err != nil {
+	if err := makeDir(dir); err != nil {
 		return err
 	}
 	f, err := os.OpenFile(filepath.Join(dir, eventsName), os.O_WRONLY|os.O_APPEND|os.O_CREATE|unix.O_NOFOLLOW, eventsMode)

@@ -54,7 +54,8 @@ func ids(t *testing.T, dir string) (string, int) {
 
 func TestAnAppendThatIsCutAnywhereCanBeRepeated(t *testing.T) {
 	dir := t.TempDir() + "/data"
-	path, batch := dir+"/"+eventsName, events("a", "a/end", "b")
+	path := dir + "/" + eventsName
+	batch := events("a", "a/end", "b")
 	must(t, Append(dir, batch))
 	whole, err := os.ReadFile(path)
 	must(t, err)

@@ -62,15 +62,15 @@ func Store(dir string, m health.Memory) error {
 }
 
 func replace(dir, name string, mode fs.FileMode, data []byte) error {
-	if err := makeFolder(dir); err != nil {
+	if err := makeDir(dir); err != nil {
 		return err
 	}
 	atomicfile.Sweep(dir, name)
 	return atomicfile.Replace(dir, mode, atomicfile.File{Name: name, Data: data})
 }
 
-// makeFolder creates the directory with mode 0755 whatever the umask is. An existing one keeps its mode.
-func makeFolder(dir string) error {
+// makeDir creates the directory with mode 0755 whatever the umask is. An existing one keeps its mode.
+func makeDir(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -34,8 +34,8 @@ type State struct {
 
 	fold.State
 	read.Memory
-	Folder textfile.Directory `json:"folder"`
-	Owner  owner.Owner        `json:"publisher,omitzero"`
+	DetectedDir textfile.Directory `json:"folder"`
+	Owner       owner.Owner        `json:"publisher,omitzero"`
 	// Logged holds the lasting notices whose start is in the log, by key.
 	Logged map[string]string `json:"logged,omitempty"`
 }
