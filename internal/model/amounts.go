@@ -157,9 +157,14 @@ func (a Amounts) MarshalJSON() ([]byte, error) {
 	return append(object, '}'), nil
 }
 
+// parsers lets a state with thousands of amounts be read with one set of buffers.
+var parsers fastjson.ParserPool
+
 // UnmarshalJSON skips the keys of a later release.
 func (a *Amounts) UnmarshalJSON(data []byte) error {
-	parsed, err := fastjson.ParseBytes(data)
+	parser := parsers.Get()
+	defer parsers.Put(parser)
+	parsed, err := parser.ParseBytes(data)
 	if err != nil || parsed.Type() == fastjson.TypeNull {
 		return err
 	}
