@@ -13,11 +13,13 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (io.WriteCloser).Close
+        - (*io.PipeWriter).Close
         - (net.Listener).Close
         - (*net/http.Server).Close
         - (*compress/gzip.Writer).Close
         - golang.org/x/sys/unix.Close
         - os.RemoveAll
+        - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
     # The pure packages touch no file, clock or logger.

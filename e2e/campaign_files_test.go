@@ -30,8 +30,8 @@ func newBilledHost(t *testing.T) *billedHost {
 
 // work draws some energy, and logs an Xid that is no problem.
 func (b *billedHost) work() {
-	b.drawn = b.drawn + 8
-	b.xids = b.xids + 1
+	b.drawn += 8
+	b.xids++
 	b.meter(b.drawn)
 	b.log.add(4, xidLine(31))
 }
@@ -107,7 +107,7 @@ func TestCampaignFileOperations(t *testing.T) {
 			for n, reached := 1, true; reached; n++ {
 				chosen := failures
 				if !*soak {
-					n = n + rng.IntN(6)
+					n += rng.IntN(6)
 					chosen = []syscall.Errno{failures[rng.IntN(len(failures))]}
 				}
 				for _, errno := range chosen {

@@ -109,7 +109,7 @@ func TestCampaignSIGKILL(t *testing.T) {
 			wait = nextFile([]string{h.Out, h.State}[rng.IntN(2)]) // a write is too brief to be hit by chance
 		}
 		if h.killRun(wait, worker) {
-			kills = kills + 1
+			kills++
 			span = span * 21 / 20
 		} else {
 			span = max(span*9/10, time.Millisecond)

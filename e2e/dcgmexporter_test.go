@@ -142,8 +142,8 @@ func TestDCGMExporterFieldsHaveDCGMsUnits(t *testing.T) {
 	for _, c := range []struct{ release, backend string }{{"4.8", backends[0]}, {"4.8", dcgm}, {"4.9", backends[0]}} {
 		t.Run(c.release+c.backend, func(t *testing.T) {
 			t.Parallel()
-			inRelease := func(old, new string) string {
-				return "DCGM_FI_" + map[string]string{"4.8": old, "4.9": new}[c.release]
+			inRelease := func(name48, name49 string) string {
+				return "DCGM_FI_" + map[string]string{"4.8": name48, "4.9": name49}[c.release]
 			}
 			scenario := []string{"nvml 13.590", rig.Card("h100", 0), "minor 5", "inforom_power 3.3"}
 			var want []string

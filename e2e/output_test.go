@@ -127,7 +127,7 @@ func TestReaderNeverSeesPartOfAFile(t *testing.T) {
 		}
 		if text != last {
 			last = text
-			rewrites = rewrites + 1
+			rewrites++
 		}
 	}
 	d.stop()

@@ -85,9 +85,9 @@ func (p *fastPrometheus) await(query, want string) {
 }
 
 // waitMinutes returns once the rules have been evaluated for that many of their minutes.
-func (p *fastPrometheus) waitMinutes(minutes time.Duration) {
+func (p *fastPrometheus) waitMinutes(minutes int) {
 	p.t.Helper()
-	end := time.Now().Add(minutes * fastMinute)
+	end := time.Now().Add(time.Duration(minutes) * fastMinute)
 	p.await(fmt.Sprintf("max(timestamp(instance:gpu_metrics:expected)) > bool %d", end.Unix()), "= 1")
 }
 

@@ -42,7 +42,7 @@ func TestSystemExportTablesOfRealDrivers(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			libraries := t.TempDir()
-			exported := exports(nvidiaLibraries()+"/"+version+"/"+nvmlLibrary)
+			exported := exports(nvidiaLibraries() + "/" + version + "/" + nvmlLibrary)
 			cut := libraries + "/" + version + "/" + nvmlLibrary
 			rig.WriteFile(libraries+"/map", "{ global: "+strings.Join(exported, "; ")+"; local: *; };")
 			rig.BuildLibrary("gcc", "nvml", cut, "-Wl,--version-script="+libraries+"/map", "-Wl,--undefined-version")

@@ -61,7 +61,8 @@ func (o *options) settle() error {
 		o.DataDir = state.DataDir(o.StateDir)
 	}
 	o.setRoot(o.rootfs)
-	if err := cmp.Or(o.check(), o.settleHealth(), o.settleUsage(), o.settleDCGMExporter()); err != nil {
+	o.NamesUsageRetention = o.given["usage.retention"]
+	if err := cmp.Or(o.check(), o.settleHealth(), o.settleDCGMExporter()); err != nil {
 		return err
 	}
 	if o.serving() && o.checksOutput() {

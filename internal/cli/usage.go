@@ -28,11 +28,6 @@ func (o *options) defineUsage(app *kingpin.Application) {
 		PlaceHolder("PRICE").StringsVar(&o.pricesGPUHour)
 }
 
-func (o *options) settleUsage() error {
-	o.NamesUsageRetention = o.given["usage.retention"]
-	return nil
-}
-
 // defineSelection adds the flags that select records.
 func defineSelection(c *kingpin.CmdClause, flags *usage.Flags) {
 	definePeriod(c, &flags.Since, &flags.Until)

@@ -102,8 +102,8 @@ func (h *history) cycle(t *rapid.T) {
 	for n := range h.gpus {
 		if gpu := &h.gpus[n]; !gpu.removed {
 			drawn := uint64(rapid.IntRange(50_000, 1000*limitWatts).Draw(t, "mW")) * uint64(pause/time.Second)
-			gpu.counter = gpu.counter + drawn
-			gpu.drawn = gpu.drawn + drawn
+			gpu.counter += drawn
+			gpu.drawn += drawn
 			dev, l := h.read(t, n)
 			o.Snapshot.Devices = append(o.Snapshot.Devices, dev)
 			looks[n] = l
@@ -190,8 +190,8 @@ func sum(series map[string]float64, name, label string) (total float64) {
 func (h *history) checkSums(t *rapid.T, l *ledger.Ledger, series map[string]float64) {
 	var waiting uint64
 	for _, r := range l.Rises {
-		h.risen = h.risen + r.Energy
-		h.charged = h.charged + r.Unattributed
+		h.risen += r.Energy
+		h.charged += r.Unattributed
 	}
 	for _, c := range l.Charges {
 		h.charged += c.Energy
@@ -229,8 +229,8 @@ func (h *history) checkOwners(t *rapid.T, series map[string]float64) {
 	joules := func(name, owner string, visits []*visit) {
 		var least, most float64
 		for _, v := range visits {
-			least = least + v.least/1000
-			most = most + v.most/1000
+			least += v.least / 1000
+			most += v.most / 1000
 		}
 		within(name, owner, least, most)
 	}

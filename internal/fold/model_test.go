@@ -88,8 +88,8 @@ func (m *gpuModel) divide(rise ledger.Rise, l look, excludeShared bool) {
 		} else {
 			share := float64(rise.Energy) * part(v, present, rise.To-rise.From, l, excludeShared)
 			share = limited(v, share, rise, l)
-			v.least = v.least + share - maxPID
-			v.most = v.most + share + 1 // rounding
+			v.least += share - maxPID
+			v.most += share + 1 // rounding
 		}
 		v.present = v.endedAt == 0
 		v.steady = v.endedAt == 0
@@ -111,7 +111,7 @@ func part(v *visit, present []*visit, length time.Duration, l look, excludeShare
 		}
 		if !instances[other.instance] {
 			instances[other.instance] = true
-			occupied = occupied + float64(slicesOf[other.instance])
+			occupied += float64(slicesOf[other.instance])
 		}
 		if other.pid == v.pid {
 			holders++
@@ -170,7 +170,7 @@ func seconds(visits []*visit) (total float64) {
 		var end time.Duration
 		for _, s := range spans {
 			if s.To > end {
-				total = total + size*(s.To-max(s.From, end)).Seconds()
+				total += size * (s.To - max(s.From, end)).Seconds()
 				end = s.To
 			}
 		}

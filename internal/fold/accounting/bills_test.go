@@ -38,7 +38,7 @@ func TestWorkloadsShareWhatNobodyHolds(t *testing.T) {
 	// A pod's grant counts from the middle of its first interval, and until then it is billed nothing.
 	h.want(h.sumOf("quarter"), figures{model.BilledSeconds: 898.75})
 	h.want(h.sumOf("ollama"), figures{model.BilledSeconds: 900.42, model.GPUSeconds: 3600, model.Utilization: 0.2})
-	h.want(h.sumOfNobody(0), figures{model.CapacitySeconds: 3600, model.OccupiedSeconds: 3600, model.BusySeconds: 0.7 * 3600})
+	h.want(h.sumOfNobody(), figures{model.CapacitySeconds: 3600, model.OccupiedSeconds: 3600, model.BusySeconds: 0.7 * 3600})
 }
 
 func TestAnInstanceIsBilledByItsSlices(t *testing.T) {
@@ -105,7 +105,7 @@ func TestNobodyPaysForASuspend(t *testing.T) {
 
 			h.want(h.sumOf("login"), figures{model.BilledSeconds: 120, model.GPUSeconds: 120, model.EnergyJoules: 60 * 120, model.UnmeteredSeconds: 0})
 			h.want(h.sumOf("7"), figures{model.BilledSeconds: 120, model.AllocatedSeconds: 120, model.GPUSeconds: 120})
-			h.want(h.sumOfNobody(0), figures{model.CapacitySeconds: 120})
+			h.want(h.sumOfNobody(), figures{model.CapacitySeconds: 120})
 			for _, r := range h.records {
 				if hour := time.UnixMilli(r.Start).Sub(bootDate) / time.Hour; hour != 0 && hour != 8 {
 					t.Fatalf("a record in an hour of the suspend: %+v", r)
@@ -137,7 +137,7 @@ func TestEnergyThatCannotBeDividedIsUnknown(t *testing.T) {
 	h.run(100 * time.Second)
 	h.want(h.sumOf("ollama"), figures{model.EnergyJoules: unknown, model.UnmeteredSeconds: 100})
 	h.want(h.sumOf("quarter"), figures{model.EnergyJoules: unknown})
-	h.want(h.sumOfNobody(0), figures{model.EnergyJoules: 6000})
+	h.want(h.sumOfNobody(), figures{model.EnergyJoules: 6000})
 	// A job that has the card to itself needs no division.
 	h.want(h.sumOf("7"), figures{model.HeldJoules: 6000, model.UnmeteredSeconds: 0})
 }
@@ -164,7 +164,7 @@ func TestWhoGetsTheEnergyOfNoProcess(t *testing.T) {
 			}
 			h.run(100 * time.Second)
 			h.want(h.sumOf("7"), figures{model.HeldJoules: c.held})
-			h.want(h.sumOfNobody(0), figures{model.EnergyJoules: c.nobody})
+			h.want(h.sumOfNobody(), figures{model.EnergyJoules: c.nobody})
 		})
 	}
 
@@ -178,7 +178,7 @@ func TestWhoGetsTheEnergyOfNoProcess(t *testing.T) {
 		h.cycle(5 * time.Second)
 		h.want(h.sumOf("7"), figures{model.HeldJoules: 120})
 		h.want(h.sumOf("8"), figures{model.HeldJoules: 300})
-		h.want(h.sumOfNobody(0), figures{model.EnergyJoules: 180})
+		h.want(h.sumOfNobody(), figures{model.EnergyJoules: 180})
 	})
 }
 
@@ -186,7 +186,7 @@ func TestEnergyThatWasNotReadForAnHourIsNobodys(t *testing.T) {
 	h := newHost(t)
 	h.pass(time.Hour - h.now)
 	h.cycle(0)
-	before := h.sumOfNobody(0)
+	before := h.sumOfNobody()
 	h.gpus[0].counterFails = true
 	h.gpus[0].watts = 700
 	busy := h.start(job("7", "alice", 0))
@@ -203,7 +203,7 @@ func TestEnergyThatWasNotReadForAnHourIsNobodys(t *testing.T) {
 
 	h.want(h.sumOf("7"), figures{model.EnergyJoules: unknown, model.BilledSeconds: 3000})
 	h.want(h.sumOf("8"), figures{model.EnergyJoules: unknown, model.HeldJoules: unknown, model.UnmeteredSeconds: 600})
-	h.want(h.sumOfNobody(0), figures{model.EnergyJoules: before.Get(model.EnergyJoules) + 700*3000 + 60*600})
+	h.want(h.sumOfNobody(), figures{model.EnergyJoules: before.Get(model.EnergyJoules) + 700*3000 + 60*600})
 }
 
 func TestACounterThatFailsBrieflyCatchesUp(t *testing.T) {
@@ -239,7 +239,7 @@ func TestAPauseOfTheTimerIsNotObservedTime(t *testing.T) {
 	h := newHost(t)
 	h.run(time.Minute)
 	h.cycle(20 * time.Minute)
-	h.want(h.sumOfNobody(0), figures{model.CapacitySeconds: 60})
+	h.want(h.sumOfNobody(), figures{model.CapacitySeconds: 60})
 }
 
 func TestMeanPowerOfAWorkload(t *testing.T) {

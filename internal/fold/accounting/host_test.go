@@ -302,8 +302,9 @@ func (h *host) sumOf(name string) model.Amounts {
 	return h.sum(func(r *model.Record) bool { return r.Name == name })
 }
 
-func (h *host) sumOfNobody(gpu int) model.Amounts {
-	return h.sum(func(r *model.Record) bool { return r.Kind == model.KindNone && r.Device.GPU == uuid(gpu) })
+// sumOfNobody adds up the first GPU's own records.
+func (h *host) sumOfNobody() model.Amounts {
+	return h.sum(func(r *model.Record) bool { return r.Kind == model.KindNone && r.Device.GPU == uuid(0) })
 }
 
 type figures = map[model.Column]float64

@@ -267,7 +267,7 @@ func TestRandomJobsAreExact(t *testing.T) {
 		case holder[n] == 0:
 			holder[n] = next
 			since[n] = now
-			next = next + 1
+			next++
 			h.start(now, strconv.Itoa(holder[n]), n)
 		case action == 1:
 			h.exit(holder[n])

@@ -201,8 +201,8 @@ func (h *host) shows(want ...string) *host {
 func (h *host) totals(name string) (allocated, idle float64) {
 	for _, t := range h.view.Tenants {
 		if t.Account+t.Namespace == name {
-			allocated = allocated + t.Allocated.Seconds()
-			idle = idle + t.Idle.Seconds()
+			allocated += t.Allocated.Seconds()
+			idle += t.Idle.Seconds()
 		}
 	}
 	return allocated, idle

@@ -50,7 +50,7 @@ func (s State) Resume(stored RunningJobs, now time.Duration) State {
 		others = slices.DeleteFunc(others, sameID)
 		s.Hooked = true
 	}
-	s.Jobs = append(resumed, others...) // oldest first
+	s.Jobs = slices.Concat(resumed, others) // oldest first
 	s.Resumed = true
 	return s
 }

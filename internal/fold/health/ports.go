@@ -156,6 +156,6 @@ func (j *judge) sumUpPorts() {
 			port.Active = seen.Active()
 		}
 		slices.SortFunc(ports, func(p, q PortStatus) int { return cmp.Compare(p.Number, q.Number) })
-		j.Verdict.Ports = append(j.Verdict.Ports, ports...)
+		j.Ports = append(j.Ports, ports...)
 	}
 }

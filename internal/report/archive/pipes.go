@@ -37,7 +37,7 @@ func (s *spool) Write(data []byte) (int, error) {
 	default:
 		_, s.err = s.file.Write(data)
 	}
-	return len(data), nil
+	return len(data), nil //nolint:nilerr // only a second reading needs the copy
 }
 
 func (r *Reader) readPipe(name string, open func() (io.ReadCloser, error)) error {

@@ -27,4 +27,3 @@ func ParseLine(text []byte) (line Line, ok bool) {
 	err := json.Unmarshal(text, &line)
 	return line, err == nil && line.Version == version && line.ID != ""
 }
-

@@ -35,7 +35,7 @@ func (s *Store) Lock(ctx context.Context) (unsaved bool, err error) {
 		return false, fmt.Errorf("another run has held the lock in %s for %v%s; wait for it, or pass another --state.directory", s.Dir, lockWait, s.holder())
 	}
 	if s.lockErr != nil {
-		return true, nil //nolint:nilerr // Save reports it
+		return true, nil // Save reports it
 	}
 	return s.markUnsaved(), nil
 }
