@@ -6,7 +6,7 @@
 # that the rules wait. It has its own state, so the timer is not affected.
 ahead() {
 	unshare --fork --time --boottime=$(($1 * 60)) --monotonic=$(($1 * 60)) \
-		$name "${@:2}" --state.directory=/tmp/rdma --backend.timeout=60s
+		"$name" "${@:2}" --state.directory=/tmp/rdma --backend.timeout=60s
 }
 
 # port_after MINUTES [FLAG] runs a cycle, and prints whether the port is expected, and the problems.
