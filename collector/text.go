@@ -25,11 +25,11 @@ func Text(sections ...Section) []byte {
 	}
 	sortFamilies(families)
 
-	var text bytes.Buffer
-	text.Grow(estimateSize(families)) // growing step by step would touch three times the memory
+	// Growing step by step would touch three times the memory.
+	text := bytes.NewBuffer(make([]byte, 0, estimateSize(families)))
 	for _, family := range families {
 		// This cannot fail: the writer is a buffer, and a sink makes no empty or mistyped family.
-		_, _ = expfmt.MetricFamilyToText(&text, family)
+		_, _ = expfmt.MetricFamilyToText(text, family)
 	}
 	return text.Bytes()
 }

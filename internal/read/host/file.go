@@ -101,8 +101,7 @@ func (f *regularFile) Read(buffer []byte) (int, error) {
 }
 
 func (f *regularFile) readUpTo(n int) ([]byte, error) {
-	var data bytes.Buffer
-	data.Grow(min(int(f.size), n) + 2*bytes.MinRead)
+	data := bytes.NewBuffer(make([]byte, 0, min(int(f.size), n)+2*bytes.MinRead))
 	if _, err := data.ReadFrom(io.LimitReader(f, int64(n))); err != nil {
 		return nil, err
 	}
