@@ -35,51 +35,52 @@ func (l load) driverMs() float64 { return l.starts*gpus*startMsPerGPU + l.calls*
 // driverLoad prints the load of each way to run, beside the baseline's timer.
 func (b *bench) driverLoad() {
 	const busy, idle = 16, 0
-	base := b.timerLoad(b.modelledHost(b.baseline, busy))
+	base := b.load(b.baseline, busy, b.timerCycles)
 	fmt.Print("\n| Modelled, per minute | Calls | Starts | Driver time | Ratio | A cycle | Goal |\n|---|---|---|---|---|---|---|\n")
 	show := func(name string, l load, goal string) {
 		fmt.Printf("| %s | %.0f | %.1f | %.0f ms | %.2f | %.0f ms | %s |\n", name, l.calls, l.starts, l.driverMs(), l.driverMs()/base.driverMs(), l.cycleMs, goal)
 	}
 	show("The baseline's timer", base, "")
-	show("The timer", b.timerLoad(b.modelledHost(b.binary, busy)), "")
-	kept := daemonLoad(b.modelledHost(b.binary, busy))
+	show("The timer", b.load(b.binary, busy, b.timerCycles), "")
+	kept := b.load(b.binary, busy, daemonCycles)
 	met := kept.driverMs() <= 0.25*base.driverMs() && kept.cycleMs <= 80
 	show("The daemon with `--backend.keep-open-while-busy`", kept, "at most 0.25 and 80 ms: "+verdict(met))
-	show("The same on an idle host", daemonLoad(b.modelledHost(b.binary, idle)), "")
+	show("The same on an idle host", b.load(b.binary, idle, daemonCycles), "")
 }
 
-func (b *bench) modelledHost(binary string, processes int) *host {
-	h := b.newHost(binary, processes)
-	h.Env = append(h.Env, "FAKE_GPU_LOG="+h.Dir+"/calls")
-	h.show(fmt.Sprint("start_ms_per_gpu ", startMsPerGPU), fmt.Sprint("call_ms ", callMs), fmt.Sprint("pcie_call_ms ", pcieCallMs))
-	return h
-}
+// load runs the cycles twice. The log of calls slows every call, so only the run without it is timed.
+func (b *bench) load(binary string, processes int, runCycles func(*host) []float64) load {
+	counted := b.newHost(binary, processes)
+	counted.Env = append(counted.Env, "FAKE_GPU_LOG="+counted.Dir+"/calls")
+	runCycles(counted)
+	counted.check()
+	log := rig.ReadFile(counted.Dir + "/calls")
 
-func (b *bench) timerLoad(h *host) load {
-	var runs costs
-	for range loadCycles {
-		b.measure(&runs, h.command())
-	}
-	return h.load(runs.wall)
-}
+	timed := b.newHost(binary, processes)
+	timed.show(fmt.Sprint("start_ms_per_gpu ", startMsPerGPU), fmt.Sprint("call_ms ", callMs), fmt.Sprint("pcie_call_ms ", pcieCallMs))
+	cycleMs := runCycles(timed)
+	timed.check()
 
-func daemonLoad(h *host) load {
-	d := startDaemon(h, "--interval=600ms", "--backend.keep-open-while-busy")
-	defer d.stop()
-	var cycleMs []float64
-	for range loadCycles {
-		cycleMs = append(cycleMs, float64(d.nextCycle().Duration)/float64(time.Millisecond))
-	}
-	return h.load(cycleMs)
-}
-
-// load counts the calls in the fake driver's log.
-func (h *host) load(cycleMs []float64) load {
-	log := rig.ReadFile(h.Dir + "/calls")
-	h.check()
 	return load{
 		calls:   float64(strings.Count(log, "\n")) / loadMinutes,
 		starts:  float64(strings.Count(log, "nvmlInit")) / loadMinutes,
 		cycleMs: median(cycleMs),
 	}
+}
+
+func (b *bench) timerCycles(h *host) (cycleMs []float64) {
+	var runs costs
+	for range loadCycles {
+		b.measure(&runs, h.command())
+	}
+	return runs.wall
+}
+
+func daemonCycles(h *host) (cycleMs []float64) {
+	d := startDaemon(h, "--interval=600ms", "--backend.keep-open-while-busy")
+	defer d.stop()
+	for range loadCycles {
+		cycleMs = append(cycleMs, float64(d.nextCycle().Duration)/float64(time.Millisecond))
+	}
+	return cycleMs
 }
