@@ -6,11 +6,16 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 
 	"gpu-textfile-collector/backend"
 )
+
+// keptOpenProcessors lets the GPUs of a usual host each wait in a driver call without taking turns
+// for Go's processor. Only a worker that serves many cycles repays setting them up.
+const keptOpenProcessors = 8
 
 // Serve is the worker's main function. It answers orders until the parent stops sending them.
 func Serve(create func(Target) backend.Backend) error {
@@ -38,6 +43,8 @@ func Serve(create func(Target) backend.Backend) error {
 				return nil
 			}
 			defer s.backend.Close()
+		} else {
+			runtime.GOMAXPROCS(keptOpenProcessors)
 		}
 		s.snapshot(&o)
 	}
