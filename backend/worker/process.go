@@ -50,7 +50,7 @@ func start() (*process, error) {
 	// /proc/self/exe is this very build, even after an upgrade has replaced the file.
 	child, err := os.StartProcess("/proc/self/exe", []string{os.Args[0], Command}, &os.ProcAttr{
 		Files: []*os.File{os.Stdin, output.write, output.write, ordersFD: orders.read, reportsFD: reports.write},
-		// The worker uses one processor in any case. Starting with one saves setting up the others.
+		// The worker uses one processor for its first cycle. Starting with one saves setting up the others.
 		Env: append(os.Environ(), "GOMAXPROCS=1"),
 		// Its own group keeps Ctrl-C from reaching it first, which would look like a crash.
 		Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true},
