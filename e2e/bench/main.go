@@ -48,9 +48,9 @@ func main() {
 		{"scale", b.scale},
 		{"parts", b.parts},
 		{"endurance", b.endurance},
-		{"driver", b.driverLoad},
 		{"usage", b.usageRecords},
 		{"report", b.report},
+		{"driver", b.driverLoad}, // last, since it prints a table of its own
 	} {
 		if regexp.MustCompile(*only).MatchString(c.name) {
 			c.run()

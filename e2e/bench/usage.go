@@ -50,7 +50,7 @@ func (b *bench) busyMonth() []byte {
 		lanes = append(lanes, &month.Lane{GPU: gpu, Ratio: 1, Kind: model.KindSlurmJob, Hooked: true})
 	}
 	length := func(random *rand.Rand) time.Duration { return month.Between(random, 6*time.Second, 8*time.Hour) }
-	run := month.NewRun(b.dir+"/month", length, lanes...)
+	run := month.NewRun(rig.Get(os.MkdirTemp(b.dir, "month")), length, lanes...)
 	run.Judged = true
 	run.RunBoot(30 * 24 * time.Hour)
 	return rig.Get(rig.NewHost(b.dir+"/exporter", b.binary, b.dir).Command("export", "--data.directory="+run.Data).Output())

@@ -23,7 +23,8 @@ int main(int argc, char **argv)
 	pid_t child = argc > 1 ? fork() : -1;
 	if (child == 0) {
 		if (freopen("/dev/null", "w", stdout))
-			execv(argv[1], argv + 1);
+			execvp(argv[1], argv + 1);
+		perror(argv[1]);
 		_exit(127);
 	}
 	int status;
