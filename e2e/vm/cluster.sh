@@ -61,7 +61,7 @@ over() { [ -z "$(squeue -h -o %i -j "$1")" ]; }
 
 slurm_logs() {
 	squeue
-	sinfo -R
+	scontrol show nodes
 	grep -hE 'JobId=' /var/log/slurmctld.log | tail -30
 	grep -hiE 'error|prolog|epilog' /var/log/slurmd-*.log | tail -40
 }

@@ -20,6 +20,14 @@ allocated() { echo "nvidia_tenant_allocated_gpu_seconds_total\{account=\"$1\""; 
 tell='for n in 0 1 2 3; do [ -r /dev/nvidia$n ] && echo $n; done >gpus.$SLURM_JOB_ID; echo $$ >pid.$SLURM_JOB_ID; exec sleep 1d'
 pid_of() { await test -s "/home/user1/pid.$1" && cat "/home/user1/pid.$1"; }
 
+# cancel JOB returns once the job's epilog has ended, which must not have drained the node.
+cancel() {
+	scancel "$1"
+	await over "$1"
+	echo "after job $1 the node is $(sinfo -h -o %T)"
+	is "$(reason)" ""
+}
+
 # logged PATTERN prints when slurmctld first logged it, in seconds since 1970.
 logged() { date -d "$(grep -m1 -E "$1" /var/log/slurmctld.log | grep -oP '^\[\K[^]]*')" +%s.%N; }
 
@@ -50,8 +58,7 @@ finish() {
 	held=$(holdings "$job")
 	echo "job $job holds $held"
 	scenario
-	scancel "$job"
-	await node_is idle
+	cancel "$job"
 	run_cycle
 	is "$(billed "$job")" "$1 user1"
 	echo "$job" >"/share/$1.job"
@@ -140,8 +147,7 @@ step "their times are Slurm's"
 scenario
 kill "$pid"
 await over "$batch"
-scancel "$waiting"
-await node_is idle
+cancel "$waiting"
 run_cycle
 is "$(scrape | grep -c ^nvidia_allocation_ || true)" 0
 is "$(journal | grep -c 'Slurm job' || true)" 0
@@ -161,8 +167,7 @@ cycle_until serves 'gpu_textfile_build_info.*version="(0\.)?[1-9]'
 holds "$job" "2:hook:geology:1 3:hook:geology:1"
 is "$(units)" "active enabled inactive disabled"
 scenario
-scancel "$job"
-await node_is idle
+cancel "$job"
 
 step "the owner of a job, and nobody else, can read its summary"
 from_manual summaries
