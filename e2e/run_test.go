@@ -252,7 +252,8 @@ func TestCtrlCReachesTheCommandOnce(t *testing.T) {
 	h := newHost(t, rig.H100s(1))
 	user, terminal := openTerminal(t, unix.Winsize{Row: 24, Col: 80})
 	defer terminal.Close()
-	script := `trap 'echo interrupted' INT; trap 'echo last; exit' TERM; echo ready; for i in $(seq 1200); do sleep 0.05; done`
+	// seq runs before "ready": Ctrl-C would kill it too, and the loop would then be empty.
+	script := `trap 'echo interrupted' INT; trap 'echo last; exit' TERM; rounds=$(seq 1200); echo ready; for i in $rounds; do sleep 0.05; done`
 	cmd := startedBy(h.runCommand(nil, "sh", "-c", script), "env", "--default-signal=INT") // a test in the background ignores it
 	cmd.ExtraFiles = []*os.File{terminal}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 3}
