@@ -20,14 +20,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func put(t *testing.T, dir, name, contents string) string {
-	t.Helper()
-	path := filepath.Join(dir, name)
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(contents), 0o600))
-	return path
-}
-
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -85,7 +77,7 @@ func TestADamagedLineCostsOnlyItself(t *testing.T) {
 		"ends too early":  with("08:01", "07:01"),
 		"lasts for years": with("2026-11-01T08:01", "2926-11-01T08:01"),
 	} {
-		got, skipped := readPath(t, put(t, t.TempDir(), "x", recordstest.Lines(recordstest.Record(1, nov, 1))+line+recordstest.Lines(recordstest.Record(3, nov, 300))))
+		got, skipped := readPath(t, recordstest.Put(t, t.TempDir(), "x", recordstest.Lines(recordstest.Record(1, nov, 1))+line+recordstest.Lines(recordstest.Record(3, nov, 300))))
 		if got != 301 || !strings.HasPrefix(skipped, "skipped 1 damaged line: line 2 of ") {
 			t.Errorf("%s: %d J, and %s", name, got, skipped)
 		}
@@ -98,11 +90,11 @@ func TestADamagedLineCostsOnlyItself(t *testing.T) {
 		"gzipped":           zipped(good),
 		"gzipped in pieces": zipped(good[:9]) + zipped(good[9:]),
 	} {
-		if got, skipped := readPath(t, put(t, t.TempDir(), "x", text)); got != 20 || skipped != "" {
+		if got, skipped := readPath(t, recordstest.Put(t, t.TempDir(), "x", text)); got != 20 || skipped != "" {
 			t.Errorf("%s: %d J, and %s", name, got, skipped)
 		}
 	}
-	if got, skipped := readPath(t, put(t, t.TempDir(), "x", with(":1,", ":2,"))); got != 0 || !strings.HasPrefix(skipped, "skipped 1 of the lines, since a later release") {
+	if got, skipped := readPath(t, recordstest.Put(t, t.TempDir(), "x", with(":1,", ":2,"))); got != 0 || !strings.HasPrefix(skipped, "skipped 1 of the lines, since a later release") {
 		t.Errorf("a later format: %d J, and %s", got, skipped)
 	}
 }
@@ -124,7 +116,7 @@ func TestEachRecordCountsOnce(t *testing.T) {
 	}
 	for range 20 {
 		rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-		if got, _ := readPath(t, put(t, t.TempDir(), "x", recordstest.Lines(all...))); got != 11_321 {
+		if got, _ := readPath(t, recordstest.Put(t, t.TempDir(), "x", recordstest.Lines(all...))); got != 11_321 {
 			t.Fatalf("%d J from\n%s", got, recordstest.Lines(all...))
 		}
 	}
@@ -146,7 +138,7 @@ func TestTheLatestEndWinsInAnyOrder(t *testing.T) {
 	for range 50 {
 		rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 		var m meter
-		source := Source{Paths: []string{put(t, t.TempDir(), "x", recordstest.Lines(all[:2]...)), StdinPath}, Stdin: strings.NewReader(zipped(recordstest.Lines(all[2:]...)))}
+		source := Source{Paths: []string{recordstest.Put(t, t.TempDir(), "x", recordstest.Lines(all[:2]...)), StdinPath}, Stdin: strings.NewReader(zipped(recordstest.Lines(all[2:]...)))}
 		_, err := (&Reader{Records: &m}).Read(source)
 		if err != nil || m.joules != 6420 || m.resets > 1 {
 			t.Fatalf("%+v, %v from\n%s", m, err, recordstest.Lines(all...))
@@ -171,14 +163,14 @@ func TestOnlyCopiesThatDifferNeedASecondPass(t *testing.T) {
 
 func TestDirectories(t *testing.T) {
 	dir := t.TempDir()
-	put(t, dir, "a/usage/2026-11.jsonl", recordstest.Lines(recordstest.Record(1, nov, 1)))
-	put(t, dir, "a/usage/2026-10.jsonl.gz", zipped(recordstest.Lines(recordstest.Record(2, "2026-10-31T23:00:00Z", 20))))
-	put(t, dir, "a/usage/open.jsonl", recordstest.Lines(recordstest.Record(3, nov, 300))+`{"version":1,"id`)
-	put(t, dir, "a/events.jsonl", "{}\n")
-	put(t, dir, "a/health.json", `{"version":1,"boot_id":"b"}`)
-	put(t, dir, "notes.txt", "hello\n")
+	recordstest.Put(t, dir, "a/usage/2026-11.jsonl", recordstest.Lines(recordstest.Record(1, nov, 1)))
+	recordstest.Put(t, dir, "a/usage/2026-10.jsonl.gz", zipped(recordstest.Lines(recordstest.Record(2, "2026-10-31T23:00:00Z", 20))))
+	recordstest.Put(t, dir, "a/usage/open.jsonl", recordstest.Lines(recordstest.Record(3, nov, 300))+`{"version":1,"id`)
+	recordstest.Put(t, dir, "a/events.jsonl", "{}\n")
+	recordstest.Put(t, dir, "a/health.json", `{"version":1,"boot_id":"b"}`)
+	recordstest.Put(t, dir, "notes.txt", "hello\n")
 	// An export may have any name.
-	must(t, os.Symlink(filepath.Dir(put(t, t.TempDir(), "2020-01.jsonl", recordstest.Lines(recordstest.Record(4, nov, 4000)))), filepath.Join(dir, "b")))
+	must(t, os.Symlink(filepath.Dir(recordstest.Put(t, t.TempDir(), "2020-01.jsonl", recordstest.Lines(recordstest.Record(4, nov, 4000)))), filepath.Join(dir, "b")))
 	if got, skipped := readPath(t, dir); got != 4321 || skipped != "" {
 		t.Errorf("%d J, and %s", got, skipped)
 	}
@@ -202,8 +194,8 @@ func TestWhatIsNotReadIsNamed(t *testing.T) {
 		"node2/.retention": {"", "DIR/node2 has no records"},
 	} {
 		dir := t.TempDir()
-		put(t, dir, "node1.jsonl", recordstest.Lines(recordstest.Record(1, nov, 1)))
-		put(t, dir, name, c.contents)
+		recordstest.Put(t, dir, "node1.jsonl", recordstest.Lines(recordstest.Record(1, nov, 1)))
+		recordstest.Put(t, dir, name, c.contents)
 		if got, skipped := readPath(t, dir); got != 1 || !strings.HasPrefix(strings.ReplaceAll(skipped, dir, "DIR"), c.want) {
 			t.Errorf("%s: %d J, and %q", name, got, skipped)
 		}
@@ -218,7 +210,7 @@ func TestEachKindOfLineIsSkippedByTheOther(t *testing.T) {
 	tricky := recordstest.Record(1, nov, 1)
 	tricky.Name = `"event":`
 	export := recordstest.Lines(tricky) + event("a", "2", "2026-11-02T00:00:00Z") + event("b", "2", nov) + event("a", "3", "2026-11-03T00:00:00Z")
-	path := put(t, t.TempDir(), "x", export+export)
+	path := recordstest.Put(t, t.TempDir(), "x", export+export)
 	if got, skipped := readPath(t, path); got != 1 || skipped != "" {
 		t.Errorf("%d J, and %s", got, skipped)
 	}
@@ -236,7 +228,7 @@ func TestEachKindOfLineIsSkippedByTheOther(t *testing.T) {
 
 func TestEventsThatCannotBeReadDoNotStopTheRecords(t *testing.T) {
 	dir := t.TempDir()
-	put(t, dir, "usage/2026-11.jsonl", recordstest.Lines(recordstest.Record(1, nov, 1)))
+	recordstest.Put(t, dir, "usage/2026-11.jsonl", recordstest.Lines(recordstest.Record(1, nov, 1)))
 	must(t, os.Mkdir(dir+"/events.jsonl", 0o700))
 	for _, source := range []Source{{DataDir: dir}, {Paths: []string{dir}}} {
 		var m meter
@@ -253,10 +245,10 @@ func TestEventsThatCannotBeReadDoNotStopTheRecords(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	whole := zipped(recordstest.Lines(recordstest.Record(1, nov, 1), recordstest.Record(2, nov, 2)))
 	for want, prepare := range map[string]func(dir string){
-		"cut short or damaged":           func(dir string) { put(t, dir, "x.jsonl.gz", whole[:len(whole)-20]) },
+		"cut short or damaged":           func(dir string) { recordstest.Put(t, dir, "x.jsonl.gz", whole[:len(whole)-20]) },
 		"not a regular file":             func(dir string) { must(t, unix.Mkfifo(filepath.Join(dir, "x.jsonl"), 0o600)) },
 		"loop of links":                  func(dir string) { must(t, os.Symlink(".", filepath.Join(dir, "x"))) },
-		"unpack or rename files such as": func(dir string) { put(t, dir, "x.jsonl.xz", "") },
+		"unpack or rename files such as": func(dir string) { recordstest.Put(t, dir, "x.jsonl.xz", "") },
 	} {
 		dir := t.TempDir()
 		prepare(dir)

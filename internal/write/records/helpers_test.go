@@ -1,8 +1,6 @@
 package records_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,14 +9,6 @@ import (
 )
 
 const nov = "2026-11-01T08:00:00Z"
-
-func put(t *testing.T, dir, name, contents string) string {
-	t.Helper()
-	path := filepath.Join(dir, name)
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(contents), 0o600))
-	return path
-}
 
 func must(t *testing.T, err error) {
 	t.Helper()

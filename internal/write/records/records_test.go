@@ -76,7 +76,7 @@ func TestAKillBeforeTheSecondSaveDoublesNothing(t *testing.T) {
 func TestATornLineDoesNotTakeTheNext(t *testing.T) {
 	data := t.TempDir()
 	st := running("s", 5)
-	put(t, records.Dir(data), "2026-11.jsonl", `{"version":1,"id":"s-1","st`)
+	recordstest.Put(t, records.Dir(data), "2026-11.jsonl", `{"version":1,"id":"s-1","st`)
 	_, err := records.Write(data, &st, time.Second)
 	must(t, err)
 	if got, skipped := readPath(t, data); joules(got) != 1005 || !strings.Contains(skipped, "1 damaged line") {
@@ -91,7 +91,7 @@ func TestAMonthThatCannotBeWrittenIsCaughtUpOn(t *testing.T) {
 	_, err := records.Write(data, &earlier, time.Second)
 	must(t, err)
 
-	obstacle := put(t, records.Dir(data), "2026-11.jsonl/x", "")
+	obstacle := recordstest.Put(t, records.Dir(data), "2026-11.jsonl/x", "")
 	st := running("t", 20)
 	for range 2 {
 		if _, err := records.Write(data, &st, time.Second); err == nil || !strings.Contains(err.Error(), records.Dir(data)+": is a directory") {
@@ -108,7 +108,7 @@ func TestAMonthThatCannotBeWrittenIsCaughtUpOn(t *testing.T) {
 func TestADowngradeKeepsTheLaterRecords(t *testing.T) {
 	data := t.TempDir()
 	st := running("s", 5)
-	put(t, records.Dir(data), records.OpenName, `{"version":2}`+"\n")
+	recordstest.Put(t, records.Dir(data), records.OpenName, `{"version":2}`+"\n")
 	_, err := records.Write(data, &st, time.Second)
 	must(t, err)
 	if got, skipped := readPath(t, data); joules(got) != 1005 || !strings.Contains(skipped, "1 of the lines, since a later release") {
@@ -140,7 +140,7 @@ func TestRetention(t *testing.T) {
 		"mine.jsonl":    "2020-01-01",
 	} {
 		date := time.UnixMilli(recordstest.Millis(written + "T00:00:00Z"))
-		must(t, os.Chtimes(put(t, records.Dir(data), name, ""), date, date))
+		must(t, os.Chtimes(recordstest.Put(t, records.Dir(data), name, ""), date, date))
 	}
 	prune := func(date time.Time, want string) {
 		t.Helper()

@@ -2,6 +2,9 @@
 package recordstest
 
 import (
+	"os"
+	"path/filepath"
+	"testing"
 	"time"
 
 	"gpu-textfile-collector/internal/model"
@@ -45,4 +48,17 @@ func Lines(all ...model.Record) string {
 		b = records.AppendLine(b, &all[i])
 	}
 	return string(b)
+}
+
+// Put writes a file below dir, with any missing directories, and returns its path.
+func Put(t *testing.T, dir, name, contents string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(contents), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
