@@ -25,7 +25,7 @@ func Text(sections ...Section) []byte {
 	}
 	sortFamilies(families)
 
-	// Growing step by step would touch three times the memory.
+	// A buffer that grows as it fills would allocate three times as much.
 	text := bytes.NewBuffer(make([]byte, 0, estimateSize(families)))
 	for _, family := range families {
 		// This cannot fail: the writer is a buffer, and a sink makes no empty or mistyped family.

@@ -32,7 +32,7 @@ type Backend struct {
 // New returns a back end that keeps the simulated host's files under root.
 func New(root string) *Backend { return &Backend{root: host.Root(root)} }
 
-// Close does nothing: the files period for the next cycle.
+// Close does nothing: the files stay for the next cycle.
 func (b *Backend) Close() {}
 
 // Survey starts and ends the simulated processes.

@@ -72,7 +72,7 @@ func (b *Backend) advance() error {
 	return errors.Join(errs...)
 }
 
-// keep creates or removes a directory, as wanted.
+// keep creates a directory if it is wanted, and removes it otherwise.
 func (b *Backend) keep(dir string, wanted bool, create func() error) error {
 	_, err := os.Stat(b.root.Path(dir))
 	switch {

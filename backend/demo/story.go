@@ -16,7 +16,7 @@ const age = 3 * time.Hour
 // CommandPID is the simulated process that stands for the command of run. It shares its GPU.
 const CommandPID = 4202
 
-// A period is a span of time. One without an end lasts.
+// A period is a span of time. If to is 0, it never ends.
 type period struct{ from, to time.Duration }
 
 func minutes(from, to int) period {

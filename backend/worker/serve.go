@@ -13,8 +13,8 @@ import (
 	"gpu-textfile-collector/backend"
 )
 
-// keptOpenProcessors lets the GPUs of a usual host each wait in a driver call without taking turns
-// for Go's processor. Only a worker that serves many cycles repays setting them up.
+// keptOpenProcessors is GOMAXPROCS from a worker's second cycle on. With one processor for each of
+// 8 GPUs, a driver call does not delay the other GPUs' calls. For a single cycle they cost too much CPU.
 const keptOpenProcessors = 8
 
 // Serve is the worker's main function. It answers orders until the parent stops sending them.

@@ -57,8 +57,8 @@ func (o *options) acknowledge(ctx context.Context, log *slog.Logger, name string
 		fmt.Println("Nothing to acknowledge.")
 	}
 	printFaults("Acknowledged", verdict.Acknowledged)
-	isOfAnother := func(p health.Problem) bool { return name != "" && !p.HasID(name) }
-	printFaults("Still there:", slices.DeleteFunc(slices.Clone(verdict.Problems), isOfAnother))
+	isOtherDevice := func(p health.Problem) bool { return name != "" && !p.HasID(name) }
+	printFaults("Still there:", slices.DeleteFunc(slices.Clone(verdict.Problems), isOtherDevice))
 	return nil
 }
 

@@ -172,7 +172,7 @@ var Columns = [NumColumns]ColumnSpec{
 	},
 	UnmeteredSeconds: {
 		Key: "unmetered_gpu_seconds", Decimals: 3, OmitZero: true,
-		Help: "The part of its time whose energy is missing, because the card's counter could not be read for minutes, or nothing told [its share](energy.md#what-it-cannot-see)",
+		Help: "The part of its time whose energy is missing, because the card's counter could not be read for minutes, or [its share](energy.md#what-it-cannot-see) of a card is unknown",
 	},
 	DroppedRecords: {
 		Key: "dropped_records", Combine: Count, OmitZero: true, RecordOnly: true,

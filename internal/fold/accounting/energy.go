@@ -19,7 +19,7 @@ func (j *join) rise(gpu string) *ledger.Rise {
 	return nil
 }
 
-// metered reports whether a row's energy in this cycle is known, also if it is 0.
+// metered reports whether a row's energy in this cycle is known, even if it is 0.
 func (j *join) metered(row *Row) bool {
 	if row.charge != nil && row.charge.Energy > 0 {
 		return true
@@ -28,8 +28,8 @@ func (j *join) metered(row *Row) bool {
 	if rise == nil {
 		return false
 	}
-	getsTheRest := func(span *allocation.Span) bool { return !j.paidInterval(span, rise).Empty() }
-	if slices.ContainsFunc(row.payer.spans, getsTheRest) {
+	getsUnattributed := func(span *allocation.Span) bool { return !j.paidInterval(span, rise).Empty() }
+	if slices.ContainsFunc(row.payer.spans, getsUnattributed) {
 		return true
 	}
 	undivided := row.charge != nil && row.charge.Undivided

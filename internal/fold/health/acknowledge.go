@@ -2,7 +2,7 @@ package health
 
 import "slices"
 
-// acknowledgeAdvice says when to acknowledge a problem of the rule that rests on history.
+// acknowledgeAdvice says when to acknowledge the rule's problem. It is only for problems from history.
 func (r rule) acknowledgeAdvice(s Subject) string {
 	command := "`gpu-textfile-collector acknowledge " + s.ID() + "`"
 	if r.endsOnRepair {
@@ -40,7 +40,7 @@ func (j *judge) acknowledge() {
 	})
 }
 
-// latchedSubjects returns the keys of those with a problem that no repair ends.
+// latchedSubjects returns the keys of the subjects that have a latched problem, such as an Xid.
 func (j *judge) latchedSubjects() map[string]bool {
 	keys := map[string]bool{}
 	for _, open := range j.Memory.Open {

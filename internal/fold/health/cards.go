@@ -16,7 +16,7 @@ type Card struct {
 	Model   string `json:"model,omitzero"`
 	Serial  string `json:"serial,omitzero"`
 
-	// Best is the fastest PCIe link. BestAccepted is set if one that slow was acknowledged.
+	// Best is the fastest PCIe link. BestAccepted is set if acknowledge has lowered it to a slower link.
 	Best         Link `json:"best_link,omitzero"`
 	BestAccepted bool `json:"best_link_accepted,omitzero"`
 	// NVLinks is the most that were up. NVLinksAccepted is set if that few were acknowledged.
@@ -94,7 +94,7 @@ func (j *judge) updatedCard(g *gpu) Card {
 		return card
 	}
 
-	// What was accepted of the old card is not accepted of the new one.
+	// The old card's acknowledgements do not apply to the new one.
 	card.AcceptedSettings = ""
 	card.BestAccepted = false
 	card.NVLinksAccepted = false

@@ -105,7 +105,7 @@ func (j *judge) countOutage(port Port, seen observed.RDMAPort) {
 	j.follow(key, count)
 }
 
-// cannotListAdapters tells a host whose sysfs is unreadable, or not mounted, from one that has no adapter.
+// cannotListAdapters reports whether the list is empty only because sysfs is unreadable or not mounted.
 func (j *judge) cannotListAdapters() bool {
 	hasSysfs := j.Bus.Stamp != ""
 	return len(j.RDMA) == 0 && (j.Failures.Of(observed.FromRDMA) || !hasSysfs)

@@ -22,7 +22,7 @@ type Charge struct {
 	model.Interval
 	// Energy is in millijoules, and Apportioned is the part of it that was not measured.
 	Energy, Apportioned uint64
-	// Undivided is set if Energy lacks its share of the counter's rise, because that is unknown.
+	// Undivided is set if the workload's share of the counter's rise is unknown, and so is not in Energy.
 	Undivided bool
 	// Time is how long it had a process there, times the device's fraction of the GPU.
 	Time time.Duration

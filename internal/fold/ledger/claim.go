@@ -26,7 +26,7 @@ type claim struct {
 	energy   uint64
 	// measured is set if it had the GPU to itself, so that its energy is no estimate.
 	measured bool
-	// undivided is set if the counter rose, and the readings do not tell its share.
+	// undivided is set if the counter rose, and this claim's share is unknown.
 	undivided bool
 
 	// span is the GPU time to count in this cycle.

@@ -48,7 +48,7 @@ func (t *Table) fields() (fields []field) {
 	return fields
 }
 
-// measures is false for a column whose 0 in the records only means that nothing could be seen.
+// measures reports whether a column was measured. Without the kernel log, the records have 0 Xids, which means unknown.
 func (t *Table) measures(c model.Column) bool { return c != model.Xids || !t.XidsUnknown }
 
 // SortBy orders rows by a key of the JSON form: the largest first, and the unknown last. It

@@ -148,7 +148,7 @@ func (t *Table) idOf(names []string) []byte {
 	return t.id
 }
 
-// learn takes the details that the row lacks, or that are later than its own: a card may have moved.
+// learn fills in the row's details. Later ones replace earlier ones, since a card may have moved.
 func (r *Row) learn(names []string, end int64) {
 	for i := r.table.identifying; i < len(names); i++ {
 		if end > r.End {

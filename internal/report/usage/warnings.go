@@ -110,7 +110,7 @@ func (b *Bill) droppedRecords() (messages []string) {
 	return shortened(messages, "hosts dropped records")
 }
 
-// missingEnergy passes over the few seconds that setting the date or a failed reading costs.
+// missingEnergy warns of time without energy. It ignores the few seconds lost to a clock change or a failed reading.
 func (b *Bill) missingEnergy() []string {
 	var seconds float64
 	matters := false
